@@ -1,0 +1,34 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+// Bundled CommonJS libraries call require() for Node's own modules.
+const REQUIRE =
+  "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);";
+
+/** @type {import('esbuild').BuildOptions} */
+const common = {
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+  // ES module builds shed what is not used.
+  mainFields: ['module', 'main'],
+  // A dynamic import becomes a file of its own, which a start that does not need it never reads.
+  splitting: true,
+  minify: true,
+  banner: { js: REQUIRE },
+  outExtension: { '.js': '.mjs' },
+  logLevel: 'warning',
+};
+
+rmSync('dist', { recursive: true, force: true });
+await Promise.all([
+  build({ ...common, entryPoints: { index: 'src/cli/main.ts' }, outdir: 'dist/cli' }),
+  ...readdirSync('functions').map((file) =>
+    build({
+      ...common,
+      entryPoints: { index: `functions/${file}` },
+      outdir: `dist/functions/${file.replace('.ts', '')}`,
+    }),
+  ),
+]);

@@ -1,0 +1,36 @@
+import type { Gates } from '../vpa/gates.ts';
+import { type Violation, validateVpa } from '../vpa/validation/validate.ts';
+import { VPA_GROUP } from '../vpa/vpa.ts';
+import type { AdmissionRequest } from './review.ts';
+import type { Verdict } from './verdict.ts';
+
+const DEFAULT_UPDATE_POLICY = { op: 'add', path: '/spec/updatePolicy', value: { updateMode: 'Recreate' } } as const;
+
+// Keeps the answer to a hostile VPA within what Lambda can return.
+const MAX_LISTED = 500;
+
+export function describeViolation({ field, message }: Violation): string {
+  return `${field}: ${message}`;
+}
+
+/** Validates a VPA and gives it the default update mode. It reads nothing from the cluster. */
+export function admitVpa({ name: vpa = '', object, oldObject }: AdmissionRequest, gates: Gates): Verdict {
+  const validation = validateVpa(object, oldObject, gates);
+  const warnings = validation.warnings.slice(0, MAX_LISTED).map(describeViolation);
+  const denials = validation.denials.slice(0, MAX_LISTED);
+  if (denials.length === 0) {
+    const patch = validation.hasUpdatePolicy ? [] : [DEFAULT_UPDATE_POLICY];
+    return { subject: 'VPA', outcome: 'allowed', reason: 'valid', vpa, patch, warnings };
+  }
+
+  const message = denials.map(describeViolation).join('; ');
+  const causes = denials.map(({ field, kind, message }) => ({ reason: `FieldValue${kind}`, field, message }));
+  const denial = {
+    status: 'Failure',
+    code: 422,
+    reason: 'Invalid',
+    message: `VerticalPodAutoscaler.${VPA_GROUP} "${vpa}" is invalid: ${message}`,
+    details: { group: VPA_GROUP, kind: 'VerticalPodAutoscaler', name: vpa, causes },
+  };
+  return { subject: 'VPA', outcome: 'denied', reason: 'invalid', message, vpa, denial, warnings };
+}

@@ -1,0 +1,51 @@
+import * as z from 'zod/mini';
+import type { Operation } from '../kube/json-patch.ts';
+import { optional, parse } from '../kube/schema.ts';
+
+const request = z.object({
+  uid: z.string().check(z.minLength(1), z.maxLength(256)),
+  resource: z.object({ group: optional(z.string()), resource: z.string() }),
+  subResource: optional(z.string()),
+  operation: z.string(),
+  namespace: optional(z.string()),
+  name: optional(z.string()),
+  dryRun: optional(z.boolean()),
+  object: z.optional(z.unknown()),
+  oldObject: z.optional(z.unknown()),
+});
+
+const review = z.object({ apiVersion: z.literal('admission.k8s.io/v1'), kind: z.literal('AdmissionReview'), request });
+
+export type AdmissionRequest = z.infer<typeof request>;
+
+export function parseReview(json: unknown): AdmissionRequest {
+  return parse(review, json, 'the body is not an admission.k8s.io/v1 AdmissionReview').request;
+}
+
+/** What the API server is told. Anything without a `denial` is allowed. */
+export interface Answer {
+  readonly patch?: readonly Operation[];
+  readonly warnings?: readonly string[];
+  /** A Kubernetes `Status`. */
+  readonly denial?: object;
+}
+
+const MAX_WARNING_LENGTH = 1024;
+
+export function toReview(uid: string, { patch = [], warnings = [], denial }: Answer): object {
+  const patched = patch.length > 0;
+  const response = {
+    uid,
+    allowed: !denial,
+    status: denial,
+    patchType: patched ? 'JSONPatch' : undefined,
+    patch: patched ? Buffer.from(JSON.stringify(patch)).toString('base64') : undefined,
+    warnings: warnings.length > 0 ? warnings.map(toHeaderText) : undefined,
+  };
+  return { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response };
+}
+
+// A warning travels in an HTTP header, and the API server drops one that has a control character.
+function toHeaderText(warning: string): string {
+  return `vpa-webhook: ${warning}`.slice(0, MAX_WARNING_LENGTH).replace(/\p{Cc}+/gu, ' ');
+}

@@ -1,0 +1,40 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { readFileSync, watchFile } from 'node:fs';
+import type { SecureContextOptions } from 'node:tls';
+import { readSetting, SettingError } from '../../settings.ts';
+import type { ServeFlags } from './flags.ts';
+
+function readPem<T>(setting: string, file: string, parse: (pem: Buffer) => T, what: string): [pem: Buffer, parsed: T] {
+  const pem = readSetting(setting, () => readFileSync(file));
+  try {
+    return [pem, parse(pem)];
+  } catch {
+    throw new SettingError(setting, `${file} is not a ${what}`);
+  }
+}
+
+const toCertificate = (pem: Buffer): X509Certificate => new X509Certificate(pem);
+
+export function readTls(flags: ServeFlags): SecureContextOptions {
+  const [cert, certificate] = readPem('--tls-cert-file', flags.tlsCertFile, toCertificate, 'PEM certificate');
+  const [key, privateKey] = readPem('--tls-private-key', flags.tlsPrivateKey, createPrivateKey, 'PEM private key');
+  if (!certificate.checkPrivateKey(privateKey)) {
+    throw new SettingError('--tls-private-key', `${flags.tlsPrivateKey} is not the key of --tls-cert-file`);
+  }
+  if (Date.parse(certificate.validTo) < Date.now()) {
+    throw new SettingError('--tls-cert-file', `${flags.tlsCertFile} expired on ${certificate.validTo}`);
+  }
+  const minVersion = flags.minTlsVersion === 'tls1_3' ? 'TLSv1.3' : 'TLSv1.2';
+  return { cert, key, minVersion, ciphers: flags.tlsCiphers || undefined };
+}
+
+/** In base64. Undefined for a certificate that the API server's own roots vouch for. */
+export function readCaBundle({ clientCaFile }: ServeFlags): string | undefined {
+  if (!clientCaFile) return undefined;
+  return readPem('--client-ca-file', clientCaFile, toCertificate, 'PEM certificate')[0].toString('base64');
+}
+
+/** Polls, because a mounted Secret changes by a swap of symbolic links that file events miss. */
+export function onChange(files: readonly string[], react: () => void): void {
+  for (const file of new Set(files)) watchFile(file, { interval: 1000, persistent: false }, react);
+}

@@ -1,0 +1,141 @@
+import { once } from 'node:events';
+import http from 'node:http';
+import https from 'node:https';
+import { getRequestListener } from '@hono/node-server';
+import { Hono } from 'hono/tiny';
+import { createAdmit } from '../../admission/admit.ts';
+import { messageOf } from '../../admission/failure.ts';
+import { connectByKubeconfig } from '../../cluster/access.ts';
+import { ApiReads } from '../../cluster/api.ts';
+import { LiveReader } from '../../cluster/live-reader.ts';
+import { ClusterWriter } from '../../cluster/writer.ts';
+import { createApp } from '../../http/app.ts';
+import { drain, listen } from '../../http/server.ts';
+import { DIGESTS_VARIABLE, toDigests } from '../../http/token.ts';
+import { SERVE_CONFIGURATION } from '../../manifests/names.ts';
+import { type Environment, fromEnvironment, SettingError, toNamespace } from '../../settings.ts';
+import { type Log, stdoutLog } from '../../telemetry/log.ts';
+import { admissionFields, levelOf, type Observer } from '../../telemetry/observer.ts';
+import { type PrometheusMetrics, prometheusMetrics } from '../../telemetry/prometheus.ts';
+import { sizingOf } from '../options.ts';
+import { onChange, readTls } from './certificates.ts';
+import type { ServeFlags } from './flags.ts';
+import { keepLease } from './heartbeat.ts';
+import { configurationOf, type Registration, register } from './registration.ts';
+
+/** Runs until SIGTERM or SIGINT. Whatever can be wrong with a setting is found before the first line is logged. */
+export async function serve(flags: ServeFlags, ignoredFlags: readonly string[], env: Environment): Promise<void> {
+  const log = stdoutLog;
+  const registration = registrationOf(flags, env);
+  const { digests, namespaces, leaseNamespace } = registration;
+  const tls = readTls(flags);
+  const configuration = flags.registerWebhook ? configurationOf(registration) : undefined;
+  const { connection } = await connectByKubeconfig('--kubeconfig', flags.kubeconfig ? [flags.kubeconfig] : []);
+  const writer = new ClusterWriter(connection, flags.webhookTimeoutSeconds * 1000 + 5000);
+
+  const api = new ApiReads(connection, { qps: flags.kubeApiQps, burst: flags.kubeApiBurst });
+  const admit = createAdmit(new LiveReader(api, { ttlMs: flags.cacheTtl, readAhead: true }), {
+    ...sizingOf(flags),
+    namespaces,
+  });
+  const metrics = prometheusMetrics();
+  const app = createApp({ admit, digests, observer: observerOf(flags.v, log, metrics) }).get('/healthz', (c) =>
+    c.text('ok'),
+  );
+  const reviews = https.createServer(tls, getRequestListener(app.fetch));
+  const status = http.createServer(getRequestListener(statusApp(metrics).fetch));
+
+  const host = flags.bindAddress || undefined;
+  const port = await listen(reviews, { host, port: flags.port, hostSetting: '--bind-address', portSetting: '--port' });
+  const metricsPort = await listen(status, {
+    host: flags.address.host || host,
+    port: flags.address.port,
+    hostSetting: '--address',
+    portSetting: '--address',
+  });
+  const stop = new AbortController();
+  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
+  if (configuration) {
+    await register(writer, configuration).catch((error: unknown) => {
+      throw new SettingError('--register-webhook', `${messageOf(error)}; check --kubeconfig, or set it to false`);
+    });
+  }
+
+  log('info', 'listening', { port, metricsPort, registered: configuration && SERVE_CONFIGURATION });
+  if (!digests) log('warn', `${DIGESTS_VARIABLE} is not set, so whoever can reach the port can read recommendations`);
+  if (ignoredFlags.length > 0) log('warn', 'these flags have no effect here', { flags: ignoredFlags });
+  if (flags.reloadCert) followCertificates(registration, reviews, writer, log);
+  const lease = { name: flags.statusLeaseName, namespace: leaseNamespace };
+  void keepLease({
+    writer,
+    lease,
+    intervalMs: flags.statusLeaseUpdateInterval,
+    log,
+    count: metrics.heartbeat,
+    signal: stop.signal,
+  });
+
+  if (!stop.signal.aborted) await once(stop.signal, 'abort');
+  log('info', 'draining');
+  await drain(reviews);
+  await drain(status);
+  connection.close();
+}
+
+function registrationOf(flags: ServeFlags, env: Environment): Registration {
+  if (flags.vpaObjectNamespace && flags.ignoredVpaObjectNamespaces?.length) {
+    throw new SettingError('--vpa-object-namespace', 'cannot be used with --ignored-vpa-object-namespaces');
+  }
+  const ownNamespace = fromEnvironment(env, 'NAMESPACE', toNamespace) ?? 'kube-system';
+  return {
+    flags,
+    digests: fromEnvironment(env, DIGESTS_VARIABLE, toDigests),
+    namespaces: {
+      only: flags.vpaObjectNamespace ? [flags.vpaObjectNamespace] : [],
+      except: flags.ignoredVpaObjectNamespaces,
+    },
+    ownNamespace,
+    leaseNamespace: flags.statusLeaseNamespace || ownNamespace,
+  };
+}
+
+function observerOf(verbosity: number, log: Log, metrics: Observer): Observer {
+  return {
+    admitted: (request, verdict, timing) => {
+      metrics.admitted(request, verdict, timing);
+      if (verdict.failure || verbosity >= (verdict.subject === 'probe' ? 5 : 1)) {
+        log(levelOf(verdict), 'admission', admissionFields(request, verdict, timing));
+      }
+    },
+    refused: (refusal) => {
+      metrics.refused(refusal);
+      log('warn', 'refused', refusal);
+    },
+  };
+}
+
+function statusApp({ registry }: PrometheusMetrics): Hono {
+  return new Hono()
+    .get('/health-check', (c) => c.text('OK'))
+    .get('/metrics', async (c) => c.body(await registry.metrics(), 200, { 'content-type': registry.contentType }));
+}
+
+function followCertificates(registration: Registration, server: https.Server, writer: ClusterWriter, log: Log): void {
+  const { flags } = registration;
+  const reload = (what: string, load: () => Promise<void>) => (): void => {
+    load().then(
+      () => log('info', `reloaded the ${what}`),
+      (error: unknown) => log('error', `kept the old ${what}`, { error: messageOf(error) }),
+    );
+  };
+  onChange(
+    [flags.tlsCertFile, flags.tlsPrivateKey],
+    reload('certificate', async () => server.setSecureContext(readTls(flags))),
+  );
+  if (flags.registerWebhook && flags.clientCaFile) {
+    onChange(
+      [flags.clientCaFile],
+      reload('CA bundle', async () => register(writer, configurationOf(registration))),
+    );
+  }
+}

@@ -1,0 +1,47 @@
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { SettingError } from '../settings.ts';
+
+// Longer than the API server keeps an idle connection, so that it never sends a review into one that we are closing.
+const KEEP_ALIVE_MS = 120_000;
+
+/** The longest that the API server waits for a webhook. */
+const MAX_DRAIN_MS = 30_000;
+
+const EXPLANATIONS: Readonly<Record<string, string>> = {
+  EADDRINUSE: 'another process has that port',
+  EACCES: 'this user may not use that port',
+  EADDRNOTAVAIL: 'this machine does not have that address',
+};
+
+export interface Listening {
+  readonly host?: string;
+  readonly port: number;
+  /** The settings to blame if it fails. */
+  readonly hostSetting: string;
+  readonly portSetting: string;
+}
+
+/** Resolves with the port, which is the system's choice if 0 was asked for. */
+export function listen(server: Server, { host, port, hostSetting, portSetting }: Listening): Promise<number> {
+  server.keepAliveTimeout = KEEP_ALIVE_MS;
+  return new Promise((resolve, reject) => {
+    server.once('error', ({ code = '', message }: NodeJS.ErrnoException) => {
+      const setting = code === 'EADDRINUSE' || code === 'EACCES' ? portSetting : hostSetting;
+      reject(
+        new SettingError(setting, `cannot listen on ${host ?? ''}:${port} (${code}): ${EXPLANATIONS[code] ?? message}`),
+      );
+    });
+    server.listen({ host, port }, () => resolve((server.address() as AddressInfo).port));
+  });
+}
+
+/** Takes no new connection, and resolves when every request that was under way has its answer. */
+export async function drain(server: Server): Promise<void> {
+  server.prependListener('request', (_, response) => response.setHeader('connection', 'close'));
+  const sweep = setInterval(() => server.closeIdleConnections(), 50);
+  const limit = setTimeout(() => server.closeAllConnections(), MAX_DRAIN_MS);
+  await new Promise((resolve) => server.close(resolve));
+  clearInterval(sweep);
+  clearTimeout(limit);
+}

@@ -1,0 +1,17 @@
+/** Enough of an object to find it. */
+export interface ManifestRef {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: {
+    readonly name: string;
+    readonly namespace?: string;
+    readonly resourceVersion?: string;
+    readonly labels?: Readonly<Record<string, string>>;
+    readonly annotations?: Readonly<Record<string, string>>;
+  };
+}
+
+/** A Kubernetes object as plain JSON. */
+export interface Manifest extends ManifestRef {
+  readonly [field: string]: unknown;
+}

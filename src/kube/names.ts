@@ -1,0 +1,33 @@
+const DNS_LABEL = /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/;
+const LABEL_VALUE = /^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$/;
+
+/** The form of a namespace's name, a container's, and an API version. */
+export function isDnsLabel(text: string): boolean {
+  return DNS_LABEL.test(text);
+}
+
+/** The form of most objects' names, and of an API group. */
+export function isDnsSubdomain(text: string): boolean {
+  return text.length <= 253 && text.split('.').every((part) => /^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$/.test(part));
+}
+
+export function isLabelValue(text: string): boolean {
+  return LABEL_VALUE.test(text);
+}
+
+export function isLabelKey(text: string): boolean {
+  const slash = text.indexOf('/');
+  const name = text.slice(slash + 1);
+  return name !== '' && isLabelValue(name) && (slash === -1 || isDnsSubdomain(text.slice(0, slash)));
+}
+
+/** `v1` or `GROUP/v1`. */
+export function isApiVersion(text: string): boolean {
+  const slash = text.indexOf('/');
+  return isDnsLabel(text.slice(slash + 1)) && (slash === -1 || isDnsSubdomain(text.slice(0, slash)));
+}
+
+/** The core group's name is empty. */
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}

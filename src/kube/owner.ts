@@ -1,0 +1,131 @@
+import * as z from 'zod/mini';
+import { groupOf } from './names.ts';
+import { optional, parse, stringMap } from './schema.ts';
+import { labelSelector, parseSelector, type Selector, selectorOf } from './selector.ts';
+
+export interface OwnerRef {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly uid?: string;
+}
+
+/** What a decision needs of a workload. */
+export interface Owner {
+  readonly controller?: OwnerRef;
+  /** Undefined for a custom owner whose /scale gives none that can be used. */
+  readonly selector?: Selector;
+  /** How many pods it wants, and how many it has. */
+  readonly replicas: { readonly wanted: number; readonly current: number };
+}
+
+export interface BuiltInOwner {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly plural: string;
+  readonly shortName?: string;
+}
+
+export const BUILT_IN_OWNERS: readonly BuiltInOwner[] = [
+  { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments', shortName: 'deploy' },
+  { apiVersion: 'apps/v1', kind: 'ReplicaSet', plural: 'replicasets', shortName: 'rs' },
+  { apiVersion: 'apps/v1', kind: 'StatefulSet', plural: 'statefulsets', shortName: 'sts' },
+  { apiVersion: 'apps/v1', kind: 'DaemonSet', plural: 'daemonsets', shortName: 'ds' },
+  { apiVersion: 'v1', kind: 'ReplicationController', plural: 'replicationcontrollers', shortName: 'rc' },
+  { apiVersion: 'batch/v1', kind: 'Job', plural: 'jobs' },
+  { apiVersion: 'batch/v1', kind: 'CronJob', plural: 'cronjobs', shortName: 'cj' },
+];
+
+/** By group as well as kind: OpenKruise and Volcano have a StatefulSet and a Job of their own. */
+export function builtInOwner({ apiVersion, kind }: Pick<OwnerRef, 'apiVersion' | 'kind'>): BuiltInOwner | undefined {
+  return BUILT_IN_OWNERS.find((owner) => owner.kind === kind && groupOf(owner.apiVersion) === groupOf(apiVersion));
+}
+
+export function nameOf({ kind, name }: Pick<OwnerRef, 'kind' | 'name'>): string {
+  return `${kind}/${name}`;
+}
+
+/** Reads `ownerReferences` as the one that is the controller. */
+export const controllerRef = optional(
+  z.pipe(
+    z.array(
+      z.object({
+        apiVersion: z.string(),
+        kind: z.string(),
+        name: z.string(),
+        uid: optional(z.string()),
+        controller: optional(z.boolean()),
+      }),
+    ),
+    z.transform((refs): OwnerRef | undefined => refs.find((ref) => ref.controller)),
+  ),
+);
+
+const count = optional(z.number());
+const metadata = z.object({ ownerReferences: controllerRef });
+const templateLabels = z.object({
+  template: z.object({ metadata: optional(z.object({ labels: optional(stringMap) })) }),
+});
+
+const workload = z.object({
+  metadata,
+  spec: z.object({ replicas: count, parallelism: count, completions: count }),
+  status: optional(
+    z.object({
+      replicas: count,
+      desiredNumberScheduled: count,
+      currentNumberScheduled: count,
+      // A Job counts its active pods here, and a CronJob lists its Jobs.
+      active: optional(z.union([z.number(), z.array(z.unknown())])),
+      succeeded: count,
+    }),
+  ),
+});
+const selectorInSpec = z.object({ spec: z.object({ selector: labelSelector }) });
+const labelsInSpec = z.object({ spec: z.object({ selector: stringMap }) });
+const labelsInJobTemplate = z.object({ spec: z.object({ jobTemplate: z.object({ spec: templateLabels }) }) });
+
+export function parseBuiltInOwner(ref: OwnerRef, json: unknown): Owner {
+  const object = parse(workload, json, nameOf(ref));
+  return {
+    controller: object.metadata.ownerReferences,
+    selector: builtInSelector(ref, json),
+    replicas: builtInReplicas(ref.kind, object),
+  };
+}
+
+function builtInSelector(ref: OwnerRef, json: unknown): Selector {
+  const what = nameOf(ref);
+  if (ref.kind === 'ReplicationController') return selectorOf(parse(labelsInSpec, json, what).spec.selector);
+  if (ref.kind !== 'CronJob') return parse(selectorInSpec, json, what).spec.selector;
+  return selectorOf(parse(labelsInJobTemplate, json, what).spec.jobTemplate.spec.template.metadata?.labels);
+}
+
+function builtInReplicas(kind: string, { spec, status = {} }: z.infer<typeof workload>): Owner['replicas'] {
+  if (kind === 'DaemonSet') {
+    return { wanted: status.desiredNumberScheduled ?? 0, current: status.currentNumberScheduled ?? 0 };
+  }
+  if (kind !== 'Job') return { wanted: spec.replicas ?? 1, current: status.replicas ?? 0 };
+  const unfinished = (spec.completions ?? Number.POSITIVE_INFINITY) - (status.succeeded ?? 0);
+  const current = typeof status.active === 'number' ? status.active : 0;
+  return { wanted: Math.min(spec.parallelism ?? 1, unfinished), current };
+}
+
+const scale = z.object({
+  metadata: optional(metadata),
+  spec: optional(z.object({ replicas: count })),
+  status: optional(z.object({ replicas: count, selector: optional(z.string()) })),
+});
+
+// During a blue/green rollout /scale still selects the old revision, and the new one should be sized too.
+const REVISION_LABEL = /pod-template-hash$|^controller-revision-hash$/;
+
+export function parseScale(ref: OwnerRef, json: unknown): Owner {
+  const { metadata, spec, status } = parse(scale, json, `the /scale of ${nameOf(ref)}`);
+  const selector = parseSelector(status?.selector ?? '');
+  return {
+    controller: metadata?.ownerReferences,
+    selector: selector?.length ? selector.filter(({ key }) => !REVISION_LABEL.test(key)) : undefined,
+    replicas: { wanted: spec?.replicas ?? 0, current: status?.replicas ?? 0 },
+  };
+}

@@ -1,0 +1,130 @@
+import * as z from 'zod/mini';
+import { controllerRef, type OwnerRef } from './owner.ts';
+import { MAX_INT64, nanosOf, type Quantity, WHOLE } from './quantity.ts';
+import { perResource, type Resource, type ResourceList, resourceList, type Side, type Sizes } from './resources.ts';
+import { optional, parse, stringMap } from './schema.ts';
+import type { Labels } from './selector.ts';
+
+export interface Container {
+  readonly name: string;
+  readonly sizes: Sizes;
+  /** Which maps its JSON has, because a patch must create those that it lacks. */
+  readonly has: Readonly<Record<'resources' | Side, boolean>>;
+  /** An init container that keeps running. */
+  readonly sidecar: boolean;
+}
+
+/** What a decision needs of a pod. */
+export interface Pod {
+  /** Its name, or the prefix of the name that it is about to get. */
+  readonly name: string;
+  readonly labels: Labels;
+  readonly annotations?: ReadonlyMap<string, string>;
+  readonly controller?: OwnerRef;
+  readonly containers: readonly Container[];
+  readonly initContainers: readonly Container[];
+  /** `spec.resources`, which stand in for the containers' totals. */
+  readonly podLevel: Sizes;
+  readonly overhead: ResourceList;
+  readonly priorityClassName?: string;
+  readonly terminating: boolean;
+  /** Unparsed, for the rare quota that is scoped by affinity or counts other resources. */
+  readonly rawSpec: unknown;
+}
+
+const inRange = (amount: Quantity | undefined): boolean =>
+  nanosOf(amount) >= 0n && nanosOf(amount) <= MAX_INT64 * WHOLE;
+const amounts = optional(
+  resourceList.check(z.refine(({ cpu, memory }) => inRange(cpu) && inRange(memory), 'an amount is out of range')),
+);
+const requirements = optional(z.object({ requests: amounts, limits: amounts }));
+const container = z.object({ name: z.string(), restartPolicy: optional(z.string()), resources: requirements });
+
+// Far above any real pod, and low enough that no review can keep the process busy.
+const MAX_CONTAINERS = 256;
+const containers = z.array(container).check(
+  z.maxLength(MAX_CONTAINERS),
+  z.refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'two containers have one name'),
+);
+
+const pod = z.object({
+  metadata: z.object({
+    name: optional(z.string()),
+    generateName: optional(z.string()),
+    labels: optional(stringMap),
+    annotations: optional(stringMap),
+    ownerReferences: controllerRef,
+  }),
+  spec: z.object({
+    containers,
+    initContainers: optional(containers),
+    resources: requirements,
+    overhead: optional(resourceList),
+    priorityClassName: optional(z.string()),
+    activeDeadlineSeconds: optional(z.number()),
+  }),
+});
+
+export function parsePod(json: unknown): Pod {
+  const { metadata, spec } = parse(pod, json, 'the pod');
+  return {
+    name: metadata.name || metadata.generateName || '',
+    labels: metadata.labels ?? new Map(),
+    annotations: metadata.annotations,
+    controller: metadata.ownerReferences,
+    containers: spec.containers.map(toContainer),
+    initContainers: spec.initContainers?.map(toContainer) ?? [],
+    podLevel: toSizes(spec.resources),
+    overhead: spec.overhead ?? {},
+    priorityClassName: spec.priorityClassName,
+    terminating: (spec.activeDeadlineSeconds ?? -1) >= 0,
+    rawSpec: (json as { spec: unknown }).spec,
+  };
+}
+
+function toContainer({ name, restartPolicy, resources }: z.infer<typeof container>): Container {
+  return {
+    name,
+    sizes: toSizes(resources),
+    has: { resources: !!resources, request: !!resources?.requests, limit: !!resources?.limits },
+    sidecar: restartPolicy === 'Always',
+  };
+}
+
+function toSizes(resources: z.infer<typeof requirements>): Sizes {
+  return perResource((resource) => ({
+    request: resources?.requests?.[resource],
+    limit: resources?.limits?.[resource],
+  }));
+}
+
+/**
+ * The most that a pod's containers use at one time: init containers run one by one, each beside the sidecars
+ * that started before it. Undefined if no container states an amount.
+ */
+export function peak(
+  containers: readonly (Quantity | undefined)[],
+  initContainers: readonly { readonly amount?: Quantity; readonly sidecar: boolean }[],
+): bigint | undefined {
+  if (!containers.some(Boolean) && !initContainers.some(({ amount }) => amount)) return undefined;
+  let sidecars = 0n;
+  let starting = 0n;
+  for (const { amount, sidecar } of initContainers) {
+    const atOnce = sidecars + nanosOf(amount);
+    if (atOnce > starting) starting = atOnce;
+    if (sidecar) sidecars = atOnce;
+  }
+  const running = containers.reduce((sum, amount) => sum + nanosOf(amount), sidecars);
+  return running > starting ? running : starting;
+}
+
+/** The peak of one resource if the pod's containers had these amounts. */
+export function containersTotal(
+  pod: Pod,
+  resource: Resource,
+  side: Side,
+  amounts: readonly (Quantity | undefined)[],
+): bigint | undefined {
+  const init = pod.initContainers.map(({ sizes, sidecar }) => ({ amount: sizes[resource][side], sidecar }));
+  return peak(amounts, init);
+}

@@ -1,0 +1,98 @@
+export type Format = 'BinarySI' | 'DecimalSI' | 'DecimalExponent';
+
+/** A Kubernetes resource quantity, held exactly. */
+export interface Quantity {
+  /** The value in billionths, the finest unit that Kubernetes keeps. */
+  readonly nanos: bigint;
+  readonly format: Format;
+  /** The text that it was parsed from. A computed quantity has none. */
+  readonly text?: string;
+}
+
+export const MILLI = 1_000_000n;
+export const WHOLE = 1_000_000_000n;
+export const MAX_INT64 = 2n ** 63n - 1n;
+
+const DECIMAL_SUFFIXES = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
+const BINARY_SUFFIXES = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
+
+// The bounds on length and exponent keep a hostile "1e999999999" from becoming a gigabyte of digits.
+const MAX_LENGTH = 256;
+const SYNTAX = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|[eE]([+-]?0*\d{1,3})|([numkMGTPE]?))$/;
+
+/** Reads a quantity as the API server does. Undefined if the text is not one. */
+export function parseQuantity(text: string): Quantity | undefined {
+  const match = text !== '' && text.length <= MAX_LENGTH ? SYNTAX.exec(text) : null;
+  if (!match) return undefined;
+  const [, sign, whole = '', fraction = '', binary, exponent, decimal = ''] = match;
+
+  const digits = BigInt(whole + fraction);
+  const tens = (exponent === undefined ? (DECIMAL_SUFFIXES.indexOf(decimal) - 3) * 3 : Number(exponent)) + 9;
+  let format: Format = exponent === undefined ? 'DecimalSI' : 'DecimalExponent';
+  let nanos = shift(digits << BigInt(10 * BINARY_SUFFIXES.indexOf(binary ?? '')), tens - fraction.length);
+  if (binary) {
+    if (nanos > MAX_INT64 * WHOLE) nanos = MAX_INT64 * WHOLE;
+    if (nanos === 0n || nanos >= WHOLE) format = 'BinarySI';
+  }
+  return { nanos: sign === '-' ? -nanos : nanos, format, text };
+}
+
+function shift(value: bigint, tens: number): bigint {
+  return tens >= 0 ? value * 10n ** BigInt(tens) : divideUp(value, 10n ** BigInt(-tens));
+}
+
+/** The canonical spelling: the one that the API server gives to a quantity that it has computed. */
+export function formatQuantity({ nanos, format }: Quantity): string {
+  if (nanos === 0n) return '0';
+  if (nanos < 0n) return `-${formatQuantity({ nanos: -nanos, format })}`;
+  if (format === 'BinarySI' && nanos >= 1024n * WHOLE && nanos % WHOLE === 0n) {
+    const [mantissa, power] = factorOut(nanos / WHOLE, 1024n, BINARY_SUFFIXES.length - 1);
+    return `${mantissa}${BINARY_SUFFIXES[power]}`;
+  }
+  if (format === 'DecimalExponent') {
+    const [mantissa, power] = factorOut(nanos, 1000n, Number.POSITIVE_INFINITY);
+    return power === 3 ? `${mantissa}` : `${mantissa}e${(power - 3) * 3}`;
+  }
+  const [mantissa, power] = factorOut(nanos, 1000n, DECIMAL_SUFFIXES.length - 1);
+  return `${mantissa}${DECIMAL_SUFFIXES[power]}`;
+}
+
+function factorOut(value: bigint, base: bigint, maxPower: number): [mantissa: bigint, power: number] {
+  let mantissa = value;
+  let power = 0;
+  for (; power < maxPower && mantissa % base === 0n; power++) mantissa /= base;
+  return [mantissa, power];
+}
+
+/** The quantity as its author wrote it, or canonically if it was computed. */
+export function spell(quantity: Quantity): string {
+  return quantity.text ?? formatQuantity(quantity);
+}
+
+/** The quantity as it reads once stored. Binary 1000000 has no suffix to keep its format, and comes back as 1M. */
+export function asStored(quantity: Quantity): Quantity {
+  const binary = quantity.format === 'BinarySI';
+  const format = binary && quantity.nanos % (1024n * WHOLE) !== 0n ? 'DecimalSI' : quantity.format;
+  return { nanos: quantity.nanos, format };
+}
+
+/** Division of a value that is not negative, rounded up. */
+export function divideUp(value: bigint, divisor: bigint): bigint {
+  return (value + divisor - 1n) / divisor;
+}
+
+/** Rounds away from zero to a multiple of `unit`. A quantity that is one already keeps its spelling. */
+export function roundUp(quantity: Quantity, unit: bigint): Quantity {
+  const { nanos, format } = quantity;
+  if (nanos % unit === 0n) return quantity;
+  return { nanos: (nanos < 0n ? -divideUp(-nanos, unit) : divideUp(nanos, unit)) * unit, format };
+}
+
+export function nanosOf(quantity: Quantity | undefined): bigint {
+  return quantity?.nanos ?? 0n;
+}
+
+/** VPA reads zero as "not set". */
+export function ifPositive(quantity: Quantity | undefined): Quantity | undefined {
+  return quantity && quantity.nanos > 0n ? quantity : undefined;
+}

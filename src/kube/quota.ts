@@ -1,0 +1,130 @@
+import * as z from 'zod/mini';
+import { type Pod, peak } from './pod.ts';
+import { nanosOf, WHOLE } from './quantity.ts';
+import { RESOURCES, type Resource, type Side } from './resources.ts';
+import { amount, optional, parse } from './schema.ts';
+import { matches, type Requirement, setOperator } from './selector.ts';
+
+export interface Quota {
+  readonly name: string;
+  /** Each requirement's key is a scope's name. */
+  readonly scopes: readonly Requirement[];
+  /** What is left of each thing that it counts, in billionths. */
+  readonly left: ReadonlyMap<string, bigint>;
+}
+
+const amounts = optional(z.record(z.string(), amount));
+const scopeRequirement = z.object({
+  scopeName: z.string(),
+  operator: setOperator,
+  values: optional(z.array(z.string())),
+});
+const quota = z.object({
+  metadata: z.object({ name: z.string() }),
+  spec: optional(
+    z.object({
+      hard: amounts,
+      scopes: optional(z.array(z.string())),
+      scopeSelector: optional(z.object({ matchExpressions: optional(z.array(scopeRequirement)) })),
+    }),
+  ),
+  status: optional(z.object({ hard: amounts, used: amounts })),
+});
+
+export function parseQuota(json: unknown): Quota {
+  const { metadata, spec, status } = parse(quota, json, 'a ResourceQuota');
+  const used = new Map(Object.entries(status?.used ?? {}));
+  return {
+    name: metadata.name,
+    scopes: [
+      ...(spec?.scopes ?? []).map((key): Requirement => ({ key, operator: 'Exists', values: [] })),
+      ...(spec?.scopeSelector?.matchExpressions ?? []).map(({ scopeName, operator, values = [] }) => ({
+        key: scopeName,
+        operator,
+        values,
+      })),
+    ],
+    // The API server enforces the status, not the spec, and admits nothing while a use is still uncounted.
+    left: new Map(
+      Object.entries(status?.hard ?? {}).map(([key, hard]) => [key, hard.nanos - (used.get(key) ?? hard).nanos]),
+    ),
+  };
+}
+
+/** Scopes are tested like labels: the pod has one for each scope that it is in. */
+export function quotaApplies({ scopes }: Quota, pod: Pod, bestEffort: boolean): boolean {
+  if (scopes.length === 0) return true;
+  const podScopes = new Map([
+    [pod.terminating ? 'Terminating' : 'NotTerminating', ''],
+    [bestEffort ? 'BestEffort' : 'NotBestEffort', ''],
+  ]);
+  if (pod.priorityClassName) podScopes.set('PriorityClass', pod.priorityClassName);
+  if (hasCrossNamespaceAffinity(pod)) podScopes.set('CrossNamespacePodAffinity', '');
+  return matches(scopes, podScopes);
+}
+
+const term = z.object({ namespaces: optional(z.array(z.string())), namespaceSelector: optional(z.object({})) });
+const terms = optional(
+  z.object({
+    requiredDuringSchedulingIgnoredDuringExecution: optional(z.array(term)),
+    preferredDuringSchedulingIgnoredDuringExecution: optional(z.array(z.object({ podAffinityTerm: term }))),
+  }),
+);
+const withAffinity = z.object({ affinity: optional(z.object({ podAffinity: terms, podAntiAffinity: terms })) });
+
+function hasCrossNamespaceAffinity(pod: Pod): boolean {
+  const { affinity } = parse(withAffinity, pod.rawSpec, 'the pod');
+  return [affinity?.podAffinity, affinity?.podAntiAffinity]
+    .flatMap((rules) => [
+      ...(rules?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
+      ...(rules?.preferredDuringSchedulingIgnoredDuringExecution ?? []).map((weighted) => weighted.podAffinityTerm),
+    ])
+    .some(({ namespaces, namespaceSelector }) => namespaces?.length || namespaceSelector);
+}
+
+const COUNTED = new Map<string, { resource: Resource; side: Side }>(
+  RESOURCES.flatMap((resource) => [
+    [resource, { resource, side: 'request' }],
+    [`requests.${resource}`, { resource, side: 'request' }],
+    [`limits.${resource}`, { resource, side: 'limit' }],
+  ]),
+);
+
+/** What a quota's key counts, if that is CPU or memory. */
+export function countedBy(key: string): { resource: Resource; side: Side } | undefined {
+  return COUNTED.get(key);
+}
+
+export function countsSizes(quota: Quota): boolean {
+  return [...quota.left.keys()].some(countedBy);
+}
+
+const anyRequests = z.array(
+  z.object({ restartPolicy: optional(z.string()), resources: optional(z.object({ requests: amounts })) }),
+);
+const withRequests = z.object({ containers: anyRequests, initContainers: optional(anyRequests) });
+
+/** The key, other than CPU or memory, of which the quota has too little left for the pod: `pods`, or a GPU. */
+export function exhaustedKey(quota: Quota, pod: Pod): string | undefined {
+  const { containers, initContainers = [] } = parse(withRequests, pod.rawSpec, 'the pod');
+  const use = (key: string): bigint => {
+    if (key === 'pods' || key === 'count/pods') return WHOLE;
+    const name = key.replace(/^requests\./, '');
+    const init = initContainers.map(({ resources, restartPolicy }) => ({
+      amount: resources?.requests?.[name],
+      sidecar: restartPolicy === 'Always',
+    }));
+    return (
+      peak(
+        containers.map(({ resources }) => resources?.requests?.[name]),
+        init,
+      ) ?? 0n
+    );
+  };
+  return [...quota.left].find(([key, left]) => !countedBy(key) && use(key) > 0n && use(key) > left)?.[0];
+}
+
+/** What the pod's total costs a quota. Overhead adds to a limit only if there is one. */
+export function withOverhead(pod: Pod, resource: Resource, side: Side, total: bigint): bigint {
+  return side === 'limit' && total === 0n ? 0n : total + nanosOf(pod.overhead[resource]);
+}

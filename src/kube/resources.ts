@@ -1,0 +1,57 @@
+import * as z from 'zod/mini';
+import { divideUp, formatQuantity, MILLI, nanosOf, type Quantity, WHOLE } from './quantity.ts';
+import { amount, optional } from './schema.ts';
+
+export const RESOURCES = ['cpu', 'memory'] as const;
+export type Resource = (typeof RESOURCES)[number];
+export type PerResource<T> = Readonly<Record<Resource, T>>;
+
+export const SIDES = ['request', 'limit'] as const;
+export type Side = (typeof SIDES)[number];
+
+/** What a container or a pod states for one resource. */
+export type Size = Readonly<Partial<Record<Side, Quantity>>>;
+export type Sizes = PerResource<Size>;
+
+/** Sums are done in millicores and in bytes. */
+export const UNIT: PerResource<bigint> = { cpu: MILLI, memory: WHOLE };
+
+export const resourceList = z.object({ cpu: optional(amount), memory: optional(amount) });
+export type ResourceList = Partial<PerResource<Quantity>>;
+
+export function perResource<T>(make: (resource: Resource) => T): PerResource<T> {
+  return { cpu: make('cpu'), memory: make('memory') };
+}
+
+/** Whole millicores or bytes, rounded up. */
+export function unitsOf(quantity: Quantity, resource: Resource): bigint {
+  return divideUp(quantity.nanos, UNIT[resource]);
+}
+
+export function sameAmount(a: Quantity | undefined, b: Quantity | undefined): boolean {
+  return a?.nanos === b?.nanos;
+}
+
+export function sameSize(a: Size, b: Size): boolean {
+  return sameAmount(a.request, b.request) && sameAmount(a.limit, b.limit);
+}
+
+export function isZero({ request, limit }: Size): boolean {
+  return nanosOf(request) === 0n && nanosOf(limit) === 0n;
+}
+
+/** An amount as people read it: 523Mi, not 548861636. */
+export function readable(quantity: Quantity, resource: Resource): string {
+  const exact = formatQuantity(resource === 'cpu' ? { nanos: quantity.nanos, format: 'DecimalSI' } : quantity);
+  if (resource === 'cpu' || /^\d{1,4}[kKMGTPE]?i?$/.test(exact)) return exact;
+  const bytes = Number(quantity.nanos / WHOLE);
+  const [suffix, size] = READABLE_UNITS.find(([, unit]) => bytes >= 10 * unit) ?? ['', 1];
+  return `${Math.round(bytes / size)}${suffix}`;
+}
+
+const READABLE_UNITS = [
+  ['Ti', 2 ** 40],
+  ['Gi', 2 ** 30],
+  ['Mi', 2 ** 20],
+  ['Ki', 2 ** 10],
+] as const;

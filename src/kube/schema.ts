@@ -1,0 +1,76 @@
+import * as z from 'zod/mini';
+import { toDotPath } from 'zod/v4/core';
+import en from 'zod/v4/locales/en.js';
+import { MILLI, parseQuantity, type Quantity, roundUp } from './quantity.ts';
+
+/** An object that does not have the shape that Kubernetes gives its kind. */
+export class MalformedError extends Error {
+  override readonly name = 'MalformedError';
+}
+
+export interface Fault {
+  readonly field: string;
+  readonly message: string;
+}
+
+const inEnglish = { error: en().localeError };
+
+/** The parsed value, or every field at fault. Messages never quote the input, which may be a secret. */
+export function check<T>(schema: z.ZodMiniType<T>, input: unknown): { value: T } | { faults: Fault[] } {
+  const result = schema.safeParse(input, inEnglish);
+  if (result.success) return { value: result.data };
+  return { faults: result.error.issues.map(({ path, message }) => ({ field: toDotPath(path), message })) };
+}
+
+/** Parses `input`, or throws an error that names `what` and the first field at fault. */
+export function parse<T>(schema: z.ZodMiniType<T>, input: unknown, what: string): T {
+  const result = check(schema, input);
+  if ('value' in result) return result.value;
+  const [fault] = result.faults;
+  throw new MalformedError([what, fault?.field, fault?.message].filter(Boolean).join(': '));
+}
+
+/** A field that may be left out. Kubernetes reads null the same way. */
+export function optional<T>(schema: z.ZodMiniType<T>): z.ZodMiniOptional<z.ZodMiniType<T | undefined>> {
+  return z.optional(
+    z.pipe(
+      z.nullable(schema),
+      z.transform((value: T | null) => value ?? undefined),
+    ),
+  );
+}
+
+/** A schema from a function that returns undefined for what it cannot read. */
+export function readWith<T>(read: (input: unknown) => T | undefined, message: string): z.ZodMiniType<T> {
+  return z.transform((input: unknown, context): T => {
+    const value = read(input);
+    if (value === undefined) context.issues.push({ code: 'custom', input, message });
+    return value as T;
+  });
+}
+
+/** JSON and YAML allow `cpu: 2` as well as `cpu: "2"`. */
+export function readQuantity(input: unknown): Quantity | undefined {
+  return typeof input === 'string' || typeof input === 'number' ? parseQuantity(String(input)) : undefined;
+}
+
+/** An amount of a resource. The API server rounds these up to thousandths. */
+export const amount = readWith((input) => {
+  const quantity = readQuantity(input);
+  return quantity && roundUp(quantity, MILLI);
+}, 'not a quantity');
+
+export function isObject(input: unknown): input is Record<string, unknown> {
+  return typeof input === 'object' && input !== null && !Array.isArray(input);
+}
+
+/** Labels or annotations, as a Map so that a key such as `constructor` or `__proto__` is plain data. */
+export const stringMap = readWith((input): ReadonlyMap<string, string> | undefined => {
+  if (!isObject(input)) return undefined;
+  const map = new Map<string, string>();
+  for (const [key, value] of Object.entries(input)) {
+    if (typeof value !== 'string' && value !== null) return undefined;
+    map.set(key, value ?? '');
+  }
+  return map;
+}, 'not a map of strings');

@@ -1,0 +1,24 @@
+// Objects in users' clusters carry these names, so none of them may change.
+
+/** Mutating webhooks are called in the order of their configurations' names, and we must see injected sidecars. */
+export const WEBHOOK_CONFIGURATION = 'zzz-vpa-webhook';
+
+/** Upstream's name, which `serve` takes over. */
+export const SERVE_CONFIGURATION = 'vpa-webhook-config';
+
+export const WEBHOOK_NAME = 'sizer.vpa-webhook.io';
+export const LEASE_NAME = 'vpa-admission-controller';
+
+/** The Kubernetes groups of the two functions, and the names of their roles and bindings. */
+export const ADMISSION_GROUP = 'vpa-webhook:admission';
+export const HEARTBEAT_GROUP = 'vpa-webhook:heartbeat';
+
+export const VALIDATION_POLICY = 'vpa-webhook-validation';
+export const WARNING_POLICY = 'vpa-webhook-warnings';
+export const MUTATION_POLICY = 'vpa-webhook-sizing';
+
+export const ADMISSION_API = 'admissionregistration.k8s.io';
+
+export function metadata(name: string): { name: string; labels: Record<string, string> } {
+  return { name, labels: { 'app.kubernetes.io/name': 'vpa-webhook' } };
+}

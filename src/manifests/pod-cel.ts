@@ -1,0 +1,38 @@
+import { RESOURCES, SIDES } from '../kube/resources.ts';
+import { ABSENT, INIT_PREFIX, POD_LEVEL_NAME, RECORD_ANNOTATION, sizeLine } from '../vpa/record.ts';
+
+// CEL that reads the pod in `object` as src/vpa/record.ts does.
+
+/** A list of one, or of none. */
+export const CEL_CONTROLLERS = 'object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))';
+
+function celSizes(holder: string): string {
+  return RESOURCES.map((resource) => {
+    const sides = SIDES.map((side) => `string(${holder}.?resources.?${side}s.?${resource}.orValue('${ABSENT}'))`);
+    return `' ${resource}=' + ${sides.join(" + '/' + ")}`;
+  }).join(' + ');
+}
+
+/** The pod's `sizeLines`, joined by `separator`. */
+export function celSizeLines(separator: string): string {
+  const noPodLevel = sizeLine(POD_LEVEL_NAME, { cpu: {}, memory: {} });
+  const lists = [
+    `object.spec.containers.map(c, string(c.name) + ${celSizes('c')})`,
+    `object.spec.?initContainers.orValue([]).map(c, '${INIT_PREFIX}' + string(c.name) + ${celSizes('c')})`,
+    `['${POD_LEVEL_NAME}' + ${celSizes('object.spec')}].filter(line, line != '${noPodLevel}')`,
+  ];
+  return `(${lists.join(' + ')}).join('${separator}')`;
+}
+
+/** A record's text up to the owner's UID and including it. */
+export function celRecordStart(owner: string): string {
+  return `'{"owner":"' + string(${owner}.uid)`;
+}
+
+/** True while the pod has the very owner, containers and resources that its record gives as the result. */
+export function celIsAsRecorded(): string {
+  const expected = `${celRecordStart('o')} + '","result":["' + ${celSizeLines('","')} + '"]'`;
+  const annotations = 'object.metadata.annotations';
+  const present = `has(${annotations}) && '${RECORD_ANNOTATION}' in ${annotations}`;
+  return `${present} && ${CEL_CONTROLLERS}.exists(o, ${annotations}['${RECORD_ANNOTATION}'].startsWith(${expected}))`;
+}

@@ -1,0 +1,90 @@
+import type { V1LabelSelector, V1MatchCondition, V1MutatingWebhook } from '@kubernetes/client-node';
+import { PROBE_NAME } from '../admission/probe.ts';
+import { inScope, type NamespaceScope } from '../admission/scope.ts';
+import type { Manifest } from '../kube/manifest.ts';
+import { VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
+import { ADMISSION_API, metadata, WEBHOOK_NAME } from './names.ts';
+import { CEL_CONTROLLERS, celIsAsRecorded } from './pod-cel.ts';
+
+export interface WebhookOptions {
+  readonly name: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly clientConfig: V1MutatingWebhook['clientConfig'];
+  readonly failurePolicy: 'Ignore' | 'Fail';
+  readonly reinvocationPolicy: 'IfNeeded' | 'Never';
+  readonly timeoutSeconds: number;
+  readonly namespaces: NamespaceScope;
+  /** Where the heartbeat sends its probe. */
+  readonly leaseNamespace: string;
+  /** Leave out pods that the mutation policy has sized. */
+  readonly behindPolicy?: boolean;
+}
+
+/** Pods, VPAs and the probe share one entry, so that the probe proves the very URL and CA that pods depend on. */
+export function webhookConfiguration(options: WebhookOptions): Manifest {
+  const { namespaces, leaseNamespace } = options;
+  const webhook: V1MutatingWebhook = {
+    name: WEBHOOK_NAME,
+    clientConfig: options.clientConfig,
+    admissionReviewVersions: ['v1'],
+    sideEffects: 'None',
+    failurePolicy: options.failurePolicy,
+    reinvocationPolicy: options.reinvocationPolicy,
+    timeoutSeconds: options.timeoutSeconds,
+    rules: [
+      { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] },
+      { apiGroups: [VPA_GROUP], apiVersions: ['*'], operations: ['CREATE', 'UPDATE'], resources: [VPA_PLURAL] },
+      { apiGroups: ['coordination.k8s.io'], apiVersions: ['v1'], operations: ['CREATE'], resources: ['leases'] },
+    ],
+    // The probe must get through even if its namespace is not selected. A match condition keeps the rest out.
+    namespaceSelector: namespaceSelector({
+      only: namespaces.only?.length ? [...namespaces.only, leaseNamespace] : undefined,
+      except: namespaces.except?.filter((namespace) => namespace !== leaseNamespace),
+    }),
+    matchConditions: matchConditions(options),
+  };
+  const { name, labels } = metadata(options.name);
+  return {
+    apiVersion: `${ADMISSION_API}/v1`,
+    kind: 'MutatingWebhookConfiguration',
+    metadata: { name, labels: { ...labels, ...options.labels } },
+    webhooks: [webhook],
+  };
+}
+
+export function namespaceSelector({ only = [], except = [] }: NamespaceScope): V1LabelSelector {
+  const matchExpressions = [
+    { operator: 'In', values: only },
+    { operator: 'NotIn', values: except },
+  ]
+    .filter(({ values }) => values.length > 0)
+    .map(({ operator, values }) => ({
+      key: 'kubernetes.io/metadata.name',
+      operator,
+      values: [...new Set(values)].sort(),
+    }));
+  return matchExpressions.length > 0 ? { matchExpressions } : {};
+}
+
+function matchConditions({ namespaces, leaseNamespace, behindPolicy }: WebhookOptions): V1MatchCondition[] {
+  const unless = (resource: string, test: string): string => `request.resource.resource != '${resource}' || ${test}`;
+  const conditions = [
+    {
+      name: 'pod-has-a-controller',
+      expression: unless('pods', `${CEL_CONTROLLERS}.exists(o, o.kind != 'Node' || o.apiVersion != 'v1')`),
+    },
+    {
+      name: 'lease-is-the-probe',
+      expression: unless('leases', `object.metadata.?name.orValue('') == '${PROBE_NAME}'`),
+    },
+  ];
+  if (!inScope(namespaces, leaseNamespace)) {
+    conditions.push({
+      name: 'namespace-is-selected',
+      expression: `request.resource.resource == 'leases' || request.namespace != '${leaseNamespace}'`,
+    });
+  }
+  if (behindPolicy)
+    conditions.push({ name: 'pod-is-not-sized-yet', expression: unless('pods', `!(${celIsAsRecorded()})`) });
+  return conditions;
+}

@@ -1,0 +1,12 @@
+/** The CloudWatch metrics that the functions write and the stack's alarms read. Each has one dimension. */
+export const METRIC_NAMESPACE = 'VpaWebhook';
+export const METRIC_DIMENSION = 'service';
+
+export const METRICS = {
+  sized: 'PodsSized',
+  unsized: 'PodsUnsizedByError',
+  errors: 'ReadErrors',
+  renewed: 'LeaseRenewed',
+} as const;
+
+export type MetricName = (typeof METRICS)[keyof typeof METRICS];

@@ -1,0 +1,51 @@
+import type { AdmissionRequest } from '../admission/review.ts';
+import type { Verdict } from '../admission/verdict.ts';
+import type { Level } from './log.ts';
+
+/** Readings of `performance.now()` along one request. */
+export interface Timing {
+  readonly started: number;
+  readonly read: number;
+  readonly decided: number;
+  readonly answered: number;
+}
+
+/** A request that was not a review from the API server. */
+export interface Refusal {
+  readonly status: 400 | 404 | 413 | 415;
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** Hears of every request, once. */
+export interface Observer {
+  admitted(request: AdmissionRequest, verdict: Verdict, timing: Timing): void;
+  refused(refusal: Refusal): void;
+}
+
+export function levelOf({ failure }: Verdict): Level {
+  return failure ? 'error' : 'info';
+}
+
+/** The fields of an admission's log line. A stranger chose some of them, so each is cut short. */
+export function admissionFields(request: AdmissionRequest, verdict: Verdict, timing: Timing): object {
+  return {
+    uid: request.uid,
+    kind: verdict.subject,
+    namespace: cut(request.namespace),
+    workload: cut(verdict.workload),
+    vpa: cut(verdict.vpa),
+    outcome: verdict.outcome,
+    reason: verdict.reason,
+    detail: cut(verdict.message),
+    cause: verdict.failure?.reason,
+    error: cut(verdict.failure?.message),
+    warnings: verdict.warnings?.length ? verdict.warnings.slice(0, 8).map(cut) : undefined,
+    dryRun: request.dryRun || undefined,
+    ms: Math.round((timing.answered - timing.started) * 100) / 100,
+  };
+}
+
+function cut(text: string | undefined): string | undefined {
+  return text?.slice(0, 512);
+}

@@ -1,0 +1,170 @@
+import type { Column, Constraint } from '../kube/constraints.ts';
+import { MAX_INT64, nanosOf, type Quantity } from '../kube/quantity.ts';
+import { type Resource, type Side, type Size, sameAmount, UNIT } from '../kube/resources.ts';
+import { giveWay } from './give-way.ts';
+import { scaledLimit } from './scale.ts';
+
+/** One resource of one container: what it came with, and what upstream would give it. */
+export interface Wish {
+  readonly original: Size;
+  readonly wanted: Size;
+  /** What the VPA may change. */
+  readonly may: 'nothing' | 'request' | 'request and limit';
+}
+
+export interface Fitted {
+  readonly column: Column;
+  /** The constraints that forced a change. Empty if upstream's numbers stand. */
+  readonly broken: readonly Constraint[];
+}
+
+interface Problem {
+  readonly resource: Resource;
+  readonly wishes: readonly Wish[];
+  readonly constraints: readonly Constraint[];
+  readonly broken: Set<Constraint>;
+}
+
+/**
+ * The sizes nearest to upstream's that the API server will accept. Limits move first, then requests give way
+ * towards the pod's own, and as a last resort the resource stays as the pod had it.
+ */
+export function fit(
+  resource: Resource,
+  wishes: readonly Wish[],
+  constraints: readonly Constraint[],
+  hasDefaultLimit: boolean,
+): Fitted {
+  const wanted = wishes.map((wish) => wish.wanted);
+  const broken = new Set(constraints.filter(({ holds }) => !holds(wanted)));
+  if (broken.size === 0) return { column: wanted, broken: [] };
+
+  // A container's own bounds come first, so that it takes no share of a total that it cannot use.
+  const ordered = constraints.toSorted((a, b) => Number(a.container === undefined) - Number(b.container === undefined));
+  const problem = {
+    resource,
+    wishes: settleZeroLimits(wishes, ordered, hasDefaultLimit),
+    constraints: ordered,
+    broken,
+  };
+  const column = moveLimits(problem, withScaledLimits(problem, moveRequests(problem)));
+
+  const stillBroken = ordered.filter(({ holds }) => !holds(column));
+  return {
+    column: stillBroken.length === 0 ? column : wishes.map((wish) => wish.original),
+    broken: [...new Set([...broken, ...stillBroken])],
+  };
+}
+
+/** A limit of "0" means none to the kubelet, yet the API server refuses a request above it. */
+function settleZeroLimits(wishes: readonly Wish[], constraints: readonly Constraint[], hasDefault: boolean): Wish[] {
+  const blocked = ({ wanted }: Wish): boolean => wanted.limit?.nanos === 0n && nanosOf(wanted.request) > 0n;
+  const kept = wishes.map((wish) => wish.wanted);
+  const dropped = wishes.map((wish) => (blocked(wish) ? { request: wish.wanted.request } : wish.wanted));
+  // LimitRanger runs again after us, and would refill a dropped limit with its default.
+  const needed = hasDefault || constraints.some(({ holds }) => holds(kept) && !holds(dropped));
+
+  return wishes.map((wish): Wish => {
+    if (!blocked(wish)) return wish;
+    const { request } = wish.wanted;
+    if (!needed) return { ...wish, wanted: { request } };
+    if (wish.may === 'request') return { ...wish, wanted: wish.original, may: 'nothing' };
+    return { ...wish, wanted: { request, limit: request } };
+  });
+}
+
+function limitMoves({ may, wanted }: Wish): boolean {
+  return may === 'request and limit' && wanted.limit !== undefined;
+}
+
+function binds({ container }: Constraint, index: number): boolean {
+  return container === undefined || container === index;
+}
+
+/** Moves requests only as far as they must even when every limit that can move is as low as it can be. */
+function moveRequests(problem: Problem): Column {
+  const { wishes, constraints, broken } = problem;
+  const tightest = (column: Column): Column =>
+    column.map((size, index) => (wishes[index] && limitMoves(wishes[index]) ? { ...size, limit: size.request } : size));
+
+  let column: Column = wishes.map((wish) => wish.wanted);
+  // Easing one total can break another. Every move is towards the original, so a few rounds settle it.
+  for (let round = 0; round < 3; round++) {
+    for (const constraint of constraints) {
+      if (constraint.holds(tightest(column))) continue;
+      const from = column;
+      const ends = wishes.map((wish, index) => requestEnd(wish, from[index] ?? {}, constraint, index));
+      column = move(problem, from, 'request', ends, (moved) => constraint.holds(tightest(moved)));
+      if (column.some((size, index) => size !== from[index])) broken.add(constraint);
+    }
+  }
+  return column;
+}
+
+/** A request may go back as far as the original, if that is the way in which the constraint eases. */
+function requestEnd(wish: Wish, size: Size, constraint: Constraint, index: number): bigint {
+  const { request, limit } = constraint.eases;
+  const direction = request ?? (limit === 'down' && limitMoves(wish) ? 'down' : undefined);
+  const now = nanosOf(size.request);
+  const original = nanosOf(wish.original.request);
+  return binds(constraint, index) && direction === (original > now ? 'up' : 'down') ? original : now;
+}
+
+/** A request that gave way takes its limit along, so that the container keeps its ratio and its QoS class. */
+function withScaledLimits({ resource, wishes }: Problem, column: Column): Column {
+  return wishes.map((wish, index): Size => {
+    const { request } = column[index] ?? {};
+    if (sameAmount(request, wish.wanted.request)) return wish.wanted;
+    if (nanosOf(request) === nanosOf(wish.original.request)) return wish.original;
+    if (!limitMoves(wish)) return { request, limit: wish.wanted.limit };
+    return { request, limit: scaledLimit(resource, wish.original, request) ?? request };
+  });
+}
+
+function moveLimits(problem: Problem, start: Column): Column {
+  const { wishes, constraints } = problem;
+  let column = start;
+  for (const constraint of constraints) {
+    const direction = constraint.eases.limit;
+    if (!direction || constraint.holds(column)) continue;
+    const from = column;
+    const ends = from.map((size, index) => {
+      if (!wishes[index] || !limitMoves(wishes[index]) || !binds(constraint, index)) return nanosOf(size.limit);
+      return direction === 'down' ? nanosOf(size.request) : highestLimit(problem, from, index);
+    });
+    column = move(problem, from, 'limit', ends, constraint.holds);
+  }
+  return column;
+}
+
+/** The highest limit that a container's own constraints allow. */
+function highestLimit({ resource, constraints }: Problem, column: Column, index: number): bigint {
+  const { request, limit } = column[index] ?? {};
+  const ceilings = constraints.filter(({ container, eases }) => container === index && eases.limit === 'down');
+  const allowed = ([nanos = 0n]: readonly bigint[]): boolean =>
+    ceilings.every(({ holds }) => holds(column.with(index, { request, limit: { nanos, format: 'DecimalSI' } })));
+  const [highest = 0n] = giveWay([MAX_INT64 * UNIT[resource]], [nanosOf(limit)], UNIT[resource], allowed);
+  return highest;
+}
+
+function move(
+  { resource }: Problem,
+  column: Column,
+  side: Side,
+  ends: readonly bigint[],
+  holds: (column: Column) => boolean,
+): Column {
+  const withValues = (values: readonly bigint[]): Column =>
+    column.map((size, index) => {
+      const nanos = values[index] ?? 0n;
+      return nanos === nanosOf(size[side]) ? size : { ...size, [side]: inFormatOf(size[side], nanos, resource) };
+    });
+  const starts = column.map((size) => nanosOf(size[side]));
+  return withValues(giveWay(starts, ends, UNIT[resource], (values) => holds(withValues(values))));
+}
+
+// A recommendation is a count of bytes, but the bound that it gives way to usually reads best as 768Mi.
+function inFormatOf(previous: Quantity | undefined, nanos: bigint, resource: Resource): Quantity {
+  const wholeMebibytes = resource === 'memory' && nanos % (2n ** 20n * UNIT.memory) === 0n;
+  return { nanos, format: wholeMebibytes ? 'BinarySI' : (previous?.format ?? 'DecimalSI') };
+}

@@ -1,0 +1,96 @@
+import * as z from 'zod/mini';
+import type { Pod } from '../kube/pod.ts';
+import { parseQuantity, spell } from '../kube/quantity.ts';
+import { perResource, RESOURCES, type Size, type Sizes, sameSize } from '../kube/resources.ts';
+import { check } from '../kube/schema.ts';
+
+/**
+ * Holds a pod's sizes before and after, so that a second call can start again from the first one's input:
+ *
+ *     {"owner":"UID","result":["app cpu=300m/600m memory=-/-"],"original":["app cpu=100m/200m memory=-/-"]}
+ *
+ * CEL has no JSON parser, so the mutation policy builds and compares this text as it is. Keep it byte for byte.
+ * The owner's UID tells a second call from an annotation that was copied into a template.
+ */
+export const RECORD_ANNOTATION = 'vpa-webhook.io/sized';
+
+export const ABSENT = '-';
+export const INIT_PREFIX = 'init:';
+export const POD_LEVEL_NAME = 'pod:';
+
+export function sizeLine(name: string, sizes: Sizes): string {
+  const side = (amount: Size['limit']): string => (amount ? spell(amount) : ABSENT);
+  const pairs = RESOURCES.map(
+    (resource) => `${resource}=${side(sizes[resource].request)}/${side(sizes[resource].limit)}`,
+  );
+  return `${name} ${pairs.join(' ')}`;
+}
+
+/** One line for everything in a pod that has a size. */
+export function sizeLines(pod: Pod): string[] {
+  const hasPodLevel = RESOURCES.some((resource) => pod.podLevel[resource].request ?? pod.podLevel[resource].limit);
+  return [
+    ...pod.containers.map(({ name, sizes }) => sizeLine(name, sizes)),
+    ...pod.initContainers.map(({ name, sizes }) => sizeLine(INIT_PREFIX + name, sizes)),
+    ...(hasPodLevel ? [sizeLine(POD_LEVEL_NAME, pod.podLevel)] : []),
+  ];
+}
+
+export function writeRecord(original: Pod, sized: Pod): string {
+  const owner = original.controller?.uid ?? '';
+  return JSON.stringify({ owner, result: sizeLines(sized), original: sizeLines(original) });
+}
+
+const record = z.object({ owner: z.string(), result: z.array(z.string()), original: z.array(z.string()) });
+
+export interface EarlierCall {
+  /** The pod with each size that is still as we left it put back. */
+  readonly original: Pod;
+  /** Nothing that has a size was added or changed since. */
+  readonly undisturbed: boolean;
+}
+
+/** Undefined if the pod has no record, or one that is not about it. */
+export function readRecord(pod: Pod): EarlierCall | undefined {
+  const text = pod.annotations?.get(RECORD_ANNOTATION);
+  const parsed = text === undefined ? undefined : check(record, parseJson(text));
+  if (!parsed || !('value' in parsed) || parsed.value.owner !== (pod.controller?.uid ?? '')) return undefined;
+
+  const results = parseLines(parsed.value.result);
+  const originals = parseLines(parsed.value.original);
+  const containers = pod.containers.map((container) => {
+    const result = results.get(container.name);
+    const original = originals.get(container.name);
+    if (!result || !original) return container;
+    const { sizes } = container;
+    return {
+      ...container,
+      sizes: perResource((each) => (sameSize(sizes[each], result[each]) ? original : sizes)[each]),
+    };
+  });
+  return { original: { ...pod, containers }, undisturbed: sizeLines(pod).join() === parsed.value.result.join() };
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+const AMOUNT = String.raw`(-|\+?[\d.]{1,30}(?:[a-zA-Z]{0,2}|[eE][+-]?\d{1,2}))`;
+const LINE = new RegExp(`^(\\S+) cpu=${AMOUNT}/${AMOUNT} memory=${AMOUNT}/${AMOUNT}$`);
+
+function parseLines(lines: readonly string[]): Map<string, Sizes> {
+  const sizes = new Map<string, Sizes>();
+  for (const line of lines) {
+    const [, name, ...texts] = LINE.exec(line) ?? [];
+    if (name === undefined) continue;
+    const [cpuRequest, cpuLimit, request, limit] = texts.map((text) =>
+      text === ABSENT ? undefined : parseQuantity(text),
+    );
+    sizes.set(name, { cpu: { request: cpuRequest, limit: cpuLimit }, memory: { request, limit } });
+  }
+  return sizes;
+}

@@ -1,0 +1,99 @@
+import { formatQuantity, type Quantity, WHOLE } from '../../kube/quantity.ts';
+import { type Resource, readable, UNIT } from '../../kube/resources.ts';
+import { readQuantity } from '../../kube/schema.ts';
+import type { Rule } from './rule.ts';
+import type { RawQuantity } from './spec.ts';
+
+// The rules and tests that every quantity in a VPA shares, each in TypeScript and in CEL.
+
+export const MAX_QUANTITY_LENGTH = 64;
+
+// The CRD's own pattern lets "1e1.5" through, which nothing can read, and "1e999999999", which takes for ever.
+const SYNTAX = '^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$';
+const syntax = new RegExp(SYNTAX);
+
+/** Undefined if the value is absent or malformed. Only one rule reports the latter. */
+export function quantityOf(raw: RawQuantity | undefined): Quantity | undefined {
+  const text = String(raw);
+  return text.length <= MAX_QUANTITY_LENGTH && syntax.test(text) ? readQuantity(raw) : undefined;
+}
+
+export function celIsQuantity(value: string): string {
+  return `size(string(${value})) <= ${MAX_QUANTITY_LENGTH} && string(${value}).matches('${SYNTAX}')`;
+}
+
+export function celQuantity(value: string): string {
+  return `quantity(string(${value}))`;
+}
+
+function isFractional(quantity: Quantity | undefined, resource: Resource): quantity is Quantity {
+  return quantity !== undefined && quantity.nanos % UNIT[resource] !== 0n;
+}
+
+/**
+ * CEL's isInteger() is false for 1.5Gi and for 1000m. So the integer part comes off exactly, and the rest, which
+ * is small, is judged as a double. `[x].exists(v, …)` stands in for the missing cel.bind.
+ */
+function celIsFractional(value: string, resource: Resource): string {
+  const unitsPerWhole = Number(WHOLE / UNIT[resource]);
+  const halfANano = (unitsPerWhole / 2e9).toExponential();
+  const rest = `q.sub(int(q.asApproximateFloat())).asApproximateFloat() * ${unitsPerWhole}.0`;
+  const between = `[x - double(int(x))].exists(f, (f > ${halfANano} && f < 1.0 - ${halfANano}) || (f < -${halfANano} && f > ${halfANano} - 1.0))`;
+  const fitsAnInt = 'q.asApproximateFloat() < 9e18 && q.asApproximateFloat() > -9e18';
+  return `[${celQuantity(value)}].exists(q, ${fitsAnInt} && [${rest}].exists(x, ${between}))`;
+}
+
+/** For 1.2Gi: `try 1229Mi, or 1288490189 to the nearest byte`. */
+function suggestWhole({ nanos, format }: Quantity, resource: Resource): string {
+  const unit = UNIT[resource];
+  const nearest = ((nanos + unit / 2n) / unit) * unit;
+  const whole = { nanos: nanos > 0n && nearest === 0n ? unit : nearest, format };
+  const [exact, rounded] = [formatQuantity(whole), readable(whole, resource)];
+  return exact === rounded || resource === 'cpu' ? `try ${exact}` : `try ${rounded}, or ${exact} to the nearest byte`;
+}
+
+export const NOT_A_QUANTITY = { kind: 'Invalid', message: 'must be a quantity, such as 250m or 512Mi' } as const;
+
+/** Where a quantity sits below a node, for both languages. */
+export interface Place<Node> {
+  readonly field: string;
+  readonly get: (node: Node) => RawQuantity | undefined;
+  readonly celHas: (self: string) => string;
+  readonly celGet: (self: string) => string;
+}
+
+export function wellFormed<Node>({ field, get, celHas, celGet }: Place<Node>): Rule<Node> {
+  return {
+    field,
+    ...NOT_A_QUANTITY,
+    broken: (node) => get(node) !== undefined && !quantityOf(get(node)),
+    cel: (self) => `${celHas(self)} && !(${celIsQuantity(celGet(self))})`,
+  };
+}
+
+export function celWith<Node>(place: Place<Node>, self: string, test: (value: string) => string): string {
+  return `${place.celHas(self)} && ${celIsQuantity(place.celGet(self))} && ${test(place.celGet(self))}`;
+}
+
+export function whole<Node>(place: Place<Node>, resource: Resource): Rule<Node> {
+  return {
+    field: place.field,
+    kind: 'Invalid',
+    message: `must be a whole number of ${resource === 'cpu' ? 'millicores' : 'bytes'}`,
+    broken: (node) => {
+      const quantity = quantityOf(place.get(node));
+      return isFractional(quantity, resource) && [{ hint: suggestWhole(quantity, resource) }];
+    },
+    cel: (self) => celWith(place, self, (value) => celIsFractional(value, resource)),
+  };
+}
+
+export function atLeast<Node>(place: Place<Node>, least: bigint): Rule<Node> {
+  return {
+    field: place.field,
+    kind: 'Invalid',
+    message: `must be at least ${least}`,
+    broken: (node) => (quantityOf(place.get(node))?.nanos ?? least * WHOLE) < least * WHOLE,
+    cel: (self) => celWith(place, self, (value) => `${celQuantity(value)}.isLessThan(quantity('${least}'))`),
+  };
+}

@@ -1,0 +1,49 @@
+import * as z from 'zod/mini';
+import { optional } from '../../kube/schema.ts';
+
+// A mutating webhook runs before the CRD's schema, so these are only the types. The rules judge the values.
+const text = optional(z.string());
+const integer = optional(z.number().check(z.refine(Number.isInteger, 'must be an integer')));
+const quantity = z.union([z.string(), z.number()], 'must be a quantity');
+const bounds = optional(z.record(z.string(), optional(quantity)));
+const startupBoost = optional(
+  z.object({ cpu: optional(z.object({ type: text, factor: integer, quantity: optional(quantity) })) }),
+);
+
+const policy = z.object({
+  containerName: text,
+  mode: text,
+  controlledValues: text,
+  controlledResources: optional(z.array(z.string())),
+  minAllowed: bounds,
+  maxAllowed: bounds,
+  oomBumpUpRatio: optional(quantity),
+  oomMinBumpUp: optional(quantity),
+  memoryAggregationIntervalSeconds: integer,
+  memoryAggregationIntervalCount: integer,
+  startupBoost,
+});
+
+const spec = z.object({
+  targetRef: optional(z.object({})),
+  updatePolicy: optional(z.object({ updateMode: text, minReplicas: integer, evictAfterOOMSeconds: integer })),
+  recommenders: optional(z.array(z.unknown())),
+  resourcePolicy: optional(z.object({ containerPolicies: optional(z.array(policy)) })),
+  startupBoost,
+});
+
+export const submittedVpa = z.object({ spec: optional(spec) });
+
+/** A VPA's spec as it was submitted. */
+export type Spec = z.infer<typeof spec>;
+export type Policy = z.infer<typeof policy>;
+export type RawQuantity = z.infer<typeof quantity>;
+
+export function policiesOf(vpaSpec: Spec | undefined): readonly Policy[] {
+  return vpaSpec?.resourcePolicy?.containerPolicies ?? [];
+}
+
+/** The same in CEL, for the spec that the expression `self` gives. */
+export function celPoliciesOf(self: string): string {
+  return `${self}.?resourcePolicy.?containerPolicies.orValue([])`;
+}

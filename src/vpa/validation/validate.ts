@@ -1,0 +1,71 @@
+import { check } from '../../kube/schema.ts';
+import { GATES, type Gates } from '../gates.ts';
+import { usesGate } from './ratchet.ts';
+import type { Rule } from './rule.ts';
+import { POLICY_RULES, SPEC_RULES } from './rules.ts';
+import { policiesOf, submittedVpa } from './spec.ts';
+
+export const POLICIES_PATH = 'spec.resourcePolicy.containerPolicies';
+
+export interface Violation {
+  readonly field: string;
+  readonly kind: Rule<unknown>['kind'];
+  readonly message: string;
+}
+
+export interface Validation {
+  readonly denials: readonly Violation[];
+  readonly warnings: readonly Violation[];
+  readonly hasUpdatePolicy: boolean;
+}
+
+/** Judges a VPA that is being created, or one that is replacing `stored`. */
+export function validateVpa(vpa: unknown, stored: unknown, gates: Gates): Validation {
+  const parsed = check(submittedVpa, vpa);
+  if ('faults' in parsed) {
+    return {
+      denials: parsed.faults.map((fault) => ({ ...fault, kind: 'Invalid' })),
+      warnings: [],
+      hasUpdatePolicy: true,
+    };
+  }
+  const spec = parsed.value.spec ?? {};
+  const parsedOld = check(submittedVpa, stored);
+  const old = 'value' in parsedOld ? parsedOld.value.spec : undefined;
+  const open = new Set(GATES.filter((gate) => gates.has(gate) || (old && usesGate(old, gate))));
+  const controlled = new Set(policiesOf(old).flatMap((policy) => policy.controlledResources ?? []));
+
+  const violations = [
+    ...apply(SPEC_RULES, spec, 'spec', controlled, open),
+    ...policiesOf(spec).flatMap((policy, index) =>
+      apply(POLICY_RULES, policy, `${POLICIES_PATH}[${index}]`, controlled, open),
+    ),
+  ];
+  return {
+    denials: violations.filter(({ kind }) => kind !== 'Warning'),
+    warnings: violations.filter(({ kind }) => kind === 'Warning'),
+    hasUpdatePolicy: spec.updatePolicy !== undefined,
+  };
+}
+
+function apply<Node>(
+  rules: readonly Rule<Node>[],
+  node: Node,
+  path: string,
+  controlled: ReadonlySet<string>,
+  open: Gates,
+): Violation[] {
+  // What is inside a field whose gate is off is beside the point. A gate's rule stands before its field's others.
+  const closed: string[] = [];
+  return rules.flatMap(({ field, kind, message, gate, broken }) => {
+    if ((gate && open.has(gate)) || closed.some((prefix) => field.startsWith(prefix))) return [];
+    const result = broken(node, controlled);
+    if (result === false) return [];
+    if (gate) closed.push(field);
+    return (result === true ? [{}] : result).map(({ key, hint }) => ({
+      field: `${path}.${field.replace('*', () => String(key))}`,
+      kind,
+      message: hint ? `${message}: ${hint}` : message,
+    }));
+  });
+}

@@ -1,0 +1,102 @@
+import * as z from 'zod/mini';
+import type { Quantity } from '../kube/quantity.ts';
+import { type Resource, resourceList } from '../kube/resources.ts';
+import { amount, MalformedError, optional, parse } from '../kube/schema.ts';
+import type { Gates } from './gates.ts';
+
+export const VPA_API_VERSION = 'autoscaling.k8s.io/v1';
+export const VPA_GROUP = 'autoscaling.k8s.io';
+export const VPA_PLURAL = 'verticalpodautoscalers';
+
+export interface SizingOptions {
+  readonly gates: Gates;
+  readonly maxCpuBoost?: Quantity;
+}
+
+const startupBoost = optional(
+  z.object({
+    cpu: optional(z.object({ type: optional(z.string()), factor: optional(z.int()), quantity: optional(amount) })),
+  }),
+);
+
+const containerPolicy = z.object({
+  containerName: optional(z.string()),
+  mode: optional(z.string()),
+  minAllowed: optional(resourceList),
+  maxAllowed: optional(resourceList),
+  controlledResources: optional(z.array(z.string())),
+  controlledValues: optional(z.string()),
+  startupBoost,
+});
+
+const amounts = resourceList.check(
+  z.refine(({ cpu, memory }) => (cpu?.nanos ?? 0n) >= 0n && (memory?.nanos ?? 0n) >= 0n, 'a negative amount'),
+);
+const recommendation = z.object({
+  containerName: optional(z.string()),
+  target: optional(amounts),
+  lowerBound: optional(amounts),
+  upperBound: optional(amounts),
+});
+
+const vpa = z.object({
+  spec: z.object({
+    updatePolicy: optional(z.object({ updateMode: optional(z.string()) })),
+    resourcePolicy: optional(z.object({ containerPolicies: optional(z.array(containerPolicy)) })),
+    startupBoost,
+  }),
+  status: optional(
+    z.object({ recommendation: optional(z.object({ containerRecommendations: optional(z.array(recommendation)) })) }),
+  ),
+});
+
+export type StartupBoost = NonNullable<z.infer<typeof startupBoost>>;
+export type ContainerPolicy = z.infer<typeof containerPolicy>;
+export type Recommendation = z.infer<typeof recommendation>;
+
+/** What sizing needs of a VerticalPodAutoscaler. */
+export interface Vpa {
+  readonly name: string;
+  readonly mode: string;
+  readonly policies: readonly ContainerPolicy[];
+  readonly startupBoost?: StartupBoost;
+  readonly recommendations: readonly Recommendation[];
+}
+
+/** The VPA, or why it cannot be read. One bad VPA is no reason to give up on its neighbours. */
+export function parseVpa(name: string, json: unknown): Vpa | MalformedError {
+  try {
+    const { spec, status } = parse(vpa, json, `VPA ${name}`);
+    return {
+      name,
+      mode: spec.updatePolicy?.updateMode ?? 'Recreate',
+      policies: spec.resourcePolicy?.containerPolicies ?? [],
+      startupBoost: spec.startupBoost,
+      recommendations: status?.recommendation?.containerRecommendations ?? [],
+    };
+  } catch (error) {
+    if (error instanceof MalformedError) return error;
+    throw error;
+  }
+}
+
+/** The first policy with the container's name, else the last for `*`. The two are never merged. */
+export function policyFor({ policies }: Vpa, container: string): ContainerPolicy {
+  return (
+    policies.find(({ containerName }) => containerName === container) ??
+    policies.findLast(({ containerName }) => containerName === '*') ??
+    {}
+  );
+}
+
+export function recommendationFor({ recommendations }: Vpa, container: string): Recommendation | undefined {
+  return recommendations.find(({ containerName }) => containerName === container);
+}
+
+export function controls(policy: ContainerPolicy, resource: Resource): boolean {
+  return policy.mode !== 'Off' && (policy.controlledResources?.includes(resource) ?? true);
+}
+
+export function keepsLimits(policy: ContainerPolicy): boolean {
+  return policy.controlledValues === 'RequestsOnly';
+}

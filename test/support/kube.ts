@@ -1,0 +1,56 @@
+import https from 'node:https';
+import { send } from './tls.ts';
+
+const CLUSTER_SCOPED =
+  /^(Namespace|ClusterRole.*|CustomResourceDefinition|.*(Admission|Webhook).*|FlowSchema|.*Class)$/;
+
+function pathOf({ apiVersion, kind, metadata = {} }, named = true) {
+  const plural = kind.toLowerCase().replace(/y$/, 'ie').replace(/ss$/, 'sse').concat('s');
+  const namespace = metadata.namespace && !CLUSTER_SCOPED.test(kind) ? `/namespaces/${metadata.namespace}` : '';
+  return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${namespace}/${plural}${named ? `/${metadata.name}` : ''}`;
+}
+
+/** A small client that shares no code with the product, so that it can judge it. */
+export function kubeClient(server, ca, token) {
+  const agent = new https.Agent({ keepAlive: true, ca });
+  const call = async (method, path, body, type = 'application/json') => {
+    const headers = { authorization: `Bearer ${token}`, 'content-type': type };
+    const response = await send(server + path, { method, agent, headers, body: body && JSON.stringify(body) });
+    const warnings =
+      response.raw.headersDistinct.warning?.map((each) => JSON.parse(each.slice(each.indexOf('"')))) ?? [];
+    return { ok: response.status < 300, status: response.status, body: response.body, text: response.text, warnings };
+  };
+  const must = async (...args) => {
+    const { ok, status, body, text } = await call(...args);
+    if (!ok) throw new Error(`${args[0]} ${args[1]}: ${status} ${body?.message ?? text}`);
+    return body;
+  };
+  const MERGE = 'application/merge-patch+json';
+
+  const kube = {
+    call,
+    pathOf,
+    close: () => agent.destroy(),
+    get: async (object) => {
+      const { ok, body } = await call('GET', pathOf(object));
+      return ok ? body : undefined;
+    },
+    list: async (apiVersion, kind, namespace) =>
+      (await must('GET', pathOf({ apiVersion, kind, metadata: { namespace } }, false))).items,
+    /** Writes a status through its subresource. */
+    create: async (object) => {
+      const created = await must('POST', pathOf(object, false), object);
+      return object.status ? kube.setStatus(created, object.status) : created;
+    },
+    setStatus: (object, status) => must('PATCH', `${pathOf(object)}/status`, { status }, MERGE),
+    merge: (object, patch) => must('PATCH', pathOf(object), patch, MERGE),
+    patch: (object, operations) => must('PATCH', pathOf(object), operations, 'application/json-patch+json'),
+    apply: (object) =>
+      must('PATCH', `${pathOf(object)}?fieldManager=test&force=true`, object, 'application/apply-patch+yaml'),
+    remove: (object) => call('DELETE', pathOf(object)),
+    dryRun: (object) => call('POST', `${pathOf(object, false)}?dryRun=All`, object),
+    dryRunUpdate: (object) => call('PUT', `${pathOf(object)}?dryRun=All`, object),
+    namespace: (name, labels) => kube.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } }),
+  };
+  return kube;
+}

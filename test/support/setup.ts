@@ -1,0 +1,15 @@
+import { ensure, TOOLS } from './tools.ts';
+
+export default function setup() {
+  const missing = Object.keys(TOOLS).filter((name) => !ensure(name));
+  if (missing.length === 0) return;
+  const notice = [
+    '='.repeat(100),
+    ...missing.map((name) => `NOT RUN: ${TOOLS[name].needed}. It needs ${TOOLS[name].programs.join(', ')}.`),
+    'Put them on PATH (or the Kubernetes ones in KUBEBUILDER_ASSETS), or install micromamba or conda and run again.',
+    '='.repeat(100),
+  ].join('\n');
+  if (process.env.CI) throw new Error(`CI may leave nothing out.\n${notice}`);
+  console.warn(notice);
+  return () => console.warn(notice);
+}

@@ -1,0 +1,50 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+
+/** Programs that the tests run for real, and the conda-forge packages that have them. */
+export const TOOLS = {
+  controlPlane: {
+    programs: ['etcd', 'kube-apiserver', 'kube-controller-manager'],
+    packages: ['etcd', 'kubernetes-server=1.34.3'],
+    needed: 'the end-to-end suite',
+  },
+  aws: { programs: ['aws'], packages: ['awscli'], needed: "the comparison with `aws eks get-token`'s token" },
+  cfnLint: { programs: ['cfn-lint'], packages: ['cfn-lint'], needed: 'cfn-lint on the stack' },
+};
+
+const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'vpa-webhook');
+const homeOf = (program) => Object.keys(TOOLS).find((name) => TOOLS[name].programs.includes(program));
+const onPath = () => (process.env.PATH ?? '').split(delimiter);
+
+export function find(program) {
+  const directories = [process.env.KUBEBUILDER_ASSETS, ...onPath(), join(cache, homeOf(program) ?? '', 'bin')];
+  return directories
+    .filter(Boolean)
+    .map((directory) => join(directory, program))
+    .find(existsSync);
+}
+
+export const has = (name) => TOOLS[name].programs.every(find);
+
+/** Installs a tool into the cache unless it is there. False if it cannot be had. */
+export function ensure(name) {
+  if (has(name)) return true;
+  const installer = ['micromamba', 'conda'].map(find).find(Boolean);
+  if (!installer) return false;
+  const { packages } = TOOLS[name];
+  console.log(`Installing ${packages.join(' and ')} into ${join(cache, name)}`);
+  const args = [
+    'create',
+    '--yes',
+    '--quiet',
+    '--prefix',
+    join(cache, name),
+    '--override-channels',
+    '-c',
+    'conda-forge',
+  ];
+  spawnSync(installer, [...args, ...packages], { stdio: ['ignore', 'ignore', 'inherit'] });
+  return has(name);
+}
