@@ -24,6 +24,14 @@ const common = {
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   build({ ...common, entryPoints: { index: 'src/cli/main.ts' }, outdir: 'dist/cli' }),
+  build({
+    ...common,
+    entryPoints: ['infra/index.ts'],
+    outdir: 'dist/infra',
+    external: ['aws-cdk-lib', 'constructs'],
+    minify: false,
+    banner: {},
+  }),
   ...readdirSync('functions').map((file) =>
     build({
       ...common,

@@ -104,3 +104,16 @@ export function toList<T>(read: (text: string) => T): (text: string) => T[] {
       .filter((item) => item !== '')
       .map((item) => read(item));
 }
+
+export function oneOf<const T extends string>(...choices: T[]): (text: string) => T {
+  return (text) => {
+    const choice = choices.find((each) => each === text);
+    if (choice === undefined) throw new RangeError(`"${text}" is not ${choices.join(' or ')}`);
+    return choice;
+  };
+}
+
+export function toEndpoint(text: string): string {
+  if (text.startsWith('https://') && URL.canParse(text)) return text;
+  throw new RangeError('is not an https:// URL');
+}

@@ -1,6 +1,6 @@
 import type { Gates } from '../vpa/gates.ts';
 import { type Violation, validateVpa } from '../vpa/validation/validate.ts';
-import { VPA_GROUP } from '../vpa/vpa.ts';
+import { VPA_GROUP, VPA_KIND } from '../vpa/vpa.ts';
 import type { AdmissionRequest } from './review.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -29,8 +29,8 @@ export function admitVpa({ name: vpa = '', object, oldObject }: AdmissionRequest
     status: 'Failure',
     code: 422,
     reason: 'Invalid',
-    message: `VerticalPodAutoscaler.${VPA_GROUP} "${vpa}" is invalid: ${message}`,
-    details: { group: VPA_GROUP, kind: 'VerticalPodAutoscaler', name: vpa, causes },
+    message: `${VPA_KIND}.${VPA_GROUP} "${vpa}" is invalid: ${message}`,
+    details: { group: VPA_GROUP, kind: VPA_KIND, name: vpa, causes },
   };
   return { subject: 'VPA', outcome: 'denied', reason: 'invalid', message, vpa, denial, warnings };
 }

@@ -9,6 +9,7 @@ export const CAUSES = [
   'unauthorized',
   'forbidden',
   'not-found',
+  'refused',
   'server-error',
   'malformed',
   'internal',

@@ -23,6 +23,6 @@ export interface ClusterReader {
   owner(namespace: string, ref: OwnerRef, context: ReadContext): Promise<OwnerRead>;
   limitRanges(namespace: string, context: ReadContext): Promise<readonly LimitRangeItem[]>;
   quotas(namespace: string, context: ReadContext): Promise<readonly Quota[]>;
-  /** Proves, with no help from a cache, that each kind of read works. */
-  verify(namespace: string, deadline: number): Promise<void>;
+  /** Proves, with no help from a cache, that each kind of read works. Gives the trusted CAs' fingerprints. */
+  verify(namespace: string, deadline: number): Promise<readonly string[]>;
 }

@@ -2,8 +2,13 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf } from '../admission/failure.ts';
+import { demoCommand } from './demo/command.ts';
+import { doctorCommand } from './doctor/command.ts';
+import { explainCommand } from './explain/command.ts';
+import { manifestsCommand } from './manifests/command.ts';
 import { serveCommand } from './serve/command.ts';
 import { fromGoStyle } from './serve/flags.ts';
+import { syncCommand } from './sync/command.ts';
 
 /** 1 is for a command that ran and found something wrong. */
 const COULD_NOT_RUN = 2;
@@ -24,7 +29,8 @@ const program = new Command('vpa-webhook')
   .exitOverride();
 
 // Each command loads its own code only when it runs, so that `serve` starts quickly and stays small.
-for (const define of [serveCommand]) define(program);
+for (const define of [demoCommand, serveCommand, explainCommand, doctorCommand, manifestsCommand, syncCommand])
+  define(program);
 
 // `| head` is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

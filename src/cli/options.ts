@@ -1,6 +1,6 @@
-import { Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Quantity } from '../kube/quantity.ts';
-import { readSetting, toBoolean, toCpu } from '../settings.ts';
+import { oneOf, readSetting, toBoolean, toCpu, toList, toNamespace } from '../settings.ts';
 import { GATES, type Gates, parseGates } from '../vpa/gates.ts';
 import type { SizingOptions } from '../vpa/vpa.ts';
 
@@ -16,17 +16,39 @@ export function toggle(name: string, description: string, fallback = false): Opt
   return flag(`${name} [bool]`, description, toBoolean, String(fallback)).preset('true');
 }
 
-export function oneOf<const T extends string>(...choices: T[]): (text: string) => T {
-  return (text) => {
-    const choice = choices.find((each) => each === text);
-    if (choice === undefined) throw new RangeError(`"${text}" is not ${choices.join(' or ')}`);
-    return choice;
-  };
-}
-
 /** Charts pass `--flag=` for a value that is not set. */
 export function unlessEmpty<T>(read: (text: string) => T): (text: string) => T | '' {
   return (text) => text && read(text);
+}
+
+export interface ClusterFlags {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+}
+
+export function addClusterFlags(command: Command): Command {
+  return command
+    .option('--kubeconfig <file>', 'the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)')
+    .option('--context <name>', 'the context to use');
+}
+
+export function outputFlag(): Option {
+  return flag('-o, --output <format>', 'text or json', oneOf('text', 'json'), 'text');
+}
+
+export interface ScopeFlags {
+  readonly namespaces?: string[];
+  readonly ignoredNamespaces?: string[];
+}
+
+export function addScopeFlags(command: Command): Command {
+  return command
+    .addOption(
+      flag('--namespaces <names>', 'size pods in these namespaces only', toList(toNamespace)).conflicts(
+        'ignoredNamespaces',
+      ),
+    )
+    .addOption(flag('--ignored-namespaces <names>', 'size pods in all namespaces but these', toList(toNamespace)));
 }
 
 export interface SizingFlags {

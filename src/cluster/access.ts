@@ -1,7 +1,8 @@
 import { delimiter } from 'node:path';
-import { type Environment, readSetting, required, SettingError } from '../settings.ts';
+import { type Environment, readSetting, required, SettingError, toEndpoint } from '../settings.ts';
+import { toPem } from './certificates.ts';
 import { Connection } from './connection.ts';
-import { eksAccess, toPem } from './eks.ts';
+import { eksAccess } from './eks.ts';
 
 /** Connects by kubeconfig files, and proves that they yield credentials. Faults are blamed on `setting`. */
 export async function connectByKubeconfig(
@@ -33,9 +34,4 @@ export async function connectByEnvironment(env: Environment): Promise<Connection
     certificateAuthority: required(env, 'CLUSTER_CA', toPem),
   };
   return new Connection(eksAccess(cluster, env));
-}
-
-export function toEndpoint(text: string): string {
-  if (text.startsWith('https://') && URL.canParse(text)) return text;
-  throw new RangeError('is not an https:// URL');
 }

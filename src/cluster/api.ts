@@ -45,6 +45,21 @@ interface Reply {
   readonly body: string;
 }
 
+interface ListOptions {
+  readonly firstOnly?: boolean;
+  readonly metadataOnly?: boolean;
+  /** Only objects of this name. */
+  readonly named?: string;
+}
+
+interface Read {
+  readonly path: string;
+  readonly action: string;
+  readonly deadline: number;
+  readonly accept?: string;
+}
+
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 const PAGE_SIZE = 500;
 const MAX_REPLY_BYTES = 128 * 1024 * 1024;
 
@@ -61,18 +76,18 @@ const page = z.object({
  * and rename LimitRange's `default`: docs/performance.md has the measurements.
  */
 export class ApiReads {
-  readonly #connection: Connection;
+  readonly connection: Connection;
   readonly #limit: RateLimit;
 
   constructor(connection: Connection, rate: Rate = DEFAULT_RATE) {
-    this.#connection = connection;
+    this.connection = connection;
     this.#limit = new RateLimit(rate);
   }
 
   /** Undefined if there is no such object. */
   async get(address: Address, deadline: number): Promise<unknown> {
     const action = actionOf(address);
-    const reply = await this.#read(pathOf(address), action, deadline);
+    const reply = await this.#read({ path: pathOf(address), action, deadline });
     return reply.status === 404 ? undefined : toJson(reply, action);
   }
 
@@ -81,15 +96,17 @@ export class ApiReads {
     address: Address,
     deadline: number,
     keep: (item: unknown) => T,
-    firstOnly = false,
+    { firstOnly = false, metadataOnly = false, named }: ListOptions = {},
   ): Promise<{ items: T[]; bytes: number }> {
     const action = actionOf(address);
+    const accept = metadataOnly ? METADATA_ONLY : undefined;
+    const first = `?limit=${firstOnly ? 1 : PAGE_SIZE}${named ? `&fieldSelector=metadata.name%3D${encodeURIComponent(named)}` : ''}`;
     const items: T[] = [];
     let bytes = 0;
     let next: string | undefined;
     do {
-      const query = `?limit=${firstOnly ? 1 : PAGE_SIZE}${next ? `&continue=${encodeURIComponent(next)}` : ''}`;
-      const reply = await this.#read(pathOf(address) + query, action, deadline);
+      const query = next ? `${first}&continue=${encodeURIComponent(next)}` : first;
+      const reply = await this.#read({ path: pathOf(address) + query, action, deadline, accept });
       const list = parse(page, toJson(reply, action), `the answer to ${action}`);
       for (const item of list.items ?? []) items.push(keep(item));
       bytes += reply.body.length;
@@ -99,12 +116,13 @@ export class ApiReads {
   }
 
   /** Tries once more with new credentials after a 401, and once more after a 429 that leaves time for it. */
-  async #read(path: string, action: string, deadline: number): Promise<Reply> {
+  async #read(read: Read): Promise<Reply> {
+    const { action, deadline } = read;
     const attempt = async (): Promise<Reply> => {
       await this.#takeTurn(action, deadline);
-      const session = this.#connection.session();
-      const reply = await this.#send(await byDeadline(session, deadline, action), path, action, deadline, true);
-      if (reply.status === 401) this.#connection.reject(session);
+      const session = this.connection.session();
+      const reply = await this.#send(await byDeadline(session, deadline, action), read, true);
+      if (reply.status === 401) this.connection.reject(session);
       return reply;
     };
     let reply = await attempt();
@@ -126,12 +144,13 @@ export class ApiReads {
     if (waitMs > 0) await sleep(waitMs);
   }
 
-  async #send(session: Session, path: string, action: string, deadline: number, retry: boolean): Promise<Reply> {
-    const { server } = this.#connection;
+  async #send(session: Session, read: Read, retry: boolean): Promise<Reply> {
+    const { path, action, deadline, accept = 'application/json' } = read;
+    const { server } = this.connection;
     const request = (server.protocol === 'http:' ? http : https).get(server, {
       path: server.pathname.replace(/\/$/, '') + path,
       agent: session.agent,
-      headers: { ...session.headers, accept: 'application/json', 'user-agent': 'vpa-webhook' },
+      headers: { ...session.headers, accept, 'user-agent': 'vpa-webhook' },
     });
     try {
       return await byDeadline(receive(request), deadline, action);
@@ -140,8 +159,8 @@ export class ApiReads {
       if (error instanceof ClusterError) throw error;
       if (!retry || !request.reusedSocket) throw unreachable(error, action);
       // The socket died while it was idle, and so did any that were idle beside it.
-      this.#connection.dropIdleSockets();
-      return this.#send(session, path, action, deadline, false);
+      this.connection.dropIdleSockets();
+      return this.#send(session, read, false);
     }
   }
 }

@@ -34,11 +34,17 @@ export class Connection {
   #current?: { readonly session: Promise<Session>; readonly at: number };
   #rejected = false;
   #pool?: { readonly agent: http.Agent; readonly tls: string };
+  #trustedCa = '';
   #lastUsed = 0;
 
   constructor(access: ClusterAccess) {
     this.server = new URL(access.server);
     this.#access = access;
+  }
+
+  /** In PEM, as of the last credentials. Empty if the system's roots are used. */
+  get trustedCa(): string {
+    return this.#trustedCa;
   }
 
   session(): Promise<Session> {
@@ -73,6 +79,7 @@ export class Connection {
     this.#rejected = false;
     try {
       const { headers, tls, agent } = await this.#access.credentials(rejected);
+      this.#trustedCa = String(tls.ca ?? '');
       return { headers, agent: agent ?? this.#agentFor(tls) };
     } catch (cause) {
       throw new ClusterError('unauthorized', `cannot get credentials: ${messageOf(cause)}`, { cause });

@@ -39,6 +39,17 @@ export async function servedKinds(api: ApiReads, apiVersion: string, deadline: n
     }));
 }
 
+const groups = z.object({ groups: z.array(z.object({ preferredVersion: z.object({ groupVersion: z.string() }) })) });
+
+/** Every kind outside the core group. A group whose server is down is left out, as kubectl leaves it. */
+export async function allServedKinds(api: ApiReads, deadline: number): Promise<Served[]> {
+  const list = parse(groups, await api.get({ apiVersion: '' }, deadline), 'the list of API groups');
+  const kinds = list.groups.map(({ preferredVersion }) =>
+    servedKinds(api, preferredVersion.groupVersion, deadline).catch(() => []),
+  );
+  return (await Promise.all(kinds)).flat();
+}
+
 /** An owner reference outlives the version that it names, so the group's other versions are tried too. */
 export async function discoverKind(
   api: ApiReads,

@@ -1,6 +1,7 @@
 import { createHash, createHmac } from 'node:crypto';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { type Environment, required } from '../settings.ts';
+import { toPem } from './certificates.ts';
 import type { ClusterAccess } from './connection.ts';
 
 export interface EksCluster {
@@ -34,13 +35,6 @@ export function eksAccess(cluster: EksCluster, env: Environment): ClusterAccess 
       tls: { ca },
     }),
   };
-}
-
-export function toPem(text: string): string {
-  const pem = text.includes('-----BEGIN') ? text : Buffer.from(text, 'base64').toString();
-  if (!pem.includes('-----BEGIN CERTIFICATE-----'))
-    throw new RangeError('is not a PEM certificate, or the base64 of one');
-  return pem;
 }
 
 // STS must be the one in the cluster's own partition.

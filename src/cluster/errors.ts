@@ -13,7 +13,10 @@ export function errorForStatus(status: number, action: string, detail?: string):
     case 429:
       return new ClusterError('throttled', `the API server is throttling (429) requests to ${action}`);
     default:
-      return new ClusterError('server-error', `the API server answered ${status} when asked to ${action}${more}`);
+      return new ClusterError(
+        status < 500 ? 'refused' : 'server-error',
+        `the API server answered ${status} when asked to ${action}${more}`,
+      );
   }
 }
 

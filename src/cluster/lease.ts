@@ -1,4 +1,4 @@
-import { PROBE_NAME, PROBE_OK, PROBE_RESULT } from '../admission/probe.ts';
+import { PROBE_NAME, PROBE_OK, PROBE_RESULT, PROBE_TRUSTS } from '../admission/probe.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { isObject } from '../kube/schema.ts';
 import type { ClusterWriter } from './writer.ts';
@@ -20,10 +20,20 @@ export function leaseManifest(metadata: LeaseRef): Manifest {
   return { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata };
 }
 
+export interface ProbeAnswer {
+  /** Undefined if the webhook did not answer. */
+  readonly result?: string;
+  readonly trusts: readonly string[];
+}
+
+export async function sendProbe(writer: ClusterWriter, namespace: string): Promise<ProbeAnswer> {
+  const annotations = (await writer.dryRun(leaseManifest({ name: PROBE_NAME, namespace })))?.metadata.annotations;
+  return { result: annotations?.[PROBE_RESULT], trusts: annotations?.[PROBE_TRUSTS]?.split(',') ?? [] };
+}
+
 /** Resolves only if the API server called the registered webhook, and the webhook could read the cluster. */
 export async function probe(writer: ClusterWriter, namespace: string): Promise<void> {
-  const answer = await writer.dryRun(leaseManifest({ name: PROBE_NAME, namespace }));
-  const result = answer?.metadata.annotations?.[PROBE_RESULT];
+  const { result } = await sendProbe(writer, namespace);
   if (result === undefined) {
     throw new ProbeError(
       'the API server got no answer from the webhook: its configuration is missing or lacks the rule for the probe, or its URL is wrong or cannot be reached',

@@ -3,6 +3,7 @@ import { type LimitRangeItem, parseLimitRange } from '../kube/limit-range.ts';
 import {
   BUILT_IN_OWNERS,
   builtInOwner,
+  deploymentNameOf,
   type Owner,
   type OwnerRef,
   parseBuiltInOwner,
@@ -13,6 +14,7 @@ import { indexVpas, toCandidate, type VpaIndex } from '../vpa/match.ts';
 import { VPA_API_VERSION, VPA_PLURAL } from '../vpa/vpa.ts';
 import { type Address, type ApiReads, actionOf } from './api.ts';
 import { type CacheOptions, DEFAULT_TTL_MS, ReadCache } from './cache.ts';
+import { certificatesIn } from './certificates.ts';
 import { discoverKind } from './discovery.ts';
 
 export const VPAS = { apiVersion: VPA_API_VERSION, plural: VPA_PLURAL };
@@ -52,12 +54,15 @@ export class LiveReader implements ClusterReader {
     return this.#owner(address, ref, context, parseBuiltInOwner);
   }
 
-  async verify(namespace: string, deadline: number): Promise<void> {
+  async verify(namespace: string, deadline: number): Promise<readonly string[]> {
     await Promise.all([
-      ...[VPAS, LIMIT_RANGES, QUOTAS].map((list) => this.#api.list({ ...list, namespace }, deadline, () => {}, true)),
+      ...[VPAS, LIMIT_RANGES, QUOTAS].map((list) =>
+        this.#api.list({ ...list, namespace }, deadline, () => {}, { firstOnly: true }),
+      ),
       // A 404 proves the right as well as the object would.
       ...BUILT_IN_OWNERS.map((owner) => this.#api.get({ ...owner, namespace, name: 'vpa-webhook-probe' }, deadline)),
     ]);
+    return certificatesIn(this.#api.connection.trustedCa).map(({ fingerprint256 }) => fingerprint256);
   }
 
   #list<Item, T>(
@@ -119,7 +124,7 @@ export class LiveReader implements ClusterReader {
 
   /** Warms the cache for the likely next step of the walk, which saves a round trip. Only the real owner counts. */
   #guessDeployment({ namespace = '', name = '' }: Address, deadline: number): void {
-    const guess = /^(.*[a-z0-9])-[a-z0-9]+$/.exec(name)?.[1];
+    const guess = deploymentNameOf(name);
     if (!guess) return;
     const ref = { apiVersion: 'apps/v1', kind: 'Deployment', name: guess };
     this.owner(namespace, ref, { deadline, stale: [] }).catch(() => {});

@@ -132,7 +132,9 @@ function toClusterError(error: unknown, { verb, object: { kind, metadata } }: Ca
   const action = `${verb} ${kind}/${metadata.name}${metadata.namespace ? ` in namespace ${metadata.namespace}` : ''}`;
   const status = statusOf(error);
   if (status) return errorForStatus(status, action, error instanceof ApiException ? detailOf(error.body) : undefined);
-  return error instanceof Error && error.name === 'AbortError' ? timedOut(action) : unreachable(error, action);
+  if (error instanceof Error && error.name === 'AbortError') return timedOut(action);
+  if ((error as NodeJS.ErrnoException).code) return unreachable(error, action);
+  return new ClusterError('malformed', `the answer to ${action} cannot be read`, { cause: error });
 }
 
 /** The Status's message, less the path of any URL in it: the webhook's path is its secret. */

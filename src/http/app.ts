@@ -35,7 +35,8 @@ export function createApp({ admit, digests, observer, receivedAt }: AppOptions):
     let request: AdmissionRequest;
     try {
       const body = await c.req.text();
-      if (body.length > MAX_BODY_BYTES) return refuse(c, TOO_LARGE);
+      // Lambda's event can declare any length.
+      if (Buffer.byteLength(body) > MAX_BODY_BYTES) return refuse(c, TOO_LARGE);
       request = parseReview(JSON.parse(body));
     } catch (error) {
       // The parser's own message would quote the body.

@@ -41,6 +41,11 @@ export function builtInOwner({ apiVersion, kind }: Pick<OwnerRef, 'apiVersion' |
   return BUILT_IN_OWNERS.find((owner) => owner.kind === kind && groupOf(owner.apiVersion) === groupOf(apiVersion));
 }
 
+/** `shop` for a ReplicaSet named `shop-5d8f7c9b6d`. It is a guess: only the ReplicaSet can say who owns it. */
+export function deploymentNameOf(replicaSet: string): string | undefined {
+  return /^(.*[a-z0-9])-[a-z0-9]+$/.exec(replicaSet)?.[1];
+}
+
 export function nameOf({ kind, name }: Pick<OwnerRef, 'kind' | 'name'>): string {
   return `${kind}/${name}`;
 }

@@ -22,3 +22,12 @@ export const ADMISSION_API = 'admissionregistration.k8s.io';
 export function metadata(name: string): { name: string; labels: Record<string, string> } {
   return { name, labels: { 'app.kubernetes.io/name': 'vpa-webhook' } };
 }
+
+/** Stands for the webhook's URL where the real one is not known. No such host can exist. */
+export const PLACEHOLDER_URL = 'https://webhook.invalid/TOKEN';
+
+export const NAMESPACE_LABEL = 'kubernetes.io/metadata.name';
+
+/** The webhook's match conditions that `doctor` and `explain` look for. */
+export const NAMESPACE_CONDITION = 'namespace-is-selected';
+export const POLICY_CONDITION = 'pod-is-not-sized-yet';

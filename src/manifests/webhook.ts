@@ -3,7 +3,14 @@ import { PROBE_NAME } from '../admission/probe.ts';
 import { inScope, type NamespaceScope } from '../admission/scope.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
-import { ADMISSION_API, metadata, WEBHOOK_NAME } from './names.ts';
+import {
+  ADMISSION_API,
+  metadata,
+  NAMESPACE_CONDITION,
+  NAMESPACE_LABEL,
+  POLICY_CONDITION,
+  WEBHOOK_NAME,
+} from './names.ts';
 import { CEL_CONTROLLERS, celIsAsRecorded } from './pod-cel.ts';
 
 export interface WebhookOptions {
@@ -59,7 +66,7 @@ export function namespaceSelector({ only = [], except = [] }: NamespaceScope): V
   ]
     .filter(({ values }) => values.length > 0)
     .map(({ operator, values }) => ({
-      key: 'kubernetes.io/metadata.name',
+      key: NAMESPACE_LABEL,
       operator,
       values: [...new Set(values)].sort(),
     }));
@@ -80,11 +87,10 @@ function matchConditions({ namespaces, leaseNamespace, behindPolicy }: WebhookOp
   ];
   if (!inScope(namespaces, leaseNamespace)) {
     conditions.push({
-      name: 'namespace-is-selected',
+      name: NAMESPACE_CONDITION,
       expression: `request.resource.resource == 'leases' || request.namespace != '${leaseNamespace}'`,
     });
   }
-  if (behindPolicy)
-    conditions.push({ name: 'pod-is-not-sized-yet', expression: unless('pods', `!(${celIsAsRecorded()})`) });
+  if (behindPolicy) conditions.push({ name: POLICY_CONDITION, expression: unless('pods', `!(${celIsAsRecorded()})`) });
   return conditions;
 }

@@ -47,7 +47,7 @@ export function fit(
     constraints: ordered,
     broken,
   };
-  const column = moveLimits(problem, withScaledLimits(problem, moveRequests(problem)));
+  const column = moveLimits(problem, withScaledLimits(problem, takeBack(problem, moveRequests(problem))));
 
   const stillBroken = ordered.filter(({ holds }) => !holds(column));
   return {
@@ -81,33 +81,68 @@ function binds({ container }: Constraint, index: number): boolean {
   return container === undefined || container === index;
 }
 
-/** Moves requests only as far as they must even when every limit that can move is as low as it can be. */
-function moveRequests(problem: Problem): Column {
-  const { wishes, constraints, broken } = problem;
-  const tightest = (column: Column): Column =>
-    column.map((size, index) => (wishes[index] && limitMoves(wishes[index]) ? { ...size, limit: size.request } : size));
+/** With every limit that can move as low as it can be. A constraint that still fails needs a request to move. */
+function tightest({ wishes }: Problem, column: Column): Column {
+  return column.map((size, index) =>
+    wishes[index] && limitMoves(wishes[index]) ? { ...size, limit: size.request } : size,
+  );
+}
 
-  let column: Column = wishes.map((wish) => wish.wanted);
+function moveRequests(problem: Problem): Column {
+  let column: Column = problem.wishes.map((wish) => wish.wanted);
   // Easing one total can break another. Every move is towards the original, so a few rounds settle it.
   for (let round = 0; round < 3; round++) {
-    for (const constraint of constraints) {
-      if (constraint.holds(tightest(column))) continue;
-      const from = column;
-      const ends = wishes.map((wish, index) => requestEnd(wish, from[index] ?? {}, constraint, index));
-      column = move(problem, from, 'request', ends, (moved) => constraint.holds(tightest(moved)));
-      if (column.some((size, index) => size !== from[index])) broken.add(constraint);
+    for (const constraint of problem.constraints) {
+      const { request, limit } = constraint.eases;
+      if (request) column = ease(problem, column, constraint, request, () => true);
+      if (limit === 'down') column = ease(problem, column, constraint, 'down', limitMoves);
     }
   }
   return column;
 }
 
-/** A request may go back as far as the original, if that is the way in which the constraint eases. */
-function requestEnd(wish: Wish, size: Size, constraint: Constraint, index: number): bigint {
-  const { request, limit } = constraint.eases;
-  const direction = request ?? (limit === 'down' && limitMoves(wish) ? 'down' : undefined);
-  const now = nanosOf(size.request);
-  const original = nanosOf(wish.original.request);
-  return binds(constraint, index) && direction === (original > now ? 'up' : 'down') ? original : now;
+/** Moves back towards their originals those requests that `helps` picks, and whose way back is `direction`. */
+function ease(
+  problem: Problem,
+  column: Column,
+  constraint: Constraint,
+  direction: 'up' | 'down',
+  helps: (wish: Wish) => boolean,
+): Column {
+  const holds = (candidate: Column): boolean => constraint.holds(tightest(problem, candidate));
+  if (holds(column)) return column;
+  const ends = problem.wishes.map((wish, index) => {
+    const [now, original] = [nanosOf(column[index]?.request), nanosOf(wish.original.request)];
+    return binds(constraint, index) && helps(wish) && direction === (original > now ? 'up' : 'down') ? original : now;
+  });
+  const moved = move(problem, column, 'request', ends, holds);
+  if (moved.some((size, index) => size !== column[index])) problem.broken.add(constraint);
+  return moved;
+}
+
+/** Giving way to one total can leave room under another. Requests take that back together, then one by one. */
+function takeBack(problem: Problem, start: Column): Column {
+  const { wishes, constraints } = problem;
+  const onRequests = constraints.filter(({ eases }) => eases.request || eases.limit !== 'up');
+  const fits = (column: Column): boolean => {
+    const lowest = tightest(problem, column);
+    return onRequests.every(({ holds }) => holds(lowest));
+  };
+  const regain = (column: Column, members: readonly number[]): Column => {
+    const hoped = column.map((size, index) => (members.includes(index) ? (wishes[index]?.wanted ?? size) : size));
+    const regained = move(
+      problem,
+      hoped,
+      'request',
+      column.map(({ request }) => nanosOf(request)),
+      fits,
+    );
+    return fits(regained) ? regained : column;
+  };
+  const able = [...start.keys()].filter(
+    (index) => !sameAmount(regain(start, [index])[index]?.request, start[index]?.request),
+  );
+  return [...start.keys(), ...start.keys()].reduce((column, index) => regain(column, [index]), regain(start, able));
 }
 
 /** A request that gave way takes its limit along, so that the container keeps its ratio and its QoS class. */

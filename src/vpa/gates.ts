@@ -7,6 +7,12 @@ export type Gates = ReadonlySet<Gate>;
 // Upstream's command lines may still carry these. InPlaceOrRecreate is now always on, and no gate is in beta.
 const WITHOUT_EFFECT = ['AllBeta', 'InPlaceOrRecreate'];
 
+export function formatGates(gates: Gates): string {
+  return GATES.filter((gate) => gates.has(gate))
+    .map((gate) => `${gate}=true`)
+    .join();
+}
+
 /** Reads `CPUStartupBoost=true,InPlace=false`. A named gate outranks `AllAlpha`. */
 export function parseGates(text: string): Gates {
   const given = new Map<string, boolean>();

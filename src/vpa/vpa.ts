@@ -5,6 +5,7 @@ import { amount, MalformedError, optional, parse } from '../kube/schema.ts';
 import type { Gates } from './gates.ts';
 
 export const VPA_API_VERSION = 'autoscaling.k8s.io/v1';
+export const VPA_KIND = 'VerticalPodAutoscaler';
 export const VPA_GROUP = 'autoscaling.k8s.io';
 export const VPA_PLURAL = 'verticalpodautoscalers';
 
@@ -99,4 +100,8 @@ export function controls(policy: ContainerPolicy, resource: Resource): boolean {
 
 export function keepsLimits(policy: ContainerPolicy): boolean {
   return policy.controlledValues === 'RequestsOnly';
+}
+
+export function isVpa({ apiVersion, kind }: { readonly apiVersion: string; readonly kind: string }): boolean {
+  return kind === VPA_KIND && apiVersion.startsWith(`${VPA_GROUP}/`);
 }

@@ -16,6 +16,10 @@ const USERS = {
   nobody: 'nobodies',
 };
 
+export const WITH_MUTATION_POLICY = {
+  flags: ['--feature-gates=MutatingAdmissionPolicy=true', '--runtime-config=admissionregistration.k8s.io/v1beta1=true'],
+};
+
 export function writeKubeconfig({ server, caFile, user, namespace }) {
   const file = join(scratch(), 'kubeconfig');
   const config = {
@@ -108,7 +112,7 @@ export async function startControlPlane({ flags = [] } = {}) {
         `--kubeconfig=${kubeconfig()}`,
         '--secure-port=0',
         '--leader-elect=false',
-        '--controllers=deployment,replicaset,job,statefulset,resourcequota',
+        '--controllers=deployment,replicaset,job,statefulset,resourcequota,validatingadmissionpolicy-status-controller',
       ]),
     stop: async () => {
       kube.close();

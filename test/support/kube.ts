@@ -18,7 +18,14 @@ export function kubeClient(server, ca, token) {
     const response = await send(server + path, { method, agent, headers, body: body && JSON.stringify(body) });
     const warnings =
       response.raw.headersDistinct.warning?.map((each) => JSON.parse(each.slice(each.indexOf('"')))) ?? [];
-    return { ok: response.status < 300, status: response.status, body: response.body, text: response.text, warnings };
+    return {
+      ok: response.status < 300,
+      status: response.status,
+      headers: response.headers,
+      body: response.body,
+      text: response.text,
+      warnings,
+    };
   };
   const must = async (...args) => {
     const { ok, status, body, text } = await call(...args);

@@ -22,7 +22,10 @@ export function scratch() {
 }
 
 export function start(command, args, { env, input, ...options } = {}) {
-  const child = spawn(command, args, { env: { ...process.env, ...env }, ...options });
+  return track(spawn(command, args, { env: { ...process.env, ...env }, ...options }), input);
+}
+
+export function track(child, input) {
   running.add(child);
   const handle = {
     pid: child.pid,
@@ -32,6 +35,11 @@ export function start(command, args, { env, input, ...options } = {}) {
       running.delete(child);
       return code;
     }),
+    logs: () =>
+      handle.stdout
+        .split('\n')
+        .slice(0, -1)
+        .map((line) => JSON.parse(line)),
     isRunning: () => running.has(child),
     stop: (signal = 'SIGKILL') => {
       child.kill(signal);

@@ -1,3 +1,4 @@
+import { parseAllDocuments } from 'yaml';
 import { PROBE_NAME, PROBE_RESULT } from '../../src/admission/probe.ts';
 import { webhookConfiguration } from '../../src/manifests/webhook.ts';
 import { ROOT } from './cases.ts';
@@ -47,11 +48,7 @@ export async function startServe(plane, extraFlags = [], env = {}) {
     port,
     post,
     review: (object, path = '/') => post(path, JSON.stringify(review(object))),
-    logs: () =>
-      child.stdout
-        .split('\n')
-        .slice(0, -1)
-        .map((line) => JSON.parse(line)),
+
     status: (path) => send(`http://127.0.0.1:${metricsPort}${path}`),
   });
 }
@@ -95,4 +92,11 @@ export async function unregister({ kube }, configuration) {
     const { ok, body } = await kube.dryRun(probeLease());
     return ok && !body.metadata.annotations;
   });
+}
+
+/** The objects that `vpa-webhook manifests` prints. */
+export async function manifests(...args) {
+  const { code, stdout, stderr } = await cli(['manifests', ...args]);
+  if (code !== 0) throw new Error(stderr);
+  return parseAllDocuments(stdout, { version: '1.1' }).map((document) => document.toJS());
 }

@@ -2,8 +2,8 @@ import { type Command, Option } from 'commander';
 import { MAX_STALE_MS } from '../../cluster/cache.ts';
 import { isLabelKey, isLabelValue } from '../../kube/names.ts';
 import { LEASE_NAME } from '../../manifests/names.ts';
-import { toDuration, toInteger, toList, toName, toNamespace, toPositive } from '../../settings.ts';
-import { boostFlag, flag, gatesFlag, oneOf, type SizingFlags, toggle, unlessEmpty } from '../options.ts';
+import { oneOf, toDuration, toInteger, toList, toName, toNamespace, toPositive } from '../../settings.ts';
+import { boostFlag, flag, gatesFlag, type SizingFlags, toggle, unlessEmpty } from '../options.ts';
 import { toCiphers } from './ciphers.ts';
 
 export interface ServeFlags extends SizingFlags {

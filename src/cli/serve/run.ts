@@ -18,6 +18,7 @@ import { type Log, stdoutLog } from '../../telemetry/log.ts';
 import { admissionFields, levelOf, type Observer } from '../../telemetry/observer.ts';
 import { type PrometheusMetrics, prometheusMetrics } from '../../telemetry/prometheus.ts';
 import { sizingOf } from '../options.ts';
+import { stopSignal } from '../stop.ts';
 import { onChange, readTls } from './certificates.ts';
 import type { ServeFlags } from './flags.ts';
 import { keepLease } from './heartbeat.ts';
@@ -53,8 +54,7 @@ export async function serve(flags: ServeFlags, ignoredFlags: readonly string[], 
     hostSetting: '--address',
     portSetting: '--address',
   });
-  const stop = new AbortController();
-  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
+  const signal = stopSignal();
   if (configuration) {
     await register(writer, configuration).catch((error: unknown) => {
       throw new SettingError('--register-webhook', `${messageOf(error)}; check --kubeconfig, or set it to false`);
@@ -72,10 +72,10 @@ export async function serve(flags: ServeFlags, ignoredFlags: readonly string[], 
     intervalMs: flags.statusLeaseUpdateInterval,
     log,
     count: metrics.heartbeat,
-    signal: stop.signal,
+    signal,
   });
 
-  if (!stop.signal.aborted) await once(stop.signal, 'abort');
+  if (!signal.aborted) await once(signal, 'abort');
   log('info', 'draining');
   await drain(reviews);
   await drain(status);

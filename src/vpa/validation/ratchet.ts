@@ -1,7 +1,7 @@
 import type { Gate } from '../gates.ts';
 import type { Rule } from './rule.ts';
 import { POLICY_RULES, SPEC_RULES } from './rules.ts';
-import { celPoliciesOf, policiesOf, type Spec } from './spec.ts';
+import { celAnyPolicy, policiesOf, type Spec } from './spec.ts';
 
 // A stored VPA that uses a gate's fields keeps that gate, so that turning it off does not freeze the VPA.
 // Using a field is breaking the rule that guards it, except that the spec's own boost counts only if it has cpu.
@@ -26,6 +26,6 @@ export function celUsesGate(self: string, gate: Gate): string {
   const tests = (rules: readonly Pick<Rule<never>, 'gate' | 'cel'>[], node: string): string[] =>
     rules.flatMap(({ gate: own, cel }) => (own === gate && cel !== 'schema' ? [cel(node, undefined)] : []));
   const inPolicy = tests(POLICY_RULES, 'o').join(' || ');
-  const all = [...tests(specRules(gate), self), ...(inPolicy ? [`${celPoliciesOf(self)}.exists(o, ${inPolicy})`] : [])];
+  const all = [...tests(specRules(gate), self), ...(inPolicy ? [celAnyPolicy(self, 'o', inPolicy)] : [])];
   return `(${all.join(' || ')})`;
 }

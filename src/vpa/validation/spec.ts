@@ -2,7 +2,8 @@ import * as z from 'zod/mini';
 import { optional } from '../../kube/schema.ts';
 
 // A mutating webhook runs before the CRD's schema, so these are only the types. The rules judge the values.
-const text = optional(z.string());
+const YAML_BOOLEAN = 'must be a string: in YAML, put "Off" in quotes';
+const text = optional(z.string({ error: ({ input }) => (input === false ? YAML_BOOLEAN : 'must be a string') }));
 const integer = optional(z.number().check(z.refine(Number.isInteger, 'must be an integer')));
 const quantity = z.union([z.string(), z.number()], 'must be a quantity');
 const bounds = optional(z.record(z.string(), optional(quantity)));
@@ -46,4 +47,10 @@ export function policiesOf(vpaSpec: Spec | undefined): readonly Policy[] {
 /** The same in CEL, for the spec that the expression `self` gives. */
 export function celPoliciesOf(self: string): string {
   return `${self}.?resourcePolicy.?containerPolicies.orValue([])`;
+}
+
+/** Whether any policy, named `variable`, passes `test`. By plain paths, which keep a CRD's cost estimate in bounds. */
+export function celAnyPolicy(self: string, variable: string, test: string): string {
+  const policies = `${self}.resourcePolicy.containerPolicies`;
+  return `has(${self}.resourcePolicy) && has(${policies}) && ${policies}.exists(${variable}, ${test})`;
 }

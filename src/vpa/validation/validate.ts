@@ -42,10 +42,22 @@ export function validateVpa(vpa: unknown, stored: unknown, gates: Gates): Valida
     ),
   ];
   return {
-    denials: violations.filter(({ kind }) => kind !== 'Warning'),
+    denials: oneForEachField(violations.filter(({ kind }) => kind !== 'Warning')),
     warnings: violations.filter(({ kind }) => kind === 'Warning'),
     hasUpdatePolicy: spec.updatePolicy !== undefined,
   };
+}
+
+function oneForEachField(violations: readonly Violation[]): Violation[] {
+  const byField = new Map<string, Violation>();
+  for (const violation of violations) {
+    const earlier = byField.get(violation.field);
+    byField.set(
+      violation.field,
+      earlier ? { ...earlier, message: `${earlier.message}, and ${violation.message}` } : violation,
+    );
+  }
+  return [...byField.values()];
 }
 
 function apply<Node>(

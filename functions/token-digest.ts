@@ -1,0 +1,1 @@
+export { tokenDigestHandler as handler } from '../src/lambda/token-digest.ts';

@@ -1,0 +1,59 @@
+import { RemovalPolicy } from 'aws-cdk-lib';
+import { AccessLogFormat } from 'aws-cdk-lib/aws-apigateway';
+import { HttpApi, HttpMethod, LogGroupLogDestination } from 'aws-cdk-lib/aws-apigatewayv2';
+import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
+import { type Alias, FunctionUrlAuthType } from 'aws-cdk-lib/aws-lambda';
+import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { Construct } from 'constructs';
+import { acknowledge } from './function.ts';
+
+// No field for the path: it is the token.
+const ACCESS_LOG = {
+  requestId: '$context.requestId',
+  time: '$context.requestTime',
+  sourceIp: '$context.identity.sourceIp',
+  status: '$context.status',
+  latency: '$context.responseLatency',
+  error: '$context.integrationErrorMessage',
+};
+
+/** A public HTTPS endpoint for the alias. EKS can present no credentials, so the function checks the path. */
+export class Endpoint extends Construct {
+  /** Ends in a slash, for the token to follow. */
+  readonly baseUrl: string;
+
+  constructor(
+    scope: Construct,
+    id: string,
+    alias: Alias,
+    kind: 'function-url' | 'http-api',
+    logRetention: RetentionDays,
+  ) {
+    super(scope, id);
+    if (kind === 'function-url') {
+      this.baseUrl = alias.addFunctionUrl({ authType: FunctionUrlAuthType.NONE }).url;
+      return;
+    }
+    const api = new HttpApi(this, 'Api', { apiName: 'vpa-webhook', createDefaultStage: false });
+    api.addRoutes({
+      path: '/{token}',
+      methods: [HttpMethod.POST],
+      integration: new HttpLambdaIntegration('Admission', alias),
+    });
+    const logs = new LogGroup(this, 'AccessLogs', { retention: logRetention, removalPolicy: RemovalPolicy.DESTROY });
+    api.addStage('Stage', {
+      stageName: '$default',
+      autoDeploy: true,
+      accessLogSettings: {
+        destination: new LogGroupLogDestination(logs),
+        format: AccessLogFormat.custom(JSON.stringify(ACCESS_LOG)),
+      },
+    });
+    acknowledge(
+      api,
+      'APIG4',
+      'The API server of EKS can present no credentials. The function checks a token in the path.',
+    );
+    this.baseUrl = `${api.apiEndpoint}/`;
+  }
+}

@@ -1,0 +1,108 @@
+import { Aws, CustomResource, type Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
+import { CfnAccessEntry, type CfnAccessEntryProps } from 'aws-cdk-lib/aws-eks';
+import { Effect, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Architecture, Code, type FunctionProps, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
+import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { Provider } from 'aws-cdk-lib/custom-resources';
+import { Construct, type IConstruct } from 'constructs';
+import { inPackage } from '../src/package-root.ts';
+
+export type Placement = Pick<FunctionProps, 'vpc' | 'vpcSubnets' | 'securityGroups' | 'allowPublicSubnet'>;
+
+export interface BundledFunctionProps
+  extends Pick<FunctionProps, 'description' | 'environment' | 'reservedConcurrentExecutions'> {
+  /** A folder of dist/functions. */
+  readonly bundle: string;
+  readonly memorySize: number;
+  readonly timeout: Duration;
+  readonly logRetention: RetentionDays;
+  readonly placement?: Placement;
+}
+
+export function bundlePath(bundle: string): string {
+  return inPackage('dist', 'functions', bundle);
+}
+
+/** Tells cdk-nag why a rule does not apply. */
+export function acknowledge(construct: IConstruct, rule: string, reason: string): void {
+  Validations.of(construct).acknowledge({ id: `AwsSolutions-${rule}`, reason });
+}
+
+const NETWORK_INTERFACE_ACTIONS = [
+  'ec2:AssignPrivateIpAddresses',
+  'ec2:CreateNetworkInterface',
+  'ec2:DeleteNetworkInterface',
+  'ec2:DescribeNetworkInterfaces',
+  'ec2:DescribeSubnets',
+  'ec2:UnassignPrivateIpAddresses',
+];
+
+/** A function with a role of its own, which starts with the right to write its own log and no other. */
+export class BundledFunction extends Construct {
+  readonly function: LambdaFunction;
+  readonly role: Role;
+  readonly logGroup: LogGroup;
+
+  constructor(scope: Construct, id: string, { bundle, logRetention, placement, ...props }: BundledFunctionProps) {
+    super(scope, id);
+    this.logGroup = new LogGroup(this, 'Logs', { retention: logRetention, removalPolicy: RemovalPolicy.DESTROY });
+    this.role = this.#loggingRole('Role');
+    if (placement) this.#allowNetworkInterfaces();
+    this.function = new LambdaFunction(this, 'Function', {
+      ...props,
+      ...placement,
+      runtime: Runtime.NODEJS_24_X,
+      architecture: Architecture.ARM_64,
+      code: Code.fromAsset(bundlePath(bundle)),
+      handler: 'index.handler',
+      role: this.role,
+      logGroup: this.logGroup,
+    });
+    acknowledge(this, 'L1', 'The bundles are tested on Node.js 24, the current long-term release.');
+  }
+
+  /** Lets the function's role into the cluster, with the given groups or policies. */
+  enter(clusterName: string, access: Pick<CfnAccessEntryProps, 'kubernetesGroups' | 'accessPolicies'>): CfnAccessEntry {
+    return new CfnAccessEntry(this, 'AccessEntry', { clusterName, principalArn: this.role.roleArn, ...access });
+  }
+
+  /**
+   * Serves custom resources through CDK's provider framework. The framework stays outside any VPC and answers
+   * CloudFormation itself, so a function that has no route to S3, or that times out, cannot hang the stack.
+   */
+  provide(resourceType: string): (scope: Construct, id: string, properties: object) => CustomResource {
+    const role = this.#loggingRole('ProviderRole');
+    const provider = new Provider(this, 'Provider', {
+      onEventHandler: this.function,
+      logGroup: this.logGroup,
+      frameworkOnEventRole: role,
+    });
+    // The framework leaves a role that it is given alone.
+    this.function.grantInvoke(role);
+    acknowledge(role, 'IAM5', "The wildcard covers the versions of this one function, as CDK's grantInvoke writes it.");
+    return (scope, id, properties) => {
+      const resource = new CustomResource(scope, id, { serviceToken: provider.serviceToken, resourceType, properties });
+      resource.node.addDependency(this);
+      return resource;
+    };
+  }
+
+  #loggingRole(id: string): Role {
+    const role = new Role(this, id, { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
+    this.logGroup.grantWrite(role);
+    return role;
+  }
+
+  #allowNetworkInterfaces(): void {
+    const statement = { actions: NETWORK_INTERFACE_ACTIONS, resources: ['*'] };
+    this.role.addToPolicy(new PolicyStatement(statement));
+    // Lambda needs these to attach the function. The function's own code does not get them.
+    const conditions = { ArnLike: { 'lambda:SourceFunctionArn': `arn:${Aws.PARTITION}:lambda:*:*:function:*` } };
+    this.role.addToPolicy(new PolicyStatement({ ...statement, effect: Effect.DENY, conditions }));
+    acknowledge(
+      this.role,
+      'IAM5[Resource::*]',
+      "Lambda requires its network-interface actions on all resources. They are denied to the function's code.",
+    );
+  }
+}

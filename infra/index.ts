@@ -1,0 +1,2 @@
+export type { ClusterProps, NetworkProps, VpaWebhookProps } from './props.ts';
+export { VpaWebhook } from './vpa-webhook.ts';

@@ -1,0 +1,82 @@
+import { Duration } from 'aws-cdk-lib';
+import {
+  AlarmStatusWidget,
+  ComparisonOperator,
+  Dashboard,
+  GraphWidget,
+  Metric,
+  TreatMissingData,
+} from 'aws-cdk-lib/aws-cloudwatch';
+import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import { Construct } from 'constructs';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS } from '../src/telemetry/metric-names.ts';
+
+const period = Duration.minutes(1);
+
+/** Alarms for each way in which pods go unsized, and a dashboard. */
+export class Monitoring extends Construct {
+  constructor(scope: Construct, id: string, clusterName: string, admission: IFunction, topic?: ITopic) {
+    super(scope, id);
+    const ours = (metricName: string): Metric =>
+      new Metric({
+        namespace: METRIC_NAMESPACE,
+        metricName,
+        dimensionsMap: { [METRIC_DIMENSION]: clusterName },
+        statistic: 'Sum',
+        period,
+      });
+    const whenAny = (name: string, metric: Metric, alarmDescription: string) =>
+      metric.createAlarm(this, name, {
+        alarmDescription,
+        threshold: 1,
+        evaluationPeriods: 5,
+        datapointsToAlarm: 1,
+        treatMissingData: TreatMissingData.NOT_BREACHING,
+      });
+
+    const alarms = [
+      ours(METRICS.renewed).createAlarm(this, 'LeaseLapsed', {
+        alarmDescription: "The Lease has lapsed, so the updater evicts nothing. The heartbeat's log says why.",
+        comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+        threshold: 1,
+        evaluationPeriods: 3,
+        // A heartbeat that does not run writes nothing.
+        treatMissingData: TreatMissingData.BREACHING,
+      }),
+      whenAny(
+        'Throttled',
+        admission.metricThrottles({ period }),
+        'Lambda throttled the webhook, so pods went unsized. Raise its concurrency.',
+      ),
+      whenAny(
+        'Unsized',
+        ours(METRICS.unsized),
+        "Pods were admitted unsized because of an error. The admission function's log names it.",
+      ),
+      whenAny('Crashed', admission.metricErrors({ period }), 'The webhook crashed or timed out, so pods went unsized.'),
+    ];
+    if (topic) for (const alarm of alarms) alarm.addAlarmAction(new SnsAction(topic));
+
+    const graph = (title: string, left: Metric[]): GraphWidget => new GraphWidget({ title, left, width: 6 });
+    new Dashboard(this, 'Dashboard', {
+      widgets: [
+        [new AlarmStatusWidget({ title: `vpa-webhook for ${clusterName}`, alarms, width: 24, height: 2 })],
+        [
+          graph('Pods', [ours(METRICS.sized), ours(METRICS.unsized), ours(METRICS.errors)]),
+          graph('Calls', [
+            admission.metricInvocations({ period }),
+            admission.metricThrottles({ period }),
+            admission.metricErrors({ period }),
+          ]),
+          graph(
+            'Duration',
+            ['p50', 'p99'].map((statistic) => admission.metricDuration({ period, statistic, label: statistic })),
+          ),
+          graph('Lease renewals', [ours(METRICS.renewed)]),
+        ],
+      ],
+    });
+  }
+}

@@ -1,0 +1,135 @@
+import { Aws, CfnOutput, Duration, FileSystem } from 'aws-cdk-lib';
+import type { Alias, IFunction } from 'aws-cdk-lib/aws-lambda';
+import { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
+import { Construct } from 'constructs';
+import { DIGESTS_VARIABLE } from '../src/http/token.ts';
+import type { InstallerProperties } from '../src/lambda/installer.ts';
+import type { Installation } from '../src/manifests/installation.ts';
+import { ADMISSION_GROUP, HEARTBEAT_GROUP } from '../src/manifests/names.ts';
+import { Endpoint } from './endpoint.ts';
+import { BundledFunction, type BundledFunctionProps, bundlePath } from './function.ts';
+import { Monitoring } from './monitoring.ts';
+import { Network } from './network.ts';
+import type { VpaWebhookProps } from './props.ts';
+import { HalfMinuteSchedule } from './schedule.ts';
+import { commonEnvironment, installationOf, manifestsCommand, validate } from './settings.ts';
+import { type PathToken, Tokens } from './tokens.ts';
+
+/**
+ * VPA's admission webhook for an existing EKS cluster: the function, its heartbeat and the cluster's side.
+ * The IDs of the constructs inside it make up logical IDs, and a new one for the function changes its URL.
+ */
+export class VpaWebhook extends Construct {
+  /** The webhook's URL is this and then the token. */
+  readonly baseUrl: string;
+  /** Holds the token that is registered. */
+  readonly tokenSecret: ISecret;
+  readonly admissionFunction: IFunction;
+
+  readonly #props: VpaWebhookProps;
+  readonly #options: Installation;
+  readonly #shared: Pick<BundledFunctionProps, 'logRetention' | 'placement'>;
+
+  constructor(scope: Construct, id: string, props: VpaWebhookProps) {
+    super(scope, id);
+    validate(props);
+    const { logRetention = RetentionDays.ONE_MONTH } = props;
+    const network = props.network && new Network(this, 'Network', props.network);
+    this.#props = props;
+    this.#options = installationOf(props);
+    this.#shared = { logRetention, placement: network?.placement };
+
+    const tokens = new Tokens(this, 'Tokens', props.tokenVersions ?? [1], logRetention);
+    const { admission, alias } = this.#admission(tokens.digests);
+    const endpoint = new Endpoint(this, 'Endpoint', alias, props.endpoint ?? 'function-url', logRetention);
+    this.baseUrl = endpoint.baseUrl;
+    this.tokenSecret = tokens.current.secret;
+    this.admissionFunction = admission.function;
+    this.#heartbeat();
+    new Monitoring(this, 'Monitoring', props.cluster.name, admission.function, props.alarmTopic);
+
+    // The URL is registered only once it works, and is unregistered before anything behind it goes.
+    if (props.installer ?? true)
+      this.#install(tokens.current).node.addDependency(admission, endpoint, ...(network ? [network] : []));
+    else
+      new CfnOutput(this, 'ManifestsCommand', {
+        value: manifestsCommand(this.#options),
+        description: 'Add --url=BASE_URL + TOKEN',
+      });
+    new CfnOutput(this, 'BaseUrl', { value: this.baseUrl, description: "The webhook's URL, without its token" });
+    new CfnOutput(this, 'TokenSecret', {
+      value: this.tokenSecret.secretArn,
+      description: 'The secret that holds the token',
+    });
+  }
+
+  #admission(digests: string): { admission: BundledFunction; alias: Alias } {
+    const { cluster, cacheTtlSeconds = 5, memorySize = 512, provisionedConcurrency, reservedConcurrency } = this.#props;
+    const admission = new BundledFunction(this, 'Admission', {
+      ...this.#shared,
+      bundle: 'admission',
+      description: 'Sizes pods from VPA recommendations',
+      memorySize,
+      timeout: Duration.seconds(this.#options.timeoutSeconds + 1),
+      reservedConcurrentExecutions: reservedConcurrency,
+      environment: {
+        ...commonEnvironment(this.#props, this.#options),
+        [DIGESTS_VARIABLE]: digests,
+        CACHE_TTL: `${cacheTtlSeconds}s`,
+      },
+    });
+    admission.enter(cluster.name, { kubernetesGroups: [ADMISSION_GROUP] });
+    const alias = admission.function.addAlias('live', {
+      provisionedConcurrentExecutions: provisionedConcurrency || undefined,
+    });
+    return { admission, alias };
+  }
+
+  #heartbeat(): void {
+    const { updaterNamespace, mutationPolicy, namespaces, ignoredNamespaces } = this.#options;
+    const timeout = Duration.seconds(mutationPolicy ? 90 : 45);
+    const sync = { SYNC: 'true', NAMESPACES: namespaces.join(), IGNORED_NAMESPACES: ignoredNamespaces.join() };
+    const heartbeat = new BundledFunction(this, 'Heartbeat', {
+      ...this.#shared,
+      bundle: 'heartbeat',
+      description: "Renews the updater's Lease while the webhook works",
+      memorySize: mutationPolicy ? 512 : 256,
+      timeout,
+      environment: {
+        ...commonEnvironment(this.#props, this.#options),
+        LEASE_NAMESPACE: updaterNamespace,
+        ...(mutationPolicy && sync),
+      },
+    });
+    heartbeat.enter(this.#props.cluster.name, { kubernetesGroups: [HEARTBEAT_GROUP] });
+    new HalfMinuteSchedule(heartbeat, 'Beats', heartbeat.function, timeout);
+  }
+
+  #install({ secret, digest }: PathToken): Construct {
+    const { cluster } = this.#props;
+    const installer = new BundledFunction(this, 'Installer', {
+      ...this.#shared,
+      bundle: 'installer',
+      description: "Applies and removes the cluster's side of vpa-webhook",
+      memorySize: 512,
+      timeout: Duration.minutes(5),
+    });
+    secret.grantRead(installer.role);
+    // Nothing less may create RBAC.
+    const policyArn = `arn:${Aws.PARTITION}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy`;
+    installer.enter(cluster.name, { accessPolicies: [{ policyArn, accessScope: { type: 'cluster' } }] });
+
+    const properties: InstallerProperties = {
+      ClusterName: cluster.name,
+      ClusterEndpoint: cluster.endpoint,
+      ClusterCa: cluster.certificateAuthority,
+      BaseUrl: this.baseUrl,
+      SecretArn: secret.secretArn,
+      TokenDigest: digest,
+      Installation: JSON.stringify(this.#options),
+      Revision: FileSystem.fingerprint(bundlePath('installer')),
+    };
+    return installer.provide('Custom::VpaWebhookInstallation')(this, 'Installation', properties);
+  }
+}

@@ -1,0 +1,86 @@
+import * as z from 'zod/mini';
+import type { ObjectReader } from '../../cluster/object-reader.ts';
+import { diagnoseAll } from '../../explain/diagnose.ts';
+import { type Explanation, explain } from '../../explain/explain.ts';
+import type { Manifest } from '../../kube/manifest.ts';
+import { isDnsSubdomain } from '../../kube/names.ts';
+import { builtInOwner, controllerRef } from '../../kube/owner.ts';
+import { check } from '../../kube/schema.ts';
+import { podFromTemplate } from '../../kube/template.ts';
+import { validateVpa } from '../../vpa/validation/validate.ts';
+import { isVpa } from '../../vpa/vpa.ts';
+import { print, printJson } from '../terminal.ts';
+import { renderDetail, renderFindings, renderTable, type VpaFinding } from './render.ts';
+import { type ExplainFlags, type Opened, openCluster, openFiles, type Wanted } from './worlds.ts';
+
+/** Resolves with the exit status. */
+export async function runExplain(words: readonly string[], flags: ExplainFlags): Promise<number> {
+  const wanted = toWanted(words);
+  const opened = flags.filename ? await openFiles(flags.filename, wanted, flags) : await openCluster(wanted, flags);
+  const { world, subject, namespace } = opened;
+  const explanations: Explanation[] = [];
+  for (const each of subject ? [subject] : workloadsOf(world.reader, namespace))
+    explanations.push(await explain(each, world));
+
+  const findings = validate(opened);
+  // A manifest has no status, so a missing recommendation says nothing about it.
+  const diagnosed = subject && !flags.strict ? [] : await diagnoseAll(world.reader, namespace, world.deadline);
+  const problems = diagnosed.filter(({ kind }) => kind === 'no-target' || kind === 'not-topmost');
+
+  const [one] = subject ? explanations : [];
+  if (flags.output === 'json') {
+    const workloads = explanations.map(({ pod: _, ...explanation }) => explanation);
+    printJson({ ...(one ?? { workloads }), vpaFindings: findings, vpaProblems: problems });
+  } else {
+    print([
+      ...(one ? renderDetail(one) : renderTable(explanations, !namespace)),
+      ...renderFindings(findings, problems),
+    ]);
+  }
+  const failed =
+    findings.some(({ severity }) => severity === 'invalid') || explanations.some(({ outcome }) => outcome === 'failed');
+  return failed || (flags.strict && problems.length > 0) ? 1 : 0;
+}
+
+function toWanted(words: readonly string[]): Wanted | undefined {
+  if (words.length === 0) return undefined;
+  const [type, name, ...rest] = words.join('/').split('/');
+  // A pod that has only a generateName is known by it, dash and all.
+  if (type && name && rest.length === 0 && isDnsSubdomain(name.replace(/-$/, ''))) return { type, name };
+  throw new Error(`"${words.join(' ')}" is not KIND/NAME, such as deployment/shop`);
+}
+
+const owned = z.object({ metadata: z.object({ ownerReferences: controllerRef }) });
+
+/** Whatever makes pods, less what another row stands for: a Deployment's ReplicaSets and their pods. */
+function workloadsOf(reader: ObjectReader, namespace: string | undefined): Manifest[] {
+  const makesPods = (object: Manifest | undefined): boolean =>
+    !!object && (object.kind === 'Pod' || !!podFromTemplate(object));
+  const label = ({ kind, metadata }: Manifest): string => `${metadata.namespace} ${kind} ${metadata.name}`;
+  return reader.objects
+    .filter((object) => {
+      if (!makesPods(object) || (namespace && object.metadata.namespace !== namespace)) return false;
+      const parsed = check(owned, object);
+      const controller = 'value' in parsed ? parsed.value.metadata.ownerReferences : undefined;
+      const owner = controller && reader.find(object.metadata.namespace ?? '', controller);
+      return !owner || !(builtInOwner(owner) || makesPods(owner));
+    })
+    .sort((a, b) => (label(a) < label(b) ? -1 : 1));
+}
+
+/** Judges VPAs from files as the webhook would judge their creation. A cluster has judged its own. */
+function validate({ world, places }: Opened): VpaFinding[] {
+  return [...(places ?? [])].flatMap(([object, place]) => {
+    if (!isVpa(object)) return [];
+    const { denials, warnings } = validateVpa(object, undefined, world.options.gates);
+    return [...denials, ...warnings].map(
+      ({ field, kind, message }): VpaFinding => ({
+        severity: kind === 'Warning' ? 'warning' : 'invalid',
+        place,
+        vpa: object.metadata.name,
+        field,
+        message,
+      }),
+    );
+  });
+}

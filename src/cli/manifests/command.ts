@@ -1,0 +1,46 @@
+import { Argument, type Command } from 'commander';
+import { oneOf, toInteger, toNamespace } from '../../settings.ts';
+import { addScopeFlags, flag, gatesFlag, toggle } from '../options.ts';
+import type { ManifestsFlags, Part } from './run.ts';
+
+const PARTS = `
+Parts:
+  all                RBAC, the policies and the webhook configuration: what the stack's installer applies
+  validation-policy  ValidatingAdmissionPolicies for VPAs, which also work without the webhook
+  crd-rules          the same rules as a JSON patch for the VPA CRD
+  mutation-policy    the MutatingAdmissionPolicy that sizes pods from the answers of \`sync\`
+
+Examples:
+  vpa-webhook manifests --updater-namespace=vpa --url=https://HOST/TOKEN | kubectl apply --server-side -f -
+  kubectl patch crd verticalpodautoscalers.autoscaling.k8s.io --type=json -p "$(vpa-webhook manifests crd-rules)"`;
+
+export function manifestsCommand(program: Command): void {
+  const command = program
+    .command('manifests')
+    .description("print the cluster's side of an installation")
+    .addArgument(
+      new Argument('[part]').choices(['all', 'validation-policy', 'crd-rules', 'mutation-policy']).default('all'),
+    )
+    .addOption(flag('--url <url>', "the webhook's URL, token included (default: a placeholder)", toUrl))
+    .option('--ca-file <file>', "the CA of the webhook's certificate, if it is not a public one")
+    .addOption(flag('--updater-namespace <name>', 'where the updater looks for its Lease', toNamespace, 'kube-system'));
+  addScopeFlags(command)
+    .addOption(flag('--failure-policy <policy>', 'Ignore or Fail', oneOf('Ignore', 'Fail'), 'Ignore'))
+    .addOption(flag('--reinvocation-policy <policy>', 'IfNeeded or Never', oneOf('IfNeeded', 'Never'), 'IfNeeded'))
+    .addOption(flag('--timeout-seconds <n>', 'how long the API server waits', toInteger(1, 30), '5'))
+    .addOption(gatesFlag())
+    .addOption(toggle('--validation-policy', 'include the validation policies', true))
+    .addOption(toggle('--mutation-policy', 'include the mutation policy'))
+    .addOption(flag('--api-version <version>', "the mutation policy's: v1 or v1beta1", oneOf('v1', 'v1beta1'), 'v1'))
+    .addOption(toggle('--flow-schema', "include a FlowSchema for the functions' reads"))
+    .addHelpText('after', PARTS)
+    .action(async (part: Part, flags: ManifestsFlags) => {
+      process.stdout.write((await import('./run.ts')).printManifests(part, flags));
+    });
+}
+
+// The message does not quote the URL, which holds the token.
+function toUrl(text: string): string {
+  if (/^https:\/\/[^?#@\s]+$/.test(text) && URL.canParse(text)) return text;
+  throw new RangeError('must be an https:// URL with no user, query or fragment');
+}

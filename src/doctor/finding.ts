@@ -1,0 +1,28 @@
+import type { ApiReads } from '../cluster/api.ts';
+import type { Webhook } from '../cluster/webhooks.ts';
+import type { ClusterWriter } from '../cluster/writer.ts';
+
+export interface Finding {
+  /** `skip`: an earlier failure leaves nothing to check. */
+  readonly status: 'ok' | 'warn' | 'fail' | 'skip';
+  readonly message: string;
+  readonly fix?: string;
+}
+
+export const ok = (message: string): Finding => ({ status: 'ok', message });
+export const warn = (message: string, fix: string): Finding => ({ status: 'warn', message, fix });
+export const fail = (message: string, fix: string): Finding => ({ status: 'fail', message, fix });
+
+export const NOT_REGISTERED: Finding = { status: 'skip', message: 'the webhook is not registered' };
+
+export const REAPPLY = 'redeploy the stack, or apply the output of `vpa-webhook manifests` again';
+
+export interface Clinic {
+  readonly api: ApiReads;
+  /** For dry runs and access reviews only. */
+  readonly writer: ClusterWriter;
+  readonly deadline: number;
+  readonly webhooks: () => Promise<readonly Webhook[]>;
+  /** Ours, if it is registered. Of several, the one that is called last. */
+  readonly webhook: () => Promise<Webhook | undefined>;
+}

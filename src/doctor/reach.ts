@@ -1,0 +1,107 @@
+import { once } from 'node:events';
+import { isIP } from 'node:net';
+import { connect } from 'node:tls';
+import * as z from 'zod/mini';
+import { messageOf } from '../admission/failure.ts';
+import { PROBE_OK } from '../admission/probe.ts';
+import { certificatesIn } from '../cluster/certificates.ts';
+import { type ProbeAnswer, sendProbe } from '../cluster/lease.ts';
+import { seesNamespace, type Webhook } from '../cluster/webhooks.ts';
+import { check } from '../kube/schema.ts';
+import { PLACEHOLDER_URL } from '../manifests/names.ts';
+import { type Clinic, type Finding, fail, NOT_REGISTERED, ok } from './finding.ts';
+
+export interface Probed extends ProbeAnswer {
+  readonly namespace: string;
+  /** Why the API server refused the dry run, as it does under `failurePolicy: Fail`. */
+  readonly refusal?: string;
+}
+
+/** Sends the heartbeat's probe, in the first of `namespaces` that the webhook sees. */
+export async function probeWebhook(clinic: Clinic, namespaces: readonly string[]): Promise<Probed | undefined> {
+  const webhook = await clinic.webhook();
+  if (!webhook) return undefined;
+  const listed = (webhook.namespaceSelector ?? []).flatMap(({ values }) => values);
+  const namespace =
+    [...namespaces, 'kube-system', 'default', ...listed].find((each) => seesNamespace(webhook, each)) ?? 'default';
+  try {
+    return { namespace, ...(await sendProbe(clinic.writer, namespace)) };
+  } catch (error) {
+    if (!messageOf(error).includes('failed calling webhook')) throw error;
+    return { namespace, trusts: [], refusal: messageOf(error).replace(/^.*failed calling webhook "[^"]*": /, '') };
+  }
+}
+
+export function checkReach(probed: Probed | undefined): Finding[] {
+  if (!probed) return [NOT_REGISTERED];
+  if (probed.result === PROBE_OK) return [ok('the API server reached the webhook, and the webhook read the cluster')];
+  if (probed.result !== undefined) {
+    return [
+      fail(
+        `the webhook answered, but cannot read the cluster: ${probed.result}`,
+        "check the function's access entry, its RBAC and its route to the cluster's endpoint",
+      ),
+    ];
+  }
+  const message = `the API server did not reach the webhook${probed.refusal ? `: ${probed.refusal}` : ''}`;
+  return [
+    fail(message, "check the URL and its token, the control plane's route to it, and the function's log and throttles"),
+  ];
+}
+
+const NEW_CA = "redeploy the stack, which looks the cluster's CA up again";
+const UNTRUSTED = /CERT|UNABLE_TO_(VERIFY|GET_ISSUER)/;
+const rootCa = z.object({ data: z.object({ 'ca.crt': z.string() }) });
+
+/** Both directions: the webhook's trust in the cluster's CA, and the API server's trust in the webhook's. */
+export async function checkAuthorities(clinic: Clinic, probed: Probed | undefined): Promise<Finding[]> {
+  const webhook = await clinic.webhook();
+  if (!webhook || !probed) return [NOT_REGISTERED];
+  if (UNTRUSTED.test(probed.result ?? ''))
+    return [fail("the webhook's copy of the cluster's CA is out of date", NEW_CA)];
+
+  const untrusted = probed.result === undefined && (await whyUntrusted(webhook));
+  if (untrusted) {
+    const fix = `register the CA of the webhook's certificate as the caBundle of ${webhook.configuration}`;
+    return [fail(`the caBundle is out of date: it does not vouch for the webhook's certificate (${untrusted})`, fix)];
+  }
+  if (probed.result !== PROBE_OK) return [{ status: 'skip', message: 'the dry run failed for another reason' }];
+
+  const address = { apiVersion: 'v1', plural: 'configmaps', namespace: probed.namespace, name: 'kube-root-ca.crt' };
+  const published = check(rootCa, await clinic.api.get(address, clinic.deadline));
+  const trusted = certificatesIn('value' in published ? published.value.data['ca.crt'] : '').map(({ fingerprint256 }) =>
+    probed.trusts.includes(fingerprint256),
+  );
+  // A webhook that trusts none of them, and still reads the cluster, goes through a proxy.
+  if (trusted.includes(true) && trusted.includes(false)) {
+    return [
+      fail(
+        "the webhook's copy of the cluster's CA is out of date: the cluster has a new one, and is rotating to it",
+        NEW_CA,
+      ),
+    ];
+  }
+  return [ok("the webhook and the API server trust each other's certificates")];
+}
+
+/** Only a handshake, and only to the registered host. No request is sent. */
+async function whyUntrusted({ clientConfig: { url, caBundle } }: Webhook): Promise<string | undefined> {
+  if (!url || url === PLACEHOLDER_URL) return undefined;
+  const { hostname, port } = new URL(url);
+  const host = hostname.replace(/^\[|\]$/g, '');
+  const socket = connect({
+    host,
+    port: Number(port || 443),
+    servername: isIP(host) ? undefined : host,
+    ca: caBundle && atob(caBundle),
+  });
+  try {
+    await once(socket, 'secureConnect', { signal: AbortSignal.timeout(5000) });
+    return undefined;
+  } catch (error) {
+    const { code = '' } = error as NodeJS.ErrnoException;
+    return UNTRUSTED.test(code) ? code : undefined;
+  } finally {
+    socket.destroy();
+  }
+}

@@ -1,0 +1,77 @@
+import type { V1PolicyRule, V1ResourceAttributes } from '@kubernetes/client-node';
+import { isObject } from '../kube/schema.ts';
+import { ADMISSION_GROUP, HEARTBEAT_GROUP, WEBHOOK_CONFIGURATION } from '../manifests/names.ts';
+import { ADMISSION_RULES, LEASE_RULES } from '../manifests/rbac.ts';
+import { type Clinic, type Finding, fail, NOT_REGISTERED, ok, REAPPLY, warn } from './finding.ts';
+import type { Probed } from './reach.ts';
+
+function rightsIn(rules: readonly V1PolicyRule[], namespace?: string): V1ResourceAttributes[] {
+  return rules.flatMap(({ apiGroups: [group] = [], resources = [], resourceNames: [name] = [], verbs }) =>
+    resources.flatMap((path) => {
+      const [resource, subresource] = path.split('/');
+      return verbs.map((verb) => ({ verb, group, resource, subresource, name, namespace }));
+    }),
+  );
+}
+
+const TOO_MUCH = rightsIn([{ apiGroups: [''], resources: ['secrets', 'pods'], verbs: ['get', 'list'] }]);
+
+/** The rights of `group` that are `allowed`, or are not, in words. An access review stores nothing. */
+async function select(
+  { writer }: Clinic,
+  group: string,
+  rights: readonly V1ResourceAttributes[],
+  allowed: boolean,
+): Promise<string> {
+  const described = await Promise.all(
+    rights.map(async (resourceAttributes) => {
+      const spec = { user: group, groups: [group, 'system:authenticated'], resourceAttributes };
+      const review = await writer.create({
+        apiVersion: 'authorization.k8s.io/v1',
+        kind: 'SubjectAccessReview',
+        metadata: { name: '' },
+        spec,
+      });
+      const { verb, resource, subresource, namespace } = resourceAttributes;
+      const matches = (isObject(review?.status) && review.status.allowed === true) === allowed;
+      return matches
+        ? [`${verb} ${resource}${subresource ? `/${subresource}` : ''}${namespace ? ` in ${namespace}` : ''}`]
+        : [];
+    }),
+  );
+  return described.flat().join(', ');
+}
+
+export async function checkRights(
+  clinic: Clinic,
+  probed: Probed | undefined,
+  leaseNamespace: string | undefined,
+): Promise<Finding[]> {
+  const webhook = await clinic.webhook();
+  if (!webhook) return [NOT_REGISTERED];
+  const denied = probed?.result?.includes('(403)') && probed.result;
+  // Only the stack's groups are known. `serve` is whoever its kubeconfig says, and the probe speaks for it.
+  if (webhook.configuration !== WEBHOOK_CONFIGURATION) {
+    if (denied)
+      return [fail(denied, `give serve's user the ClusterRole ${ADMISSION_GROUP} of \`vpa-webhook manifests\``)];
+    return [
+      probed?.result
+        ? ok('the webhook was refused no read')
+        : { status: 'skip', message: 'the webhook did not answer' },
+    ];
+  }
+
+  const [reads, leases, excess] = await Promise.all([
+    select(clinic, ADMISSION_GROUP, rightsIn(ADMISSION_RULES), false),
+    select(clinic, HEARTBEAT_GROUP, leaseNamespace ? rightsIn(LEASE_RULES, leaseNamespace) : [], false),
+    select(clinic, ADMISSION_GROUP, TOO_MUCH, true),
+  ]);
+  const findings = [
+    reads && fail(`group ${ADMISSION_GROUP} may not ${reads}`, REAPPLY),
+    !reads && denied && fail(denied, `put the webhook's identity in group ${ADMISSION_GROUP}`),
+    leases && fail(`group ${HEARTBEAT_GROUP} may not ${leases}`, REAPPLY),
+    excess &&
+      warn(`group ${ADMISSION_GROUP} may ${excess}, and its function is public`, 'remove the binding that grants it'),
+  ].filter((finding) => !!finding) as Finding[];
+  return findings.length > 0 ? findings : [ok('both functions have the rights that they need')];
+}

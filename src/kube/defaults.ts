@@ -1,0 +1,95 @@
+import * as z from 'zod/mini';
+import type { Manifest } from './manifest.ts';
+import { containersTotal, parsePod } from './pod.ts';
+import { asStored, formatQuantity } from './quantity.ts';
+import { RESOURCES } from './resources.ts';
+import { amount, optional, parse } from './schema.ts';
+
+// What the API server and LimitRanger do to a pod's resources before any webhook sees them.
+
+type Amounts = Record<string, string>;
+
+/** Keeps a string as it is, which is right for a template that an API server has stored. */
+const asGiven = z.pipe(z.union([z.string(), z.number()]), z.transform(String));
+const canonical = z.pipe(
+  amount,
+  z.transform((quantity) => formatQuantity(asStored(quantity))),
+);
+
+function schemasFor(quantity: z.ZodMiniType<string>) {
+  const amounts = optional(z.record(z.string(), optional(quantity)));
+  const resources = optional(z.looseObject({ requests: amounts, limits: amounts }));
+  const containers = z.array(z.looseObject({ resources }));
+  const item = z.object({ type: z.string(), min: amounts, max: amounts, default: amounts, defaultRequest: amounts });
+  return {
+    pod: z.object({ spec: z.looseObject({ containers, initContainers: optional(containers), resources }) }),
+    limitRange: z.object({ spec: optional(z.object({ limits: optional(z.array(item)) })) }),
+  };
+}
+
+const SCHEMAS = { stored: schemasFor(asGiven), written: schemasFor(canonical) };
+
+/** Later lists win. A quantity left empty in YAML is zero to the API server. */
+function merge(...lists: (Partial<Amounts> | undefined)[]): Amounts | undefined {
+  const entries = lists.flatMap((list) => Object.entries(list ?? {}).map(([name, text]) => [name, text ?? '0']));
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** `origin` says whether the objects come from an API server, or from files and so have yet to be respelled. */
+export function withDefaults(pod: Manifest, limitRanges: readonly Manifest[], origin: 'stored' | 'written'): Manifest {
+  const schemas = SCHEMAS[origin];
+  const { spec } = parse(schemas.pod, pod, 'the pod');
+  // The first LimitRange to give a default wins, and within one, the last item.
+  const items = limitRanges
+    .toReversed()
+    .flatMap((range) => parse(schemas.limitRange, range, `LimitRange/${range.metadata.name}`).spec?.limits ?? [])
+    .filter(({ type }) => type === 'Container');
+  const defaultLimits = merge(...items.map((item) => merge(item.max, item.default)));
+  const defaultRequests = merge(...items.map((item) => merge(item.min, item.max, item.default, item.defaultRequest)));
+
+  const eachContainer = (
+    from: typeof spec,
+    fill: (own: { requests?: Partial<Amounts>; limits?: Partial<Amounts> }) => object,
+  ): typeof spec => {
+    const filled = (containers: typeof spec.containers): typeof spec.containers =>
+      containers.map((container) => ({
+        ...container,
+        resources: { ...container.resources, ...fill(container.resources ?? {}) },
+      }));
+    return {
+      ...from,
+      containers: filled(from.containers),
+      initContainers: from.initContainers && filled(from.initContainers),
+    };
+  };
+
+  const defaulted = eachContainer(spec, ({ requests, limits }) => ({
+    requests: merge(limits, requests),
+    limits: merge(limits),
+  }));
+  const { limits, requests } = spec.resources ?? {};
+  if (merge(limits)) {
+    defaulted.resources = {
+      ...spec.resources,
+      requests: merge(limits, requestTotals({ ...pod, spec: defaulted }), requests),
+    };
+  }
+  const ranged = eachContainer(defaulted, (own) => ({
+    requests: merge(defaultRequests, own.requests),
+    limits: merge(defaultLimits, own.limits),
+  }));
+  // Through JSON, to lose the fields that are undefined.
+  return JSON.parse(JSON.stringify({ ...pod, spec: ranged }));
+}
+
+function requestTotals(json: Manifest): Amounts {
+  const pod = parsePod(json);
+  const totals: Amounts = {};
+  for (const resource of RESOURCES) {
+    const requests = pod.containers.map(({ sizes }) => sizes[resource].request);
+    const nanos = containersTotal(pod, resource, 'request', requests);
+    const format = requests.find(Boolean)?.format ?? 'DecimalSI';
+    if (nanos !== undefined) totals[resource] = formatQuantity(asStored({ nanos, format }));
+  }
+  return totals;
+}

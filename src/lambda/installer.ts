@@ -1,0 +1,93 @@
+import type { CdkCustomResourceEvent, CdkCustomResourceResponse, Context } from 'aws-lambda';
+import { ClusterError, messageOf } from '../admission/failure.ts';
+import { connectByEnvironment } from '../cluster/access.ts';
+import { isAccepted, toDigests } from '../http/token.ts';
+import { Installer } from '../install/install.ts';
+import { readToken } from '../install/secret.ts';
+import { parse } from '../kube/schema.ts';
+import { type Installation, installation } from '../manifests/installation.ts';
+import type { Environment } from '../settings.ts';
+import type { Log } from '../telemetry/log.ts';
+
+/** The cluster is named here and not in the environment, so that a replaced resource is deleted from its own. */
+export interface InstallerProperties {
+  readonly ClusterName: string;
+  readonly ClusterEndpoint: string;
+  readonly ClusterCa: string;
+  /** The webhook's URL without the token. */
+  readonly BaseUrl: string;
+  readonly SecretArn: string;
+  readonly TokenDigest: string;
+  /** An `Installation` in JSON, because CloudFormation turns every other value into a string. */
+  readonly Installation: string;
+  /** Changes with the manifests' code, so that a new release applies its own. */
+  readonly Revision: string;
+}
+
+type Event = CdkCustomResourceEvent<InstallerProperties>;
+
+// Left for cleaning up, and for answering before Lambda's own timeout.
+const RESERVE_MS = 90_000;
+const REMOVAL_PATIENCE_MS = 15_000;
+
+/** The handler of the custom resource, behind CDK's provider framework. */
+export function installerHandler(
+  env: Environment,
+  log: Log,
+): (event: Event, context: Pick<Context, 'getRemainingTimeInMillis'>) => Promise<CdkCustomResourceResponse> {
+  return async (event, context) => {
+    const properties = event.ResourceProperties;
+    const { ClusterName, ClusterEndpoint, ClusterCa } = properties;
+    const options = optionsOf(properties);
+    const connection = await connectByEnvironment({
+      ...env,
+      CLUSTER_NAME: ClusterName,
+      CLUSTER_ENDPOINT: ClusterEndpoint,
+      CLUSTER_CA: ClusterCa,
+    });
+    const remove = (): Promise<void> =>
+      new Installer(connection, Date.now() + REMOVAL_PATIENCE_MS, log).remove(options);
+
+    if (event.RequestType === 'Delete') {
+      await remove().catch((error: unknown) => {
+        if (!isGone(error)) throw error;
+        log('warn', 'the cluster does not answer, so it is taken to be gone', { error: messageOf(error) });
+      });
+      return {};
+    }
+
+    const old = event.RequestType === 'Update' ? event.OldResourceProperties : undefined;
+    const previous = old?.ClusterName === ClusterName ? optionsOf(old) : undefined;
+    const url = await urlOf(properties);
+    try {
+      await new Installer(connection, Date.now() + context.getRemainingTimeInMillis() - RESERVE_MS, log).apply(
+        options,
+        url,
+        previous,
+      );
+    } catch (error) {
+      // A failed update is rolled back by another update. No Delete follows a failed first install.
+      if (!previous)
+        await remove().catch((cause: unknown) => log('warn', 'could not clean up', { error: messageOf(cause) }));
+      throw error;
+    }
+    return { PhysicalResourceId: `vpa-webhook/${ClusterName}` };
+  };
+}
+
+function optionsOf({ Installation }: InstallerProperties): Installation {
+  return parse(installation, JSON.parse(Installation), 'the Installation property');
+}
+
+async function urlOf({ BaseUrl, SecretArn, TokenDigest }: InstallerProperties): Promise<string> {
+  const token = await readToken(SecretArn);
+  if (!isAccepted(token, toDigests(TokenDigest))) {
+    throw new Error(`${SecretArn} was changed by hand, and the function would refuse it: rotate with tokenVersions`);
+  }
+  return `${BaseUrl.replace(/\/$/, '')}/${token}`;
+}
+
+/** A cluster that refuses us is still there, and its webhook configuration must not be left behind in silence. */
+function isGone(error: unknown): boolean {
+  return error instanceof ClusterError && (error.reason === 'unreachable' || error.reason === 'timeout');
+}

@@ -1,0 +1,144 @@
+import type { NamespaceScope } from '../admission/scope.ts';
+import { escapeKey } from '../kube/json-patch.ts';
+import type { Manifest } from '../kube/manifest.ts';
+import { groupOf } from '../kube/names.ts';
+import { RESOURCES } from '../kube/resources.ts';
+import { TABLE_NAME, TABLES } from '../sync/table.ts';
+import { RECORD_ANNOTATION } from '../vpa/record.ts';
+import { ADMISSION_API, MUTATION_POLICY, metadata } from './names.ts';
+import { CEL_CONTROLLERS, celRecordStart, celSizeLines } from './pod-cel.ts';
+import { boundPolicy } from './validation-policy.ts';
+import { namespaceSelector } from './webhook.ts';
+
+export const MUTATION_VERSIONS = ['v1', 'v1beta1'] as const;
+export type MutationVersion = (typeof MUTATION_VERSIONS)[number];
+
+/** A pod with more than this in its annotations goes to the webhook, which can count their bytes. */
+export const MAX_ANNOTATION_CHARACTERS = 32_768;
+
+const GROUP = groupOf(TABLES.apiVersion);
+
+// With a ConfigMap as the param, whoever may write ConfigMaps could resize pods or get them refused.
+function tableDefinition(): Manifest {
+  const text = { type: 'string' };
+  const list = (items: object): object => ({ type: 'array', items });
+  const record = (properties: object): object => ({ type: 'object', properties, required: Object.keys(properties) });
+  const answer = record({
+    original: text,
+    labels: list(record({ key: text, values: list(text), present: { type: 'boolean' } })),
+    // Not JSON pointers, so that no answer can reach any other part of a pod.
+    sizes: list(
+      record({
+        container: { type: 'integer', minimum: 0 },
+        side: { ...text, enum: ['requests', 'limits'] },
+        resource: { ...text, enum: RESOURCES },
+        value: text,
+      }),
+    ),
+    annotations: { type: 'object', additionalProperties: text },
+    record: text,
+  });
+  const schema = record({
+    settings: record({ featureGates: text, maxAllowedCpuBoost: text }),
+    // Atomic, or managedFields would repeat every key and double the object's size.
+    answers: { type: 'object', additionalProperties: answer, 'x-kubernetes-map-type': 'atomic' },
+  });
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: metadata(`${TABLES.plural}.${GROUP}`),
+    spec: {
+      group: GROUP,
+      scope: 'Namespaced',
+      names: { kind: TABLES.kind, plural: TABLES.plural },
+      versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: schema } }],
+    },
+  };
+}
+
+// src/sync/answer.ts makes the same tests in TypeScript, for `explain`.
+const VARIABLES = {
+  owner: `${CEL_CONTROLLERS}[0]`,
+  labels: 'object.metadata.?labels.orValue({})',
+  annotations: 'object.metadata.?annotations.orValue({})',
+  ownKey:
+    "string(variables.owner.apiVersion) + '/' + string(variables.owner.kind) + '/' + string(variables.owner.name)",
+  suffix: "'-' + string(variables.labels[?'pod-template-hash'].orValue(''))",
+  key: [
+    "!(variables.ownKey in params.answers) && variables.ownKey.startsWith('apps/v1/ReplicaSet/') && variables.ownKey.endsWith(variables.suffix)",
+    "? 'apps/v1/Deployment/' + variables.owner.name.substring(0, size(variables.owner.name) - size(variables.suffix))",
+    ': variables.ownKey',
+  ].join(' '),
+  answer: 'params.answers[variables.key]',
+  applies: [
+    'variables.key in params.answers',
+    `variables.answer.original == ${celSizeLines(';')}`,
+    'variables.answer.labels.all(l, l.present == (l.key in variables.labels && (size(l.values) == 0 || variables.labels[l.key] in l.values)))',
+    `!('${RECORD_ANNOTATION}' in variables.annotations)`,
+    `variables.annotations.map(k, size(k) + size(variables.annotations[k])).sum() <= ${MAX_ANNOTATION_CHARACTERS}`,
+  ].join(' && '),
+};
+
+function patchExpression(): string {
+  const add = (path: string, value: string): string => `JSONPatch{op: 'add', path: ${path}, value: ${value}}`;
+  const sizes = 'variables.answer.sizes';
+  const map = "'/spec/containers/' + string(s.container) + '/resources/' + string(s.side)";
+  const amount = `${map} + '/' + string(s.resource)`;
+  const record = `${celRecordStart('variables.owner')} + string(variables.answer.record)`;
+  const parts = [
+    // A limit is set only where there was one, so only a map of requests can be absent.
+    `${sizes}.filter(s, s.side == 'requests' && !has(object.spec.containers[s.container].resources.requests)).map(s, ${add(map, '{}')})`,
+    `${sizes}.map(s, s.value == '' ? JSONPatch{op: 'remove', path: ${amount}} : ${add(amount, 'string(s.value)')})`,
+    `(size(variables.annotations) == 0 ? [${add("'/metadata/annotations'", '{}')}] : [])`,
+    `variables.answer.annotations.filter(k, k.startsWith('vpa')).map(k, ${add("'/metadata/annotations/' + jsonpatch.escapeKey(k)", 'string(variables.answer.annotations[k])')})`,
+    `(variables.answer.record == '' ? [] : [${add(`'/metadata/annotations/${escapeKey(RECORD_ANNOTATION)}'`, record)}])`,
+  ];
+  return `variables.applies ? ${parts.join(' + ')} : []`;
+}
+
+/** The param CRD, the policy and its binding. */
+export function mutationPolicy(version: MutationVersion, namespaces: NamespaceScope): Manifest[] {
+  const apiVersion = `${ADMISSION_API}/${version}`;
+  const policy = {
+    failurePolicy: 'Ignore',
+    reinvocationPolicy: 'Never',
+    paramKind: { apiVersion: TABLES.apiVersion, kind: TABLES.kind },
+    matchConstraints: {
+      resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] }],
+    },
+    matchConditions: [{ name: 'pod-has-a-controller', expression: `size(${CEL_CONTROLLERS}) > 0` }],
+    variables: Object.entries(VARIABLES).map(([name, expression]) => ({ name, expression })),
+    mutations: [{ patchType: 'JSONPatch', jsonPatch: { expression: patchExpression() } }],
+  };
+  const binding = {
+    policyName: MUTATION_POLICY,
+    // With no namespace, the table is looked for in the pod's own.
+    paramRef: { name: TABLE_NAME, parameterNotFoundAction: 'Allow' },
+    matchResources: { namespaceSelector: namespaceSelector(namespaces) },
+  };
+  return [
+    tableDefinition(),
+    { apiVersion, kind: 'MutatingAdmissionPolicy', metadata: metadata(MUTATION_POLICY), spec: policy },
+    { apiVersion, kind: 'MutatingAdmissionPolicyBinding', metadata: metadata(MUTATION_POLICY), spec: binding },
+  ];
+}
+
+/** A wildcard Role covers the tables of its namespace. Writing one takes the right to write them all, as `sync` has. */
+export function tableGuard(): Manifest[] {
+  const spec = {
+    failurePolicy: 'Fail',
+    matchConstraints: {
+      resourceRules: [
+        { apiGroups: [GROUP], apiVersions: ['*'], operations: ['CREATE', 'UPDATE'], resources: [TABLES.plural] },
+      ],
+    },
+    validations: [
+      {
+        expression: `authorizer.group('${GROUP}').resource('${TABLES.plural}').check('update').allowed()`,
+        message: `only \`vpa-webhook sync\` may write a ${TABLES.kind}`,
+        reason: 'Forbidden',
+      },
+    ],
+  };
+  return boundPolicy('vpa-webhook-tables', spec, 'Deny');
+}

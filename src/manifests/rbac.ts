@@ -1,0 +1,91 @@
+import type { V1PolicyRule } from '@kubernetes/client-node';
+import type { Manifest } from '../kube/manifest.ts';
+import { groupOf } from '../kube/names.ts';
+import { BUILT_IN_OWNERS } from '../kube/owner.ts';
+import { TABLES } from '../sync/table.ts';
+import { VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
+import { ADMISSION_GROUP, HEARTBEAT_GROUP, LEASE_NAME, metadata } from './names.ts';
+
+const RBAC = 'rbac.authorization.k8s.io';
+
+function onOwners(verbs: string[]): V1PolicyRule[] {
+  const groups = new Set(BUILT_IN_OWNERS.map(({ apiVersion }) => groupOf(apiVersion)));
+  return [...groups].map((group) => ({
+    apiGroups: [group],
+    resources: BUILT_IN_OWNERS.filter(({ apiVersion }) => groupOf(apiVersion) === group).map(({ plural }) => plural),
+    verbs,
+  }));
+}
+
+const RULES_OF_A_NAMESPACE: V1PolicyRule[] = [
+  { apiGroups: [VPA_GROUP], resources: [VPA_PLURAL], verbs: ['list'] },
+  { apiGroups: [''], resources: ['limitranges', 'resourcequotas'], verbs: ['list'] },
+];
+const SCALES: V1PolicyRule = { apiGroups: ['*'], resources: ['*/scale'], verbs: ['get'] };
+
+/** All that the public function may do. */
+export const ADMISSION_RULES: readonly V1PolicyRule[] = [...RULES_OF_A_NAMESPACE, ...onOwners(['get']), SCALES];
+
+/** In the updater's namespace. RBAC cannot limit `create` by name, and the probe is a dry run of one. */
+export const LEASE_RULES: readonly V1PolicyRule[] = [
+  { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['create'] },
+  { apiGroups: ['coordination.k8s.io'], resources: ['leases'], resourceNames: [LEASE_NAME], verbs: ['get', 'update'] },
+];
+
+const SYNC_RULES: readonly V1PolicyRule[] = [
+  ...RULES_OF_A_NAMESPACE,
+  ...onOwners(['get', 'list']),
+  SCALES,
+  {
+    apiGroups: [groupOf(TABLES.apiVersion)],
+    resources: [TABLES.plural],
+    verbs: ['list', 'create', 'update', 'delete'],
+  },
+];
+
+function grant(name: string, group: string, rules: readonly V1PolicyRule[], namespace?: string): Manifest[] {
+  const kind = namespace ? 'Role' : 'ClusterRole';
+  const meta = { ...metadata(name), ...(namespace && { namespace }) };
+  return [
+    { apiVersion: `${RBAC}/v1`, kind, metadata: meta, rules },
+    {
+      apiVersion: `${RBAC}/v1`,
+      kind: `${kind}Binding`,
+      metadata: meta,
+      roleRef: { apiGroup: RBAC, kind, name },
+      subjects: [{ apiGroup: RBAC, kind: 'Group', name: group }],
+    },
+  ];
+}
+
+export function rbac(leaseNamespace: string): Manifest[] {
+  return [
+    ...grant(ADMISSION_GROUP, ADMISSION_GROUP, ADMISSION_RULES),
+    ...grant(HEARTBEAT_GROUP, HEARTBEAT_GROUP, LEASE_RULES, leaseNamespace),
+  ];
+}
+
+export function syncRbac(): Manifest[] {
+  return grant('vpa-webhook:sync', HEARTBEAT_GROUP, SYNC_RULES);
+}
+
+/** An IAM identity would otherwise queue with people and CI jobs in `global-default`. */
+export function flowSchema(): Manifest {
+  return {
+    apiVersion: 'flowcontrol.apiserver.k8s.io/v1',
+    kind: 'FlowSchema',
+    metadata: metadata('vpa-webhook'),
+    spec: {
+      priorityLevelConfiguration: { name: 'workload-high' },
+      matchingPrecedence: 1000,
+      distinguisherMethod: { type: 'ByNamespace' },
+      rules: [
+        {
+          subjects: [ADMISSION_GROUP, HEARTBEAT_GROUP].map((name) => ({ kind: 'Group', group: { name } })),
+          resourceRules: [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'], namespaces: ['*'], clusterScope: true }],
+          nonResourceRules: [{ nonResourceURLs: ['*'], verbs: ['get'] }],
+        },
+      ],
+    },
+  };
+}

@@ -1,0 +1,76 @@
+import type { V1Validation } from '@kubernetes/client-node';
+import type { Manifest } from '../kube/manifest.ts';
+import type { Gates } from '../vpa/gates.ts';
+import { celUsesGate } from '../vpa/validation/ratchet.ts';
+import { POLICY_RULES, SPEC_RULES } from '../vpa/validation/rules.ts';
+import { celAnyPolicy, celPoliciesOf } from '../vpa/validation/spec.ts';
+import { POLICIES_PATH } from '../vpa/validation/validate.ts';
+import { VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
+import { ADMISSION_API, metadata, VALIDATION_POLICY, WARNING_POLICY } from './names.ts';
+import { type CelRule, celRules, describeRule } from './vpa-cel.ts';
+
+const STORED_POLICIES = `(oldObject == null ? [] : ${celPoliciesOf('oldObject.spec')})`;
+
+/** A gate's rule also holds for a VPA whose stored spec already uses the gate. */
+function holds({ gate }: CelRule, broken: string): string {
+  return gate ? `!(${broken}) || (oldObject != null && ${celUsesGate('oldObject.spec', gate)})` : `!(${broken})`;
+}
+
+// No variables: the API server's type check does not see through them.
+function validations(gates: Gates, kind: 'denials' | 'warnings'): V1Validation[] {
+  const policies = celPoliciesOf('object.spec');
+  return [
+    ...celRules(SPEC_RULES, gates, kind).map((rule) => ({
+      expression: holds(rule, rule.cel('object.spec', STORED_POLICIES)),
+      message: `spec.${describeRule(rule)}`,
+      reason: 'Invalid',
+    })),
+    ...celRules(POLICY_RULES, gates, kind).map((rule) => {
+      const broken = rule.cel('p', STORED_POLICIES);
+      const index = `string(${policies}.map(p, bool(${broken})).indexOf(true))`;
+      return {
+        expression: holds(rule, celAnyPolicy('object.spec', 'p', broken)),
+        messageExpression: `'${POLICIES_PATH}[' + ${index} + ${JSON.stringify(`].${describeRule(rule)}`)}`,
+        reason: 'Invalid',
+      };
+    }),
+  ];
+}
+
+export function boundPolicy(name: string, spec: object, action: 'Deny' | 'Warn'): Manifest[] {
+  const apiVersion = `${ADMISSION_API}/v1`;
+  return [
+    { apiVersion, kind: 'ValidatingAdmissionPolicy', metadata: metadata(name), spec },
+    {
+      apiVersion,
+      kind: 'ValidatingAdmissionPolicyBinding',
+      metadata: metadata(name),
+      spec: { policyName: name, validationActions: [action] },
+    },
+  ];
+}
+
+/** One policy that denies and one that warns, with their bindings. */
+export function validationPolicies(gates: Gates): Manifest[] {
+  const common = {
+    matchConstraints: {
+      resourceRules: [
+        { apiGroups: [VPA_GROUP], apiVersions: ['v1'], operations: ['CREATE', 'UPDATE'], resources: [VPA_PLURAL] },
+      ],
+    },
+    // Without this, a VPA that is older than a rule could not even have its labels or finalizers edited.
+    matchConditions: [{ name: 'spec-is-new', expression: 'oldObject == null || object.spec != oldObject.spec' }],
+  };
+  return [
+    ...boundPolicy(
+      VALIDATION_POLICY,
+      { failurePolicy: 'Fail', ...common, validations: validations(gates, 'denials') },
+      'Deny',
+    ),
+    ...boundPolicy(
+      WARNING_POLICY,
+      { failurePolicy: 'Ignore', ...common, validations: validations(gates, 'warnings') },
+      'Warn',
+    ),
+  ];
+}

@@ -1,0 +1,19 @@
+import type { Gates } from '../vpa/gates.ts';
+import type { Rule } from '../vpa/validation/rule.ts';
+
+/** A rule that the CRD's own schema leaves to CEL. */
+export type CelRule = Pick<Rule<never>, 'field' | 'message' | 'kind' | 'gate'> & {
+  readonly cel: Exclude<Rule<never>['cel'], 'schema'>;
+};
+
+export function celRules(rules: readonly Rule<never>[], gates: Gates, kind: 'denials' | 'warnings'): CelRule[] {
+  return rules.flatMap(({ cel, ...rule }) => {
+    const wanted = (rule.kind === 'Warning') === (kind === 'warnings') && !(rule.gate && gates.has(rule.gate));
+    return wanted && cel !== 'schema' ? [{ ...rule, cel }] : [];
+  });
+}
+
+/** Without the `[*]`, which CEL does not fill in. */
+export function describeRule({ field, message }: CelRule): string {
+  return `${field.replace('[*]', '')}: ${field.includes('[*]') ? 'each ' : ''}${message}`;
+}

@@ -1,0 +1,101 @@
+import { isDeepStrictEqual } from 'node:util';
+import { messageOf } from '../admission/failure.ts';
+import type { ApiReads } from '../cluster/api.ts';
+import { listObjects } from '../cluster/snapshot.ts';
+import type { ClusterWriter } from '../cluster/writer.ts';
+import { spell } from '../kube/quantity.ts';
+import { formatGates } from '../vpa/gates.ts';
+import { planAnswers, type SyncSettings } from './plan.ts';
+import { type Answers, readTable, TABLE_NAME, TABLES, type Table, tableManifest } from './table.ts';
+
+export interface StoredTable extends Partial<Table> {
+  readonly resourceVersion?: string;
+}
+
+export interface SyncReport {
+  readonly answers: number;
+  readonly withdrawn: number;
+  readonly written: number;
+  readonly notes: readonly string[];
+}
+
+export async function storedTables(
+  api: ApiReads,
+  namespace: string | undefined,
+  deadline: number,
+): Promise<Map<string, StoredTable>> {
+  const objects = await listObjects(api, TABLES, namespace, deadline, ({ metadata }) => metadata.name === TABLE_NAME);
+  return new Map(
+    objects.map((object) => [
+      object.metadata.namespace ?? '',
+      { ...readTable(object), resourceVersion: object.metadata.resourceVersion },
+    ]),
+  );
+}
+
+/** The stored answers that are still right. */
+export function stillRight(stored: Answers = {}, planned: Answers = {}): Answers {
+  return Object.fromEntries(Object.entries(stored).filter(([key, answer]) => isDeepStrictEqual(answer, planned[key])));
+}
+
+export const sizeOf = (answers: Answers = {}): number => Object.keys(answers).length;
+
+/**
+ * Brings every namespace's answers up to date. A stale answer can get a pod refused and a missing one cannot, so
+ * all withdrawals come before any write, and if the cluster cannot be read, every answer is withdrawn.
+ */
+export async function sync(
+  api: ApiReads,
+  writer: ClusterWriter,
+  options: SyncSettings,
+  deadline: number,
+): Promise<SyncReport> {
+  const stored = await storedTables(api, undefined, deadline);
+  const failures: unknown[] = [];
+  const { tables, notes } = await planAnswers(api, options, deadline).catch((error: unknown) => {
+    failures.push(error);
+    return { tables: new Map<string, Answers>(), notes: [] };
+  });
+  const settings = {
+    featureGates: formatGates(options.gates),
+    maxAllowedCpuBoost: options.maxCpuBoost ? spell(options.maxCpuBoost) : '',
+  };
+
+  const store = async (namespace: string, answers: Answers): Promise<void> => {
+    const { resourceVersion } = stored.get(namespace) ?? {};
+    const table = tableManifest(namespace, { settings, answers }, resourceVersion);
+    try {
+      if (sizeOf(answers) === 0) {
+        await writer.delete(table);
+        stored.delete(namespace);
+        return;
+      }
+      // A conflict means that another sync, as recent as this one, got there first.
+      const written = await (resourceVersion ? writer.update(table) : writer.create(table));
+      if (written) stored.set(namespace, { settings, answers, resourceVersion: written.metadata.resourceVersion });
+    } catch (error) {
+      if (!messageOf(error).includes('is being terminated')) failures.push(error);
+    }
+  };
+
+  let withdrawn = 0;
+  for (const [namespace, { answers }] of [...stored]) {
+    const kept = stillRight(answers, tables.get(namespace));
+    withdrawn += sizeOf(answers) - sizeOf(kept);
+    if (sizeOf(kept) < sizeOf(answers) || sizeOf(kept) === 0) await store(namespace, kept);
+  }
+  let written = 0;
+  for (const [namespace, answers] of tables) {
+    const current = stored.get(namespace);
+    written += sizeOf(answers) - sizeOf(stillRight(current?.answers, answers));
+    if (!isDeepStrictEqual([current?.settings, current?.answers], [settings, answers])) await store(namespace, answers);
+  }
+
+  if (failures.length > 0) throw failures[0];
+  return {
+    answers: [...tables.values()].reduce((sum, answers) => sum + sizeOf(answers), 0),
+    withdrawn,
+    written,
+    notes: notes.slice(0, 20),
+  };
+}

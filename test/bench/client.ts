@@ -1,0 +1,86 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect } from 'node:tls';
+import { range } from '../support/processes.ts';
+
+export const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)];
+export const median = (values) => quantile(values, 0.5);
+
+export function requestOf(body) {
+  const headers = ['host: 127.0.0.1', 'content-type: application/json', `content-length: ${Buffer.byteLength(body)}`];
+  return Buffer.from(`POST /?timeout=10s HTTP/1.1\r\n${headers.join('\r\n')}\r\n\r\n${body}`);
+}
+
+/** One kept-alive connection. It does little, because it shares two cores with what it measures. */
+export async function caller({ port, ca }) {
+  const socket = connect({ host: '127.0.0.1', port, ca }).setNoDelay().setEncoding('latin1');
+  await once(socket, 'secureConnect');
+  let received = '';
+  let waiting;
+  socket.on('error', (error) => waiting?.reject(error));
+  socket.on('data', (text) => {
+    received += text;
+    const start = received.indexOf('\r\n\r\n') + 4;
+    const length = /content-length: (\d+)/i.exec(received)?.[1];
+    if (start < 4 || (length ? received.length < start + Number(length) : !received.endsWith('0\r\n\r\n'))) return;
+    waiting.resolve(received);
+    received = '';
+  });
+  const call = (request) =>
+    new Promise((resolve, reject) => {
+      waiting = { resolve, reject };
+      socket.write(request);
+    });
+  const size = async (request) => {
+    const answer = await call(request);
+    if (!answer.includes('"patch":"')) throw new Error(`The pod was not sized: ${answer}`);
+  };
+  return { call, size, close: () => socket.destroy() };
+}
+
+/** Milliseconds for each of `count` reviews, one after another. */
+export async function latencies(target, requests, count) {
+  const { size, close } = await caller(target);
+  const times = [];
+  for (const index of range(count)) {
+    const started = performance.now();
+    await size(requests[index % requests.length]);
+    times.push(performance.now() - started);
+  }
+  close();
+  return times;
+}
+
+/** Reviews a second, from 16 callers. `next` gives each request. */
+export async function throughput(target, next, count) {
+  const callers = await Promise.all(range(16).map(() => caller(target)));
+  const started = performance.now();
+  let sent = 0;
+  await Promise.all(
+    callers.map(async ({ size, close }) => {
+      while (sent < count) await size(next(sent++));
+      close();
+    }),
+  );
+  return (count * 1000) / (performance.now() - started);
+}
+
+/** Latencies at a fixed rate. No review waits for an earlier one, so a stall counts for every pod that meets it. */
+export async function steadyLoad(target, requests, perSecond, seconds) {
+  const idle = await Promise.all(range(32).map(() => caller(target)));
+  const start = performance.now();
+  const calls = [];
+  for (const index of range(perSecond * seconds)) {
+    await sleep(Math.max(0, start + (index * 1000) / perSecond - performance.now()));
+    const started = performance.now();
+    const call = async (connection) => {
+      await connection.size(requests[index % requests.length]);
+      idle.push(connection);
+      return performance.now() - started;
+    };
+    calls.push(idle.length > 0 ? call(idle.pop()) : caller(target).then(call));
+  }
+  const times = await Promise.all(calls);
+  for (const { close } of idle) close();
+  return times;
+}

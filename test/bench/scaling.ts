@@ -1,0 +1,113 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { mutationPolicy } from '../../src/manifests/mutation-policy.ts';
+import { cpuOf } from '../support/objects.ts';
+import { range, until } from '../support/processes.ts';
+import { cli, configurationFor } from '../support/webhook.ts';
+import { caller, latencies, median, quantile, requestOf, steadyLoad, throughput } from './client.ts';
+import { bodyOf } from './cluster.ts';
+import { launch } from './servers.ts';
+
+const requestsOf = (pods) => pods.map((pod) => requestOf(bodyOf(pod)));
+
+/** What the API server is asked, with 20 ms added to each read. */
+export async function countReads(plane, proxy, [first, second], lonely) {
+  const server = await launch('serve', plane, first, [`--kubeconfig=${plane.kubeconfig('admin', proxy.url)}`]);
+  proxy.delayMs = 20;
+  const during = async (pod, work) => {
+    const since = proxy.requests.length;
+    const result = await work(requestOf(bodyOf(pod)));
+    return {
+      reads: proxy.requests.slice(since).filter(({ path }) => path.includes(`/${pod.metadata.namespace}/`)).length,
+      result,
+    };
+  };
+  const miss = await during(second, (request) => latencies(server, [request], 1));
+  const warm = await during(second, (request) => latencies(server, [request], 100));
+  await sleep(5100);
+  const burst = await during(second, (request) => throughput(server, () => request, 500));
+  const { call, close } = await caller(server);
+  const none = await during(lonely, async (request) => {
+    for (const _ of range(100)) await call(request);
+  });
+  close();
+  proxy.delayMs = 0;
+  await server.stop();
+  return { miss: miss.reads, missMs: miss.result[0], warm: warm.reads, burst: burst.reads, none: none.reads };
+}
+
+/** Warm p50, and p99 at 200 reviews a second over six cache periods, for each set of pods. */
+export async function crowdedNamespace(plane, sets) {
+  const server = await launch('serve', plane, sets[0][0]);
+  const requests = sets.map(requestsOf);
+  const results = sets.map(() => ({ warm: [], steady: [] }));
+  for (const each of requests) await throughput(server, (index) => each[index % each.length], 8000);
+  for (const _ of range(10)) {
+    for (const [index, each] of requests.entries()) results[index].warm.push(...(await latencies(server, each, 1000)));
+  }
+  for (const [index, each] of requests.entries()) {
+    await latencies(server, each, 100);
+    results[index].steady = await steadyLoad(server, each, 200, 30);
+  }
+  await server.stop();
+  return results.map(({ warm, steady }) => ({ p50: median(warm), p99: quantile(steady, 0.99) }));
+}
+
+/** Memory after each 50,000 reviews. Each has an owner UID of its own, so each is a new entry in the cache. */
+export async function memoryOverOwners(plane, pods) {
+  const server = await launch('serve', plane, pods[0], ['--kube-api-qps=100000', '--kube-api-burst=100000']);
+  const bodies = pods.map((pod) => bodyOf(pod).split(pod.metadata.ownerReferences[0].uid));
+  const samples = [];
+  for (const quarter of range(4)) {
+    await throughput(
+      server,
+      (index) => requestOf(bodies[index % bodies.length].join(`uid-${quarter}-${index}`)),
+      50_000,
+    );
+    samples.push(server.mebibytes());
+  }
+  await server.stop();
+  return samples;
+}
+
+/** Median milliseconds to create a pod (a dry run), for each of `pods`, with each way of sizing it in turn. */
+export async function podCreation(plane, pods) {
+  const { kube } = plane;
+  const server = await launch('serve', plane, pods[0]);
+  const only = pods.map(({ metadata }) => metadata.namespace);
+  const [definition, ...policy] = mutationPolicy('v1beta1', { only });
+  await kube.create(definition);
+  await until(
+    'sync',
+    async () =>
+      (await cli(['sync', '--once', `--kubeconfig=${plane.kubeconfig()}`, `--namespaces=${only}`])).code === 0,
+  );
+  const webhook = configurationFor(plane, `https://127.0.0.1:${server.port}`, { namespaces: { only } });
+  const ways = { none: [], webhook: [webhook], policy };
+
+  const times = Object.fromEntries(Object.keys(ways).map((way) => [way, pods.map(() => [])]));
+  const settled = (cpu) =>
+    until(`pods of ${cpu}`, async () =>
+      (await Promise.all(pods.map(kube.dryRun))).every(({ body }) => cpuOf(body) === cpu),
+    );
+  for (const [way, objects] of range(3).flatMap(() => Object.entries(ways))) {
+    for (const object of objects) await kube.create(object);
+    await settled(way === 'none' ? '100m' : '587m');
+    for (const index of range(400).map((count) => count % pods.length)) {
+      const started = performance.now();
+      await kube.dryRun(pods[index]);
+      times[way][index].push(performance.now() - started);
+    }
+    for (const object of objects) await kube.remove(object);
+    await settled('100m');
+  }
+  await server.stop();
+  const table = await kube.get({
+    apiVersion: 'vpa-webhook.io/v1',
+    kind: 'SizingTable',
+    metadata: { name: 'vpa-webhook', namespace: only.at(-1) },
+  });
+  return {
+    answers: Object.keys(table.answers).length,
+    ...Object.fromEntries(Object.entries(times).map(([way, all]) => [way, all.map(median)])),
+  };
+}

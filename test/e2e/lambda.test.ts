@@ -1,0 +1,123 @@
+import { describe, expect, test } from 'vitest';
+import { onControlPlane } from '../support/e2e.ts';
+import { bundle, sha256, startBridge, startFunction, urlEvent } from '../support/lambda.ts';
+import { cpuOf, createApp, patchOf, review } from '../support/objects.ts';
+import { freePort, start, until } from '../support/processes.ts';
+import { startProxy } from '../support/proxy.ts';
+import { vpaWith } from '../support/random-vpas.ts';
+import { send } from '../support/tls.ts';
+import { registerWebhook, unregister } from '../support/webhook.ts';
+
+const WEBHOOK_TOKEN_SHA256 = sha256('s3cret');
+
+/** `.ci/run` sets these: AWS's runtime interface emulator, Node.js 24, and aws-lambda-ric's entry. */
+const { LAMBDA_RIE, LAMBDA_NODE, LAMBDA_RIC } = process.env;
+
+onControlPlane('the admission bundle', (plane) => {
+  const eks = (endpoint) => ({
+    WEBHOOK_TOKEN_SHA256,
+    CLUSTER_NAME: 'test',
+    CLUSTER_ENDPOINT: endpoint,
+    CLUSTER_CA: plane.tls.caBundle,
+    AWS_REGION: 'us-east-1',
+    AWS_ACCESS_KEY_ID: 'AKIDEXAMPLE',
+    AWS_SECRET_ACCESS_KEY: 'made-up',
+  });
+  const newApp = (namespace) => plane.kube.namespace(namespace).then(() => createApp(plane.kube, namespace));
+
+  /** Registers a function behind a stand-in for its URL, and has the API server call it. */
+  async function expectToWork(invoke, namespace) {
+    const pod = await newApp(namespace);
+    const bridge = await startBridge(plane.tls, invoke);
+    const configuration = await registerWebhook(plane, `${bridge.url}/s3cret`);
+    expect(cpuOf(await plane.kube.create(pod))).toBe('300m');
+    expect((await plane.kube.dryRun(vpaWith({ updatePolicy: {} }))).body.details.causes).toMatchObject([
+      { field: 'spec.updatePolicy.updateMode' },
+    ]);
+    for (const path of ['/', '/healthz', '/wrong'])
+      expect((await invoke(urlEvent(path, JSON.stringify(review(pod))))).statusCode).toBe(404);
+    await unregister(plane, configuration);
+    bridge.close();
+  }
+
+  test('sizes pods with KUBECONFIG, and logs one line for each and no token', async () => {
+    const admission = startFunction(bundle('admission'), { WEBHOOK_TOKEN_SHA256, KUBECONFIG: plane.kubeconfig() });
+    await expectToWork(admission.invoke, 'plain');
+    expect(admission.logs().filter(({ kind }) => kind === 'Pod')).toMatchObject([
+      { workload: 'Deployment/app', vpa: 'app', outcome: 'sized', PodsSized: 1 },
+    ]);
+    expect(admission.stdout + admission.stderr).not.toContain('s3cret');
+  });
+
+  test('takes a body in base64, and refuses one that is too large whatever length it declares', async () => {
+    const { invoke } = startFunction(bundle('admission'), { WEBHOOK_TOKEN_SHA256, KUBECONFIG: plane.kubeconfig() });
+    const encoded = {
+      ...urlEvent('/s3cret', btoa(JSON.stringify(review(await newApp('encoded'))))),
+      isBase64Encoded: true,
+    };
+    expect(patchOf(JSON.parse((await invoke(encoded)).body))[0].value).toBe('300m');
+    for (const length of ['10', undefined]) {
+      const event = urlEvent('/s3cret', 'é'.repeat(2.6 * 2 ** 20), {
+        'content-type': 'application/json',
+        'content-length': length,
+      });
+      expect((await invoke(event)).statusCode).toBe(413);
+    }
+  });
+
+  test('signs a new EKS token after a 401', async () => {
+    const proxy = await startProxy(plane);
+    let refused;
+    proxy.fault = async ({ headers }, forward) => {
+      refused ??= headers.authorization;
+      // A signature changes with the second.
+      if (headers.authorization === refused)
+        return new Promise((resolve) => setTimeout(resolve, 1100, { status: 401 }));
+      headers.authorization = 'Bearer admin';
+      return forward();
+    };
+    const { invoke } = startFunction(bundle('admission'), eks(proxy.url));
+    const { body } = await invoke(urlEvent('/s3cret?timeout=5s', JSON.stringify(review(await newApp('signed')))));
+    expect(patchOf(JSON.parse(body))[0].value).toBe('300m');
+    expect([...new Set(proxy.requests.map(({ authorization }) => authorization))]).toEqual(
+      Array(2).fill(expect.stringMatching(/^Bearer k8s-aws-v1\./)),
+    );
+    proxy.close();
+  });
+
+  test.for([
+    [{ WEBHOOK_TOKEN_SHA256: '' }, 'WEBHOOK_TOKEN_SHA256: must be set'],
+    [{ CLUSTER_NAME: '' }, 'CLUSTER_NAME: must be set, or else KUBECONFIG'],
+    [{ CLUSTER_CA: 'none' }, 'CLUSTER_CA: is not a PEM certificate'],
+    [{ CACHE_TTL: '5' }, 'CACHE_TTL: '],
+    [{ KUBECONFIG: '/no/such' }, 'KUBECONFIG: ENOENT'],
+  ])('refuses to start with %j', async ([env, message]) => {
+    await expect(startFunction(bundle('admission'), { ...eks(plane.server), ...env }).ready).rejects.toThrow(message);
+  });
+
+  describe.runIf(LAMBDA_RIE)("under AWS's runtime interface emulator", () => {
+    test('sizes pods on Node.js 24', async () => {
+      const [port, runtimePort, cwd] = [await freePort(), await freePort(), bundle('admission')];
+      const addresses = [
+        `--runtime-interface-emulator-address=127.0.0.1:${port}`,
+        `--runtime-api-address=127.0.0.1:${runtimePort}`,
+      ];
+      const env = { WEBHOOK_TOKEN_SHA256, KUBECONFIG: plane.kubeconfig(), LAMBDA_TASK_ROOT: cwd };
+      const emulator = start(LAMBDA_RIE, [...addresses, LAMBDA_NODE, LAMBDA_RIC, 'index.handler'], { cwd, env });
+      const invoke = async (event) =>
+        (
+          await send(`http://127.0.0.1:${port}/2015-03-31/functions/function/invocations`, {
+            method: 'POST',
+            body: JSON.stringify(event),
+          })
+        ).body;
+      try {
+        await until('the emulator', async () => (await invoke(urlEvent('/'))).statusCode === 404);
+        await expectToWork(invoke, 'emulated');
+        expect(emulator.stdout).toContain('"outcome":"sized"');
+      } finally {
+        await emulator.stop('SIGTERM');
+      }
+    });
+  });
+});

@@ -1,0 +1,251 @@
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { Bucket } from 'aws-cdk-lib/aws-s3';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import { afterAll, describe, expect, test } from 'vitest';
+import { readContext } from '../../infra/app/context.ts';
+import { EXAMPLE_CLUSTER } from '../../infra/app/example.ts';
+import { cleanUp, run } from '../support/processes.ts';
+import { synthesize } from '../support/stacks.ts';
+import { makeCertificate } from '../support/tls.ts';
+import { find, has } from '../support/tools.ts';
+import { cli } from '../support/webhook.ts';
+
+afterAll(cleanUp);
+
+const PRIVATE = {
+  resourcesVpcConfig: {
+    ...EXAMPLE_CLUSTER.resourcesVpcConfig,
+    endpointPublicAccess: false,
+    endpointPrivateAccess: true,
+  },
+};
+const EVERYTHING = {
+  provisionedConcurrency: 1,
+  reservedConcurrency: 50,
+  ignoredNamespaces: ['kube-system'],
+  failurePolicy: 'Fail',
+  timeoutSeconds: 10,
+  featureGates: 'InPlace=true',
+  maxAllowedCpuBoost: '4',
+  flowSchema: true,
+  mutationPolicy: true,
+  tokenVersions: [2, 1],
+  logRetentionDays: 7,
+  alarmTopicArn: 'arn:aws:sns:us-east-1:111122223333:alarms',
+};
+const VARIANTS = {
+  default: [],
+  'http-api': [{ endpoint: 'http-api' }],
+  'private endpoint': [{}, PRIVATE],
+  'no installer': [{ installer: false }],
+  'every option': [EVERYTHING, PRIVATE],
+};
+
+function cfnLint(args) {
+  // The launcher in conda-forge's build imports a module that is not there.
+  const launcher = find('cfn-lint');
+  if (!readFileSync(launcher, 'utf8').includes('cfnlint.__main__')) return run(launcher, args);
+  return run(join(dirname(launcher), 'python'), ['-c', 'from cfnlint.runner import main; main()', ...args]);
+}
+
+describe.for(Object.entries(VARIANTS))('the %s stack', ([name, [settings, cluster]]) => {
+  test("passes cdk-nag's AWS Solutions rules", () => {
+    const checked = (app) => {
+      const report = new AwsSolutionsChecks(app).validateScope(app);
+      expect(
+        report.violations.map(({ ruleName, violatingResources }) => [ruleName, violatingResources[0].constructPath]),
+      ).toEqual([]);
+    };
+    synthesize(settings, cluster, checked);
+  });
+
+  test.runIf(has('cfnLint'))('passes cfn-lint', async () => {
+    // W3005: CDK spells out a dependency that a reference already implies.
+    const { code, stdout } = await cfnLint(['--ignore-checks=W3005', '--template', synthesize(settings, cluster).file]);
+    expect([stdout.trim(), code]).toEqual(['', 0]);
+  });
+
+  // A deployed stack holds these. One that changes is replaced, and the function's replacement has a new URL.
+  test('keeps its logical IDs', async () => {
+    const ids = Object.entries(synthesize(settings, cluster).template.Resources).filter(
+      ([, { Type }]) => Type !== 'AWS::Lambda::Version',
+    );
+    await expect(
+      `${ids
+        .map(([id, { Type }]) => `${id} ${Type}`)
+        .sort()
+        .join('\n')}\n`,
+    ).toMatchFileSnapshot(`logical-ids/${name.replace(' ', '-')}.txt`);
+  });
+});
+
+test('cdk-nag does see a fault', () => {
+  const withBucket = (app) => {
+    new Bucket(app.node.children[0], 'Bucket');
+    expect(new AwsSolutionsChecks(app).validateScope(app).violations).not.toEqual([]);
+  };
+  synthesize({}, {}, withBucket);
+});
+
+describe('the default stack', () => {
+  const stack = synthesize();
+  const actionsOf = (name) =>
+    stack
+      .one('AWS::IAM::Policy', `${name}RoleDefaultPolicy`)
+      .Properties.PolicyDocument.Statement.flatMap(({ Action }) => Action);
+
+  test('runs on Node.js 24 and arm64, behind a Function URL on an alias', () => {
+    expect(stack.functionOf('Admission').Properties).toMatchObject({
+      Runtime: 'nodejs24.x',
+      Architectures: ['arm64'],
+      Timeout: 6,
+    });
+    expect(stack.one('AWS::Lambda::Url').Properties).toMatchObject({ AuthType: 'NONE', Qualifier: 'live' });
+  });
+
+  test('gives the public function no AWS right but to write its log, and only the installer an access policy', () => {
+    expect(actionsOf('Admission')).toEqual(['logs:CreateLogStream', 'logs:PutLogEvents']);
+    expect(stack.ofType('AWS::IAM::Role').filter(({ Properties }) => Properties.ManagedPolicyArns)).toEqual([]);
+    expect(
+      stack
+        .ofType('AWS::EKS::AccessEntry')
+        .map(({ Properties }) => Properties.KubernetesGroups ?? Properties.AccessPolicies.length),
+    ).toEqual([['vpa-webhook:admission'], ['vpa-webhook:heartbeat'], 1]);
+  });
+
+  test('never resolves the token, and lets every log expire', () => {
+    expect(JSON.stringify(stack.template)).not.toContain('resolve:secretsmanager');
+    const groups = stack.ofType('AWS::Logs::LogGroup');
+    expect(groups.map(({ Properties }) => Properties.RetentionInDays)).toEqual([30, 30, 30, 30]);
+    for (const { Properties } of stack.ofType('AWS::Lambda::Function'))
+      expect(groups.map(({ id }) => id)).toContain(Properties.LoggingConfig.LogGroup.Ref);
+  });
+
+  test('installs only after the URL and the access entries exist', () => {
+    const needed = [
+      stack.one('AWS::Lambda::Url'),
+      stack.one('AWS::Lambda::Alias'),
+      ...stack.ofType('AWS::Lambda::Permission'),
+      ...['Admission', 'Installer'].map((name) => stack.one('AWS::EKS::AccessEntry', name)),
+    ];
+    expect(stack.one('Custom::VpaWebhookInstallation').DependsOn).toEqual(
+      expect.arrayContaining(needed.map(({ id }) => id)),
+    );
+  });
+
+  test('beats less than 45 s apart, however early or late in its minute each run of the schedule falls', () => {
+    const { ScheduleExpression, Target } = stack.one('AWS::Scheduler::Schedule').Properties;
+    const delays = JSON.parse(
+      Target.Input['Fn::Join'][1].filter((part) => typeof part === 'string').join(''),
+    ).Entries.map(({ DelaySeconds }) => DelaySeconds);
+    expect(ScheduleExpression).toBe('rate(1 minute)');
+    for (let next = 1; next <= 119; next++) {
+      const beats = [...delays.filter((delay) => delay < next), next];
+      expect(Math.max(...beats.map((beat, index) => beat - (beats[index - 1] ?? 0)))).toBeLessThan(45);
+    }
+  });
+
+  test('has alarms for a lapsed Lease, throttling, unsized pods and crashes', () => {
+    expect(
+      stack
+        .ofType('AWS::CloudWatch::Alarm')
+        .map(({ Properties }) => [Properties.MetricName, Properties.TreatMissingData]),
+    ).toEqual([
+      ['LeaseRenewed', 'breaching'],
+      ['Throttles', 'notBreaching'],
+      ['PodsUnsizedByError', 'notBreaching'],
+      ['Errors', 'notBreaching'],
+    ]);
+  });
+
+  test('publishes a new version for a new token or a new CA, and none for a new order of tokens', async () => {
+    const versionOf = (...args) => synthesize(...args).one('AWS::Lambda::Version').id;
+    const rotated = { certificateAuthority: { data: (await makeCertificate()).caBundle } };
+    expect(
+      new Set([
+        versionOf(),
+        versionOf({ tokenVersions: [2, 1] }),
+        versionOf({ tokenVersions: [2] }),
+        versionOf({}, rotated),
+      ]).size,
+    ).toBe(4);
+    expect(versionOf({ tokenVersions: [1, 2] })).toBe(versionOf({ tokenVersions: [2, 1] }));
+  });
+});
+
+test('a private endpoint puts the functions in the VPC, and lets them in on 443', () => {
+  const stack = synthesize({}, PRIVATE);
+  for (const name of ['Admission', 'Heartbeat', 'Installer']) {
+    expect(stack.functionOf(name).Properties.VpcConfig.SubnetIds).toEqual(PRIVATE.resourcesVpcConfig.subnetIds);
+  }
+  expect(stack.one('AWS::EC2::SecurityGroupIngress').Properties).toMatchObject({
+    GroupId: 'sg-0123456789abcdef0',
+    FromPort: 443,
+    ToPort: 443,
+  });
+});
+
+test('an HTTP API leaves no public function policy, and logs no path', () => {
+  const stack = synthesize({ endpoint: 'http-api' });
+  expect(stack.ofType('AWS::Lambda::Permission').map(({ Properties }) => Properties.Principal)).toEqual([
+    'apigateway.amazonaws.com',
+  ]);
+  expect(stack.one('AWS::ApiGatewayV2::Stage').Properties.AccessLogSettings.Format).not.toMatch(/path/i);
+});
+
+test('without the installer nothing is a cluster admin, and an output gives a command that runs', async () => {
+  const { template } = synthesize({ ...EVERYTHING, installer: false });
+  expect(JSON.stringify(template)).not.toContain('ClusterAdmin');
+  const [, { Value }] = Object.entries(template.Outputs).find(([id]) => id.includes('ManifestsCommand'));
+  const { code, stdout } = await cli(Value.split(' ').slice(1));
+  expect([code, stdout]).toEqual([
+    0,
+    expect.stringMatching(/FlowSchema.*MutatingAdmissionPolicy.*failurePolicy: Fail.*timeoutSeconds: 10/s),
+  ]);
+});
+
+test("two RSA CAs, as during a rotation, fit Lambda's environment", async () => {
+  const { cert } = await makeCertificate({ keyType: 'rsa', keySize: 2048 });
+  const stack = synthesize(EVERYTHING, { certificateAuthority: { data: btoa(`${cert}\n${cert}`) } });
+  expect(JSON.stringify(stack.functionOf('Admission').Properties.Environment.Variables).length).toBeLessThan(4096);
+  expect(() => synthesize({}, { certificateAuthority: { data: btoa(cert.repeat(4)) } })).toThrow('4 KB');
+});
+
+test.for([
+  [
+    { updaterNamespace: 'VPA', timeoutSeconds: 31 },
+    {},
+    /updaterNamespace: "VPA" is not.*\n.*timeoutSeconds: "31" is not a whole number from 1 to 30/,
+  ],
+  [{ namespaces: ['a'], ignoredNamespaces: ['b'] }, {}, 'cannot be used with ignoredNamespaces'],
+  [{ provisionedConcurrency: 5, reservedConcurrency: 2 }, {}, 'must not be above reservedConcurrency'],
+  [{ reservedConcurrency: 0 }, {}, 'reservedConcurrency: "0"'],
+  [{ featureGates: 'Boost=true' }, {}, 'unknown gate "Boost"'],
+  [{ tokenVersions: [] }, {}, 'tokenVersions: must list'],
+  [{ logRetentionDays: 2 }, {}, 'logRetentionDays'],
+  [{ mutationPolicy: true }, { version: '1.34' }, 'needs Kubernetes 1.36, and example runs 1.34'],
+  [{}, { accessConfig: { authenticationMode: 'CONFIG_MAP' } }, 'aws eks update-cluster-config'],
+  [{}, { endpoint: undefined, status: 'CREATING' }, 'is CREATING'],
+  [
+    {},
+    { resourcesVpcConfig: { endpointPublicAccess: true, publicAccessCidrs: ['192.0.2.0/24'] } },
+    'open to some addresses only',
+  ],
+])('%j is refused, with what to change', ([settings, cluster, message]) => {
+  expect(() => synthesize(settings, cluster)).toThrow(message);
+});
+
+test('settings come from context, and a misspelt or missing one is refused', () => {
+  const base = { cluster: 'prod', updaterNamespace: 'vpa', 'aws:cdk:enable-path-metadata': true };
+  expect(readContext({ ...base, namespaces: 'a, b', installer: 'false', tokenVersions: [2, 1] })).toEqual({
+    cluster: 'prod',
+    updaterNamespace: 'vpa',
+    namespaces: ['a', 'b'],
+    installer: false,
+    tokenVersions: [2, 1],
+  });
+  expect(() => readContext({ ...base, 'failure-policy': 'Fail' })).toThrow('write it as failurePolicy');
+  expect(() => readContext({ ...base, timeout: '5' })).toThrow('no such setting');
+  expect(() => readContext({ cluster: 'prod' })).toThrow('updaterNamespace: is required');
+});

@@ -1,0 +1,49 @@
+import { writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { afterAll, expect, test, vi } from 'vitest';
+import { kubeconfigAccess } from '../../../src/cluster/kubeconfig.ts';
+import { writeKubeconfig } from '../../support/control-plane.ts';
+import { cleanUp, scratch } from '../../support/processes.ts';
+
+afterAll(cleanUp);
+
+const server = 'https://127.0.0.1:1';
+const fileWith = (text) => {
+  const file = join(scratch(), 'config');
+  writeFileSync(file, text);
+  return file;
+};
+
+test('a tokenFile is followed, relative to the kubeconfig', async () => {
+  const file = writeKubeconfig({ server, user: { tokenFile: 'token' }, namespace: 'shop' });
+  writeFileSync(join(dirname(file), 'token'), 'from-a-file\n');
+  const access = kubeconfigAccess([file]);
+  expect([(await access.credentials(false)).headers, access.namespace]).toEqual([
+    { Authorization: 'Bearer from-a-file' },
+    'shop',
+  ]);
+});
+
+test('of several files the first to name a thing wins, as with kubectl', async () => {
+  const access = kubeconfigAccess([
+    writeKubeconfig({ server, user: 'first' }),
+    writeKubeconfig({ server: 'https://127.0.0.1:2', user: 'second' }),
+  ]);
+  expect([access.server, (await access.credentials(false)).headers.Authorization]).toEqual([server, 'Bearer first']);
+});
+
+test('with no file, the service account of the pod is used', async () => {
+  vi.stubEnv('KUBERNETES_SERVICE_HOST', '127.0.0.1');
+  vi.stubEnv('KUBERNETES_SERVICE_PORT', '6443');
+  expect(kubeconfigAccess([]).server).toBe('https://127.0.0.1:6443');
+  vi.stubEnv('KUBERNETES_SERVICE_HOST', '');
+  expect(() => kubeconfigAccess([])).toThrow('this is not a pod');
+  vi.unstubAllEnvs();
+});
+
+test('a broken file is named, and not quoted', () => {
+  const attempt = () => kubeconfigAccess([fileWith('users:\n- user: {token: hunter2\n  x: ]')]);
+  expect(attempt).toThrow(/config is not a kubeconfig/);
+  expect(attempt).not.toThrow(/hunter2/);
+  expect(() => kubeconfigAccess([writeKubeconfig({ server, user: 'a' })], 'other')).toThrow('no context named "other"');
+});
