@@ -1,6 +1,5 @@
 import { type SizingOptions, VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
 import { admitPod, failOpen } from './admit-pod.ts';
-import { admitVpa } from './admit-vpa.ts';
 import { answerProbe, isProbe } from './probe.ts';
 import type { ClusterReader } from './reader.ts';
 import type { AdmissionRequest } from './review.ts';
@@ -25,7 +24,8 @@ export function createAdmit(reader: ClusterReader, settings: AdmissionSettings):
           if (!inScope(namespaces, namespace)) return { subject, outcome: 'skipped', reason: 'namespace-ignored' };
           return await admitPod(request.object, namespace, reader, settings, deadline);
         case 'VPA':
-          return admitVpa(request, settings.gates);
+          // Loaded on demand, because it is a pod that most cold starts keep waiting.
+          return (await import('./admit-vpa.ts')).admitVpa(request, settings.gates);
         case 'probe':
           // The webhook may have rights in its own namespaces alone.
           return await answerProbe(namespaces.only?.[0] ?? namespace, reader, deadline);

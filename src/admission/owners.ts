@@ -39,7 +39,11 @@ export async function walkOwners(
     if (typeof owner === 'string') return { links, end: { ref, why: owner } };
     links.push({ ref, owner });
     // Only the pod's own owner is told apart by UID. Those above it are shared by name across revisions.
-    next = owner.controller && { ...owner.controller, uid: undefined };
+    next = owner.controller && {
+      apiVersion: owner.controller.apiVersion,
+      kind: owner.controller.kind,
+      name: owner.controller.name,
+    };
   }
   return { links };
 }

@@ -1,5 +1,6 @@
 import http from 'node:http';
 import https from 'node:https';
+import { createSecureContext } from 'node:tls';
 import { ClusterError, messageOf } from '../admission/failure.ts';
 
 export interface Credentials {
@@ -90,7 +91,15 @@ export class Connection {
     const key = JSON.stringify(tls);
     if (this.#pool?.tls !== key) {
       this.dropIdleSockets();
-      const options = { keepAlive: true, maxSockets: 64, ...tls };
+      const { servername, rejectUnauthorized, ...material } = tls;
+      // One context for all connections: making one is most of the work of opening them.
+      const options = {
+        keepAlive: true,
+        maxSockets: 64,
+        servername,
+        rejectUnauthorized,
+        secureContext: createSecureContext(material),
+      };
       this.#pool = {
         tls: key,
         agent: this.server.protocol === 'http:' ? new http.Agent(options) : new https.Agent(options),

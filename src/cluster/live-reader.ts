@@ -36,15 +36,15 @@ export class LiveReader implements ClusterReader {
   }
 
   vpas(namespace: string, context: ReadContext): Promise<VpaIndex> {
-    return this.#list({ ...VPAS, namespace }, context, toCandidate, (all) => indexVpas(all.filter((vpa) => !!vpa)));
+    return this.#list(VPAS, namespace, context, toCandidate, (all) => indexVpas(all.filter((vpa) => !!vpa)));
   }
 
   limitRanges(namespace: string, context: ReadContext): Promise<readonly LimitRangeItem[]> {
-    return this.#list({ ...LIMIT_RANGES, namespace }, context, parseLimitRange, (all) => all.flat());
+    return this.#list(LIMIT_RANGES, namespace, context, parseLimitRange, (all) => all.flat());
   }
 
   quotas(namespace: string, context: ReadContext): Promise<readonly Quota[]> {
-    return this.#list({ ...QUOTAS, namespace }, context, parseQuota, (all) => all);
+    return this.#list(QUOTAS, namespace, context, parseQuota, (all) => all);
   }
 
   owner(namespace: string, ref: OwnerRef, context: ReadContext): Promise<OwnerRead> {
@@ -66,12 +66,14 @@ export class LiveReader implements ClusterReader {
   }
 
   #list<Item, T>(
-    address: Address,
+    { apiVersion, plural }: Address,
+    namespace: string,
     context: ReadContext,
     keep: (json: unknown) => Item,
     gather: (items: Item[]) => T,
   ): Promise<T> {
-    return this.#cache.get(`${address.namespace}/${address.plural}`, context, {
+    const address = { apiVersion, plural, namespace };
+    return this.#cache.get(`${namespace}/${plural}`, context, {
       action: () => actionOf(address),
       load: async (deadline) => {
         const { items, bytes } = await this.#api.list(address, deadline, keep);

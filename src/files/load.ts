@@ -7,12 +7,9 @@ import { FileError, type Located, MAX_FILE_BYTES, parseManifests } from './parse
 /** The objects in files, in folders at any depth, and for `-`, on standard input. */
 export async function loadManifests(paths: readonly string[]): Promise<Located[]> {
   const objects: Located[] = [];
-  for (const path of paths) {
-    for (const file of path === '-' ? [path] : await filesAt(path)) {
-      const name = file === '-' ? 'standard input' : file;
-      const bytes = await readBounded(name, file === '-' ? process.stdin : createReadStream(file));
-      for (const object of parseManifests(name, bytes)) objects.push(object);
-    }
+  for (const file of (await Promise.all(paths.map(filesAt))).flat()) {
+    const [name, stream] = file === '-' ? ['standard input', process.stdin] : [file, createReadStream(file)];
+    for (const object of parseManifests(name, await readBounded(name, stream))) objects.push(object);
   }
   if (objects.length === 0) throw new FileError(paths.join(', '), 'no Kubernetes object was found');
   return objects;
@@ -20,7 +17,7 @@ export async function loadManifests(paths: readonly string[]): Promise<Located[]
 
 async function filesAt(path: string): Promise<string[]> {
   try {
-    if (!(await stat(path)).isDirectory()) return [path];
+    if (path === '-' || !(await stat(path)).isDirectory()) return [path];
     const entries = (await readdir(path, { withFileTypes: true })).filter(
       ({ name }) => !name.startsWith('.') && name !== 'node_modules',
     );

@@ -78,14 +78,18 @@ function objectsIn(value: unknown, node: Source, placeOf: (node: Source) => stri
     return value.flatMap((item, index) => objectsIn(item, isSeq<Node>(node) ? node.items[index] : node, placeOf));
   }
   if (!isObject(value)) return [];
-  const { apiVersion, kind, metadata, items } = value;
+  const { apiVersion, kind, items } = value;
   if (typeof kind === 'string' && kind.endsWith('List') && Array.isArray(items)) {
     // The items of a DeploymentList do not repeat their kind.
     const type = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };
     const typed = items.map((item) => (isObject(item) ? { ...type, ...item } : item));
     return objectsIn(typed, isMap(node) ? (node.get('items', true) as Source) : node, placeOf);
   }
-  const place = placeOf(node);
+  return toObject(value, placeOf(node));
+}
+
+function toObject(value: Record<string, unknown>, place: string): Located[] {
+  const { apiVersion, kind, metadata } = value;
   const looksLikeOne = isObject(metadata) && 'spec' in value && (apiVersion !== undefined || kind !== undefined);
   if (typeof apiVersion !== 'string' || typeof kind !== 'string') {
     if (looksLikeOne)

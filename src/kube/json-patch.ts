@@ -4,7 +4,7 @@ export type Operation =
 
 /** Escapes one segment of a JSON pointer. */
 export function escapeKey(key: string): string {
-  return key.replaceAll('~', '~0').replaceAll('/', '~1');
+  return /[~/]/.test(key) ? key.replaceAll('~', '~0').replaceAll('/', '~1') : key;
 }
 
 /** Changes to a map of strings. An undefined value removes its key, which must be there. */

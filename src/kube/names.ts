@@ -1,4 +1,5 @@
 const DNS_LABEL = /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/;
+const DNS_SUBDOMAIN = /^[a-z0-9]+(?:(?:-+|\.)[a-z0-9]+)*$/;
 const LABEL_VALUE = /^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$/;
 
 /** The form of a namespace's name, a container's, and an API version. */
@@ -8,7 +9,7 @@ export function isDnsLabel(text: string): boolean {
 
 /** The form of most objects' names, and of an API group. */
 export function isDnsSubdomain(text: string): boolean {
-  return text.length <= 253 && text.split('.').every((part) => /^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$/.test(part));
+  return text.length <= 253 && DNS_SUBDOMAIN.test(text);
 }
 
 export function isLabelValue(text: string): boolean {

@@ -37,8 +37,11 @@ export function parseQuantity(text: string): Quantity | undefined {
   return { nanos: sign === '-' ? -nanos : nanos, format, text };
 }
 
+const POWERS_OF_TEN = Array.from({ length: 28 }, (_, power) => 10n ** BigInt(power));
+
 function shift(value: bigint, tens: number): bigint {
-  return tens >= 0 ? value * 10n ** BigInt(tens) : divideUp(value, 10n ** BigInt(-tens));
+  const factor = POWERS_OF_TEN[Math.abs(tens)] ?? 10n ** BigInt(Math.abs(tens));
+  return tens >= 0 ? value * factor : divideUp(value, factor);
 }
 
 /** The canonical spelling: the one that the API server gives to a quantity that it has computed. */

@@ -17,9 +17,11 @@ const inEnglish = { error: en().localeError };
 
 /** The parsed value, or every field at fault. Messages never quote the input, which may be a secret. */
 export function check<T>(schema: z.ZodMiniType<T>, input: unknown): { value: T } | { faults: Fault[] } {
-  const result = schema.safeParse(input, inEnglish);
+  const result = schema.safeParse(input);
   if (result.success) return { value: result.data };
-  return { faults: result.error.issues.map(({ path, message }) => ({ field: toDotPath(path), message })) };
+  // Again for the messages: passing options makes every parse slower.
+  const issues = schema.safeParse(input, inEnglish).error?.issues ?? [];
+  return { faults: issues.map(({ path, message }) => ({ field: toDotPath(path), message })) };
 }
 
 /** Parses `input`, or throws an error that names `what` and the first field at fault. */

@@ -3,9 +3,33 @@ export type Level = 'info' | 'warn' | 'error';
 /** Writes one event. `fields` must hold no token, no environment value and no whole object. */
 export type Log = (level: Level, msg: string, fields?: object) => void;
 
-export function jsonLog(write: (line: string) => void): Log {
-  return (level, msg, fields) =>
-    write(`${JSON.stringify({ time: new Date().toISOString(), level, msg, ...fields })}\n`);
+let stamp = { ms: 0, text: '' };
+
+/** Formatting the time costs as much as the rest of a line, and a burst has many lines in each millisecond. */
+function now(): string {
+  const ms = Date.now();
+  if (ms !== stamp.ms) stamp = { ms, text: new Date(ms).toISOString() };
+  return stamp.text;
 }
 
-export const stdoutLog: Log = jsonLog((line) => process.stdout.write(line));
+function toLine(level: Level, msg: string, fields: object = {}): string {
+  const rest = JSON.stringify(fields).slice(1);
+  return `{"time":"${now()}","level":"${level}","msg":${JSON.stringify(msg)}${rest === '}' ? '' : ','}${rest}\n`;
+}
+
+/** Writes at once, as a process that may be frozen must. */
+export const stdoutLog: Log = (level, msg, fields) => void process.stdout.write(toLine(level, msg, fields));
+
+/** Writes once the answers that are ready have been sent, and then all of their lines together. */
+export function batchedStdoutLog(): Log {
+  let pending = '';
+  const flush = (): void => {
+    if (pending) process.stdout.write(pending);
+    pending = '';
+  };
+  process.on('exit', flush);
+  return (level, msg, fields) => {
+    if (!pending) setImmediate(flush);
+    pending += toLine(level, msg, fields);
+  };
+}

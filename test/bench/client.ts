@@ -1,18 +1,38 @@
 import { once } from 'node:events';
+import { Agent } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect } from 'node:tls';
+import { connect, createSecureContext } from 'node:tls';
 import { range } from '../support/processes.ts';
+import { send } from '../support/tls.ts';
 
 export const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)];
 export const median = (values) => quantile(values, 0.5);
 
 export function requestOf(body) {
   const headers = ['host: 127.0.0.1', 'content-type: application/json', `content-length: ${Buffer.byteLength(body)}`];
-  return Buffer.from(`POST /?timeout=10s HTTP/1.1\r\n${headers.join('\r\n')}\r\n\r\n${body}`);
+  return { body, bytes: Buffer.from(`POST /?timeout=10s HTTP/1.1\r\n${headers.join('\r\n')}\r\n\r\n${body}`) };
 }
 
-/** One kept-alive connection. It does little, because it shares two cores with what it measures. */
-export async function caller({ port, ca }) {
+/** One kept-alive connection. */
+export async function caller(target) {
+  const { call, close } = await (target.ordinary ? ordinaryClient(target) : leanClient(target));
+  const size = async (request) => {
+    const answer = await call(request);
+    if (!answer.includes('"patch":"')) throw new Error(`The pod was not sized: ${answer}`);
+  };
+  return { call, size, close };
+}
+
+/** node:https, which costs about as much as the server that it calls. */
+function ordinaryClient({ port, ca }) {
+  const agent = new Agent({ keepAlive: true, secureContext: createSecureContext({ ca }) });
+  const options = { method: 'POST', agent, headers: { 'content-type': 'application/json' } };
+  const call = async ({ body }) => (await send(`https://127.0.0.1:${port}/?timeout=10s`, { body, ...options })).text;
+  return { call, close: () => agent.destroy() };
+}
+
+/** A bare socket, which leaves nearly all of the machine to the server. */
+async function leanClient({ port, ca }) {
   const socket = connect({ host: '127.0.0.1', port, ca }).setNoDelay().setEncoding('latin1');
   await once(socket, 'secureConnect');
   let received = '';
@@ -29,13 +49,9 @@ export async function caller({ port, ca }) {
   const call = (request) =>
     new Promise((resolve, reject) => {
       waiting = { resolve, reject };
-      socket.write(request);
+      socket.write(request.bytes);
     });
-  const size = async (request) => {
-    const answer = await call(request);
-    if (!answer.includes('"patch":"')) throw new Error(`The pod was not sized: ${answer}`);
-  };
-  return { call, size, close: () => socket.destroy() };
+  return { call, close: () => socket.destroy() };
 }
 
 /** Milliseconds for each of `count` reviews, one after another. */

@@ -53,7 +53,18 @@ pods.push(...(await fillCluster(kube, 20, 200)));
 const large = await compareServers(plane, pods);
 table(
   'Servers',
-  ['ReplicaSets', 'server', 'first sized pod, ms', 'memory, MiB', 'warm p50, ms', 'warm p99, ms', 'reviews/s'],
+  [
+    'ReplicaSets',
+    'server',
+    'first sized pod, ms',
+    'memory, MiB',
+    'p50, ms',
+    'p99, ms',
+    'reviews/s',
+    'lean p50',
+    'lean p99',
+    'lean reviews/s',
+  ],
   ...[
     [2000, small],
     [20_000, large],
@@ -65,6 +76,8 @@ if (large.upstream) {
   atMost('memory, against upstream', ratio('memory'), 0.33);
   atMost('warm p50, against upstream', ratio('p50'), 1);
   atLeast('reviews a second, against upstream', ratio('rate'), 1);
+  atMost('warm p50, against upstream, from the lean client', ratio('leanP50'), 1);
+  atLeast('reviews a second, against upstream, from the lean client', ratio('leanRate'), 1);
 }
 atMost('start, at ten times the cluster', large.serve.start / small.serve.start, 1.1);
 atMost('memory, at ten times the cluster', large.serve.memory / small.serve.memory, 1.1);

@@ -47,14 +47,21 @@ export async function compareServers(plane, pods) {
     for (const name of round % 2 ? SERVERS.toReversed() : SERVERS) {
       const server = await launch(name, plane, pods[0]);
       await throughput(server, next, 8000);
-      const times = await latencies(server, requests, 4000);
-      const rate = await throughput(server, next, 16_000);
+      const load = async (target) => {
+        const times = await latencies(target, requests, 3000);
+        return [median(times), quantile(times, 0.99), await throughput(target, next, 10_000)];
+      };
+      const [p50, p99, rate] = await load({ ...server, ordinary: true });
+      const [leanP50, leanP99, leanRate] = await load(server);
       rounds[name].push({
         start: server.startMs,
         memory: server.mebibytes(),
-        p50: median(times),
-        p99: quantile(times, 0.99),
+        p50,
+        p99,
         rate,
+        leanP50,
+        leanP99,
+        leanRate,
       });
       await server.stop();
     }

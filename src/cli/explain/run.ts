@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { ObjectReader } from '../../cluster/object-reader.ts';
-import { diagnoseAll } from '../../explain/diagnose.ts';
+import { diagnoseAll, type VpaProblem } from '../../explain/diagnose.ts';
 import { type Explanation, explain } from '../../explain/explain.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { isDnsSubdomain } from '../../kube/names.ts';
@@ -27,19 +27,28 @@ export async function runExplain(words: readonly string[], flags: ExplainFlags):
   const diagnosed = subject && !flags.strict ? [] : await diagnoseAll(world.reader, namespace, world.deadline);
   const problems = diagnosed.filter(({ kind }) => kind === 'no-target' || kind === 'not-topmost');
 
-  const [one] = subject ? explanations : [];
-  if (flags.output === 'json') {
-    const workloads = explanations.map(({ pod: _, ...explanation }) => explanation);
-    printJson({ ...(one ?? { workloads }), vpaFindings: findings, vpaProblems: problems });
-  } else {
-    print([
-      ...(one ? renderDetail(one) : renderTable(explanations, !namespace)),
-      ...renderFindings(findings, problems),
-    ]);
-  }
+  const report = { explanations, findings, problems };
+  if (flags.output === 'json') printJson(toJson(report, opened));
+  else print(toText(report, opened));
   const failed =
     findings.some(({ severity }) => severity === 'invalid') || explanations.some(({ outcome }) => outcome === 'failed');
   return failed || (flags.strict && problems.length > 0) ? 1 : 0;
+}
+
+interface Report {
+  readonly explanations: readonly Explanation[];
+  readonly findings: readonly VpaFinding[];
+  readonly problems: readonly VpaProblem[];
+}
+
+function toJson({ explanations, findings, problems }: Report, { subject }: Opened): object {
+  const workloads = explanations.map(({ pod: _, ...explanation }) => explanation);
+  return { ...(subject ? explanations[0] : { workloads }), vpaFindings: findings, vpaProblems: problems };
+}
+
+function toText({ explanations, findings, problems }: Report, { subject, namespace }: Opened): string[] {
+  const body = subject ? explanations.flatMap(renderDetail) : renderTable(explanations, !namespace);
+  return [...body, ...renderFindings(findings, problems)];
 }
 
 function toWanted(words: readonly string[]): Wanted | undefined {

@@ -12,6 +12,8 @@ export function serveCommand(program: Command): void {
       const ignored = command.options
         .filter((option) => IGNORED_FLAGS.includes(option.name()) && option.attributeName() in flags)
         .map((option) => `--${option.name()}`);
+      // Compiles the schemas that are defined after it. That pays in a server, and not in a Lambda's cold start.
+      await import('zod/compile');
       await (await import('./run.ts')).serve(flags, ignored, process.env);
     });
 }

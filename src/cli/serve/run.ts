@@ -14,7 +14,7 @@ import { drain, listen } from '../../http/server.ts';
 import { DIGESTS_VARIABLE, toDigests } from '../../http/token.ts';
 import { SERVE_CONFIGURATION } from '../../manifests/names.ts';
 import { type Environment, fromEnvironment, SettingError, toNamespace } from '../../settings.ts';
-import { type Log, stdoutLog } from '../../telemetry/log.ts';
+import { batchedStdoutLog, type Log } from '../../telemetry/log.ts';
 import { admissionFields, levelOf, type Observer } from '../../telemetry/observer.ts';
 import { type PrometheusMetrics, prometheusMetrics } from '../../telemetry/prometheus.ts';
 import { sizingOf } from '../options.ts';
@@ -26,7 +26,7 @@ import { configurationOf, type Registration, register } from './registration.ts'
 
 /** Runs until SIGTERM or SIGINT. Whatever can be wrong with a setting is found before the first line is logged. */
 export async function serve(flags: ServeFlags, ignoredFlags: readonly string[], env: Environment): Promise<void> {
-  const log = stdoutLog;
+  const log = batchedStdoutLog();
   const registration = registrationOf(flags, env);
   const { digests, namespaces, leaseNamespace } = registration;
   const tls = readTls(flags);
@@ -100,13 +100,15 @@ function registrationOf(flags: ServeFlags, env: Environment): Registration {
 }
 
 function observerOf(verbosity: number, log: Log, metrics: Observer): Observer {
+  const admitted: Observer['admitted'] = (request, verdict, timing) => {
+    metrics.admitted(request, verdict, timing);
+    if (verdict.failure || verbosity >= (verdict.subject === 'probe' ? 5 : 1)) {
+      log(levelOf(verdict), 'admission', admissionFields(request, verdict, timing));
+    }
+  };
   return {
-    admitted: (request, verdict, timing) => {
-      metrics.admitted(request, verdict, timing);
-      if (verdict.failure || verbosity >= (verdict.subject === 'probe' ? 5 : 1)) {
-        log(levelOf(verdict), 'admission', admissionFields(request, verdict, timing));
-      }
-    },
+    // The pod does not wait for the bookkeeping.
+    admitted: (request, verdict, timing) => setImmediate(admitted, request, verdict, timing),
     refused: (refusal) => {
       metrics.refused(refusal);
       log('warn', 'refused', refusal);
