@@ -1,6 +1,6 @@
 import { Aws, CustomResource, type Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
 import { CfnAccessEntry, type CfnAccessEntryProps } from 'aws-cdk-lib/aws-eks';
-import { Effect, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Effect, Policy, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, Code, type FunctionProps, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Provider } from 'aws-cdk-lib/custom-resources';
@@ -47,7 +47,6 @@ export class BundledFunction extends Construct {
     super(scope, id);
     this.logGroup = new LogGroup(this, 'Logs', { retention: logRetention, removalPolicy: RemovalPolicy.DESTROY });
     this.role = this.#loggingRole('Role');
-    if (placement) this.#allowNetworkInterfaces();
     this.function = new LambdaFunction(this, 'Function', {
       ...props,
       ...placement,
@@ -58,6 +57,7 @@ export class BundledFunction extends Construct {
       role: this.role,
       logGroup: this.logGroup,
     });
+    if (placement) this.#allowNetworkInterfaces();
     acknowledge(this, 'L1', 'The bundles are tested on Node.js 24, the current long-term release.');
   }
 
@@ -93,14 +93,21 @@ export class BundledFunction extends Construct {
     return role;
   }
 
+  /** A policy of its own outlasts the function's place in the VPC, and Lambda needs it to delete the interfaces. */
   #allowNetworkInterfaces(): void {
     const statement = { actions: NETWORK_INTERFACE_ACTIONS, resources: ['*'] };
-    this.role.addToPolicy(new PolicyStatement(statement));
     // Lambda needs these to attach the function. The function's own code does not get them.
     const conditions = { ArnLike: { 'lambda:SourceFunctionArn': `arn:${Aws.PARTITION}:lambda:*:*:function:*` } };
-    this.role.addToPolicy(new PolicyStatement({ ...statement, effect: Effect.DENY, conditions }));
+    const policy = new Policy(this, 'NetworkPolicy', {
+      roles: [this.role],
+      statements: [
+        new PolicyStatement(statement),
+        new PolicyStatement({ ...statement, effect: Effect.DENY, conditions }),
+      ],
+    });
+    this.function.node.addDependency(policy);
     acknowledge(
-      this.role,
+      policy,
       'IAM5[Resource::*]',
       "Lambda requires its network-interface actions on all resources. They are denied to the function's code.",
     );

@@ -99,6 +99,11 @@ export interface VpaWebhookProps {
    * @default true
    */
   readonly installer?: boolean;
+  /**
+   * Any change to it makes the installer apply the cluster's side again, which undoes changes made by hand.
+   * @default it runs only when a setting or this package changes
+   */
+  readonly revision?: string;
 
   /**
    * Each number is one generated token. All are accepted, and the first is registered. To rotate, deploy

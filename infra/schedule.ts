@@ -26,7 +26,7 @@ export class HalfMinuteSchedule extends Construct {
       'SQS3',
       'A beat that fails is worth nothing later: the next is due within 30 s, and an alarm watches the Lease.',
     );
-    // Two runs' beats fall together, and one call serves both.
+    // Two runs' beats fall together, and one call may serve both.
     target.addEventSource(new SqsEventSource(queue, { batchSize: 10 }));
 
     const entries = DELAYS_SECONDS.map((delay) => ({ Id: `after-${delay}`, MessageBody: 'beat', DelaySeconds: delay }));

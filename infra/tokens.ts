@@ -4,7 +4,7 @@ import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
 import { acknowledge, BundledFunction } from './function.ts';
 
-export interface PathToken {
+interface PathToken {
   readonly secret: Secret;
   readonly digest: string;
 }
@@ -15,6 +15,7 @@ export class Tokens extends Construct {
   readonly current: PathToken;
   /** The digests of all, separated by commas. */
   readonly digests: string;
+  readonly secrets: readonly Secret[];
 
   constructor(scope: Construct, id: string, versions: readonly number[], logRetention: RetentionDays) {
     super(scope, id);
@@ -22,7 +23,7 @@ export class Tokens extends Construct {
       bundle: 'token-digest',
       description: "Works out a path token's SHA-256",
       memorySize: 256,
-      timeout: Duration.seconds(30),
+      timeout: Duration.minutes(2),
       logRetention,
     });
     const digestResource = digester.provide('Custom::VpaWebhookTokenDigest');
@@ -46,6 +47,7 @@ export class Tokens extends Construct {
       tokens.set(version, { secret, digest });
     }
     this.current = tokens.get(versions[0] ?? 0) as PathToken;
+    this.secrets = [...tokens.values()].map(({ secret }) => secret);
     this.digests = Fn.join(
       ',',
       [...tokens.values()].map(({ digest }) => digest),

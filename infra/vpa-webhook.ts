@@ -14,7 +14,7 @@ import { Network } from './network.ts';
 import type { VpaWebhookProps } from './props.ts';
 import { HalfMinuteSchedule } from './schedule.ts';
 import { commonEnvironment, installationOf, manifestsCommand, validate } from './settings.ts';
-import { type PathToken, Tokens } from './tokens.ts';
+import { Tokens } from './tokens.ts';
 
 /**
  * VPA's admission webhook for an existing EKS cluster: the function, its heartbeat and the cluster's side.
@@ -51,7 +51,7 @@ export class VpaWebhook extends Construct {
 
     // The URL is registered only once it works, and is unregistered before anything behind it goes.
     if (props.installer ?? true)
-      this.#install(tokens.current).node.addDependency(admission, endpoint, ...(network ? [network] : []));
+      this.#install(tokens).node.addDependency(admission, endpoint, ...(network ? [network] : []));
     else
       new CfnOutput(this, 'ManifestsCommand', {
         value: manifestsCommand(this.#options),
@@ -106,8 +106,8 @@ export class VpaWebhook extends Construct {
     new HalfMinuteSchedule(heartbeat, 'Beats', heartbeat.function, timeout);
   }
 
-  #install({ secret, digest }: PathToken): Construct {
-    const { cluster } = this.#props;
+  #install({ current: { secret, digest }, secrets }: Tokens): Construct {
+    const { cluster, revision = '' } = this.#props;
     const installer = new BundledFunction(this, 'Installer', {
       ...this.#shared,
       bundle: 'installer',
@@ -115,7 +115,8 @@ export class VpaWebhook extends Construct {
       memorySize: 512,
       timeout: Duration.minutes(5),
     });
-    secret.grantRead(installer.role);
+    // All of them, so that a rollback can register the old one at once.
+    for (const each of secrets) each.grantRead(installer.role);
     // Nothing less may create RBAC.
     const policyArn = `arn:${Aws.PARTITION}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy`;
     installer.enter(cluster.name, { accessPolicies: [{ policyArn, accessScope: { type: 'cluster' } }] });
@@ -128,7 +129,7 @@ export class VpaWebhook extends Construct {
       SecretArn: secret.secretArn,
       TokenDigest: digest,
       Installation: JSON.stringify(this.#options),
-      Revision: FileSystem.fingerprint(bundlePath('installer')),
+      Revision: `${FileSystem.fingerprint(bundlePath('installer'))}/${revision}`,
     };
     return installer.provide('Custom::VpaWebhookInstallation')(this, 'Installation', properties);
   }

@@ -17,7 +17,8 @@ try {
         `cannot describe ${settings.cluster} (check AWS_PROFILE and AWS_REGION): ${messageOf(error)}`,
       );
     });
-  createStack(app, settings, cluster);
+  // A new revision each time, so that a redeploy also mends what was changed in the cluster.
+  createStack(app, settings, cluster, new Date().toISOString());
   app.synth();
 } catch (error) {
   process.stderr.write(`${messageOf(error)}\n`);

@@ -9,7 +9,7 @@ import { VpaWebhook } from '../vpa-webhook.ts';
 import type { AppSettings } from './context.ts';
 
 /** The ready-made stack, for a cluster as EKS describes it. */
-export function createStack(app: App, settings: AppSettings, described: Cluster): Stack {
+export function createStack(app: App, settings: AppSettings, described: Cluster, revision?: string): Stack {
   const { cluster: name, subnets, alarmTopicArn, logRetentionDays, ...props } = settings;
   const { arn, endpoint, certificateAuthority } = described;
   if (!arn || !endpoint || !certificateAuthority?.data)
@@ -23,6 +23,7 @@ export function createStack(app: App, settings: AppSettings, described: Cluster)
   });
   new VpaWebhook(stack, 'Webhook', {
     ...props,
+    revision,
     cluster: { name, endpoint, certificateAuthority: certificateAuthority.data },
     network: networkOf(stack, described, subnets),
     alarmTopic: alarmTopicArn ? Topic.fromTopicArn(stack, 'AlarmTopic', alarmTopicArn) : undefined,
@@ -51,18 +52,21 @@ function assertUsable(
 function networkOf(
   stack: Stack,
   { resourcesVpcConfig: config = {} }: Cluster,
-  chosen: readonly string[] | undefined,
+  ids: readonly string[] = [],
 ): NetworkProps | undefined {
   const open = config.endpointPublicAccess && config.publicAccessCidrs?.includes('0.0.0.0/0');
-  if (open && !chosen?.length) return undefined;
-  if (!config.endpointPrivateAccess && !chosen?.length) {
+  const { vpcId = '', clusterSecurityGroupId = '', subnetIds = [] } = config;
+  if (ids.length === 0) {
+    if (open) return undefined;
+    // The cluster's own may be public, and a function in a public subnet cannot reach Secrets Manager.
+    const needed = config.endpointPrivateAccess
+      ? `that reach Secrets Manager (the cluster has ${subnetIds.join(', ')})`
+      : 'whose NAT address it allows';
     throw new SettingError(
       'subnets',
-      "the cluster's endpoint is open to some addresses only: turn on its private access, or list subnets whose NAT address it allows",
+      `the cluster's endpoint is not open to all: list private subnets of ${vpcId} ${needed}`,
     );
   }
-  const { vpcId = '', clusterSecurityGroupId = '', subnetIds = [] } = config;
-  const ids = chosen?.length ? chosen : subnetIds;
   const malformed = ids.find((id) => !/^subnet-[0-9a-f]+$/.test(id));
   if (malformed) throw new SettingError('subnets', `"${malformed}" is not a subnet's ID`);
   // The zones are never used, and naming the real ones would take a lookup.

@@ -14,6 +14,11 @@ export function podPatch(received: Pod, wanted: Pod): Operation[] {
       patch.push(...editMap(`${path}/${side}s`, container.has[side], sizeEdits(container, after, side)));
     if (patch.length > start && !container.has.resources) patch.splice(start, 0, { op: 'add', path, value: {} });
   });
+  for (const resource of RESOURCES) {
+    // Only one that the API server worked out from our earlier answer. It works it out again.
+    const defaulted = received.podLevel[resource].request && !wanted.podLevel[resource].request;
+    if (defaulted) patch.push({ op: 'remove', path: `/spec/resources/requests/${resource}` });
+  }
   patch.push(...editMap('/metadata/annotations', !!received.annotations, annotationEdits(received, wanted)));
   return patch;
 }

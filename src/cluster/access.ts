@@ -2,7 +2,11 @@ import { delimiter } from 'node:path';
 import { type Environment, readSetting, required, SettingError, toEndpoint } from '../settings.ts';
 import { toPem } from './certificates.ts';
 import { Connection } from './connection.ts';
+import { byDeadline } from './deadline.ts';
 import { eksAccess } from './eks.ts';
+
+// Long enough for a plugin that has its user sign in.
+const PLUGIN_MS = 120_000;
 
 /** Connects by kubeconfig files, and proves that they yield credentials. Faults are blamed on `setting`. */
 export async function connectByKubeconfig(
@@ -14,7 +18,7 @@ export async function connectByKubeconfig(
   const { kubeconfigAccess } = await import('./kubeconfig.ts');
   const access = readSetting(setting, () => kubeconfigAccess(files, context));
   const connection = new Connection(access);
-  await connection.session().catch((error: unknown) => {
+  await byDeadline(connection.session(), Date.now() + PLUGIN_MS, 'get credentials').catch((error: unknown) => {
     throw new SettingError(setting, error);
   });
   return { connection, namespace: access.namespace };

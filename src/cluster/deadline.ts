@@ -1,7 +1,7 @@
 import { ClusterError } from '../admission/failure.ts';
 
 export function timedOut(action: string): ClusterError {
-  return new ClusterError('timeout', `the API server was too slow to ${action}`);
+  return new ClusterError('timeout', `ran out of time to ${action}`);
 }
 
 /** Settles as `work` does, or rejects at the wall-clock `deadline`. The timer lasts no longer than the call. */

@@ -1,3 +1,4 @@
+import { PROBE_NAME } from '../admission/probe.ts';
 import type { ClusterReader, OwnerRead, ReadContext } from '../admission/reader.ts';
 import { type LimitRangeItem, parseLimitRange } from '../kube/limit-range.ts';
 import {
@@ -59,8 +60,12 @@ export class LiveReader implements ClusterReader {
       ...[VPAS, LIMIT_RANGES, QUOTAS].map((list) =>
         this.#api.list({ ...list, namespace }, deadline, () => {}, { firstOnly: true }),
       ),
-      // A 404 proves the right as well as the object would.
-      ...BUILT_IN_OWNERS.map((owner) => this.#api.get({ ...owner, namespace, name: 'vpa-webhook-probe' }, deadline)),
+      // A 404 proves the right as well as the object would, and for a made-up kind, the right to every /scale.
+      ...BUILT_IN_OWNERS.map((owner) => this.#api.get({ ...owner, namespace, name: PROBE_NAME }, deadline)),
+      this.#api.get(
+        { apiVersion: 'vpa-webhook.io/v1', plural: 'anyowners', namespace, name: PROBE_NAME, subresource: 'scale' },
+        deadline,
+      ),
     ]);
     return certificatesIn(this.#api.connection.trustedCa).map(({ fingerprint256 }) => fingerprint256);
   }

@@ -10,7 +10,7 @@ import { PatchStrategy } from '@kubernetes/client-node/dist/patch.js';
 import { ClusterError, messageOf } from '../admission/failure.ts';
 import type { Manifest, ManifestRef } from '../kube/manifest.ts';
 import type { Connection, Session } from './connection.ts';
-import { timedOut } from './deadline.ts';
+import { byDeadline, timedOut } from './deadline.ts';
 import { errorForStatus, unreachable } from './errors.ts';
 
 const FIELD_MANAGER = 'vpa-webhook';
@@ -59,7 +59,7 @@ export class ClusterWriter {
     this.#connection = connection;
     const applySecurityAuthentication = async (request: RequestContext): Promise<void> => {
       this.#lastSession = connection.session();
-      const { headers, agent } = await this.#lastSession;
+      const { headers, agent } = await byDeadline(this.#lastSession, Date.now() + timeoutMs, 'get credentials');
       for (const [name, value] of Object.entries(headers)) request.setHeaderParam(name, value);
       request.setAgent(agent);
       request.setSignal(AbortSignal.timeout(timeoutMs));

@@ -8,7 +8,7 @@ import { ClusterWriter } from '../cluster/writer.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { type Installation, installationManifests } from '../manifests/installation.ts';
 import type { MutationVersion } from '../manifests/mutation-policy.ts';
-import { LEASE_NAME, PLACEHOLDER_URL } from '../manifests/names.ts';
+import { LEASE_NAME, OWNER_ANNOTATION, PLACEHOLDER_URL, WEBHOOK_CONFIGURATION } from '../manifests/names.ts';
 import type { Log } from '../telemetry/log.ts';
 
 // A new access entry takes seconds to work, and until it does the answer is 401 or 403.
@@ -20,12 +20,15 @@ const idOf = ({ kind, metadata }: Manifest): string =>
 
 /** Applies and removes the cluster's side of a stack. It tries each step again until the wall-clock `patientUntil`. */
 export class Installer {
+  readonly #owner: string;
+  #answered = false;
   readonly #api: ApiReads;
   readonly #writer: ClusterWriter;
   readonly #patientUntil: number;
   readonly #log: Log;
 
-  constructor(connection: Connection, patientUntil: number, log: Log) {
+  constructor(connection: Connection, owner: string, patientUntil: number, log: Log) {
+    this.#owner = owner;
     this.#api = new ApiReads(connection);
     this.#writer = new ClusterWriter(connection);
     this.#patientUntil = patientUntil;
@@ -43,13 +46,28 @@ export class Installer {
     const wanted = new Set(everything(options, version).map(idOf));
     if (previous) await this.#remove(everything(previous, version).filter((object) => !wanted.has(idOf(object))));
     for (const object of installationManifests(options, { url }, version ?? 'v1')) {
-      await this.#patiently(() => this.#writer.apply(object));
+      await this.#patiently(() => this.#writer.apply(this.#signed(object)));
       this.#log('info', 'applied', { object: idOf(object) });
     }
   }
 
+  /** Leaves alone what a later resource has taken over: CloudFormation deletes a moved construct after its successor exists. */
   async remove(options: Installation): Promise<void> {
-    await this.#remove(everything(options, await this.#mutationVersion()));
+    const objects = everything(options, await this.#mutationVersion());
+    const registered = await this.#patiently(() => this.#writer.get(objects.at(-1) as Manifest));
+    const owner = registered?.metadata.annotations?.[OWNER_ANNOTATION] ?? this.#owner;
+    if (owner === this.#owner) await this.#remove(objects);
+    else this.#log('warn', 'nothing was removed, because another resource has installed it since', { owner });
+  }
+
+  /** Whether the cluster has answered any step. */
+  get answered(): boolean {
+    return this.#answered;
+  }
+
+  #signed(object: Manifest): Manifest {
+    if (object.metadata.name !== WEBHOOK_CONFIGURATION) return object;
+    return { ...object, metadata: { ...object.metadata, annotations: { [OWNER_ANNOTATION]: this.#owner } } };
   }
 
   async #remove(objects: readonly Manifest[]): Promise<void> {
@@ -66,7 +84,9 @@ export class Installer {
   async #patiently<T>(step: () => Promise<T>): Promise<T> {
     for (;;) {
       try {
-        return await step();
+        const result = await step();
+        this.#answered = true;
+        return result;
       } catch (error) {
         const passing = error instanceof ClusterError && PASSING.includes(error.reason);
         if (!passing || Date.now() + RETRY_MS > this.#patientUntil) throw error;

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { groupOf } from './names.ts';
-import { optional, parse, stringMap } from './schema.ts';
+import { listOf, optional, parse, stringMap } from './schema.ts';
 import { labelSelector, parseSelector, type Selector, selectorOf } from './selector.ts';
 
 export interface OwnerRef {
@@ -53,7 +53,7 @@ export function nameOf({ kind, name }: Pick<OwnerRef, 'kind' | 'name'>): string 
 /** Reads `ownerReferences` as the one that is the controller. */
 export const controllerRef = optional(
   z.pipe(
-    z.array(
+    listOf(
       z.object({
         apiVersion: z.string(),
         kind: z.string(),

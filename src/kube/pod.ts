@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { controllerRef, type OwnerRef } from './owner.ts';
 import { MAX_INT64, nanosOf, type Quantity, WHOLE } from './quantity.ts';
 import { perResource, type Resource, type ResourceList, resourceList, type Side, type Sizes } from './resources.ts';
-import { optional, parse, stringMap } from './schema.ts';
+import { listOf, optional, parse, stringMap } from './schema.ts';
 import type { Labels } from './selector.ts';
 
 export interface Container {
@@ -42,8 +42,7 @@ const container = z.object({ name: z.string(), restartPolicy: optional(z.string(
 
 // Far above any real pod, and low enough that no review can keep the process busy.
 const MAX_CONTAINERS = 256;
-const containers = z.array(container).check(
-  z.maxLength(MAX_CONTAINERS),
+const containers = listOf(container, MAX_CONTAINERS).check(
   z.refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'two containers have one name'),
 );
 

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { type Pod, peak } from './pod.ts';
 import { nanosOf, WHOLE } from './quantity.ts';
 import { RESOURCES, type Resource, type Side } from './resources.ts';
-import { amount, optional, parse } from './schema.ts';
+import { amount, listOf, mapOf, optional, parse } from './schema.ts';
 import { matches, type Requirement, setOperator } from './selector.ts';
 
 export interface Quota {
@@ -63,11 +63,14 @@ export function quotaApplies({ scopes }: Quota, pod: Pod, bestEffort: boolean): 
   return matches(scopes, podScopes);
 }
 
-const term = z.object({ namespaces: optional(z.array(z.string())), namespaceSelector: optional(z.object({})) });
+const term = z.object({
+  namespaces: optional(z.custom<unknown[]>(Array.isArray)),
+  namespaceSelector: optional(z.object({})),
+});
 const terms = optional(
   z.object({
-    requiredDuringSchedulingIgnoredDuringExecution: optional(z.array(term)),
-    preferredDuringSchedulingIgnoredDuringExecution: optional(z.array(z.object({ podAffinityTerm: term }))),
+    requiredDuringSchedulingIgnoredDuringExecution: optional(listOf(term)),
+    preferredDuringSchedulingIgnoredDuringExecution: optional(listOf(z.object({ podAffinityTerm: term }))),
   }),
 );
 const withAffinity = z.object({ affinity: optional(z.object({ podAffinity: terms, podAntiAffinity: terms })) });
@@ -100,7 +103,10 @@ export function countsSizes(quota: Quota): boolean {
 }
 
 const anyRequests = z.array(
-  z.object({ restartPolicy: optional(z.string()), resources: optional(z.object({ requests: amounts })) }),
+  z.object({
+    restartPolicy: optional(z.string()),
+    resources: optional(z.object({ requests: optional(mapOf(amount, 64)) })),
+  }),
 );
 const withRequests = z.object({ containers: anyRequests, initContainers: optional(anyRequests) });
 

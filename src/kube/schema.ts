@@ -42,6 +42,18 @@ export function optional<T>(schema: z.ZodMiniType<T>): z.ZodMiniOptional<z.ZodMi
   );
 }
 
+// Zod keeps an issue for each bad item, so whatever a stranger can send has its length checked first.
+
+export function listOf<T>(item: z.ZodMiniType<T>, maxItems = 1024): z.ZodMiniType<T[]> {
+  const isShort = (input: unknown): boolean => !Array.isArray(input) || input.length <= maxItems;
+  return z.pipe(z.custom(isShort, `has more than ${maxItems} items`), z.array(item));
+}
+
+export function mapOf<T>(value: z.ZodMiniType<T>, maxKeys: number): z.ZodMiniType<Record<string, T>> {
+  const isSmall = (input: unknown): boolean => !isObject(input) || Object.keys(input).length <= maxKeys;
+  return z.pipe(z.custom(isSmall, `has more than ${maxKeys} keys`), z.record(z.string(), value));
+}
+
 /** A schema from a function that returns undefined for what it cannot read. */
 export function readWith<T>(read: (input: unknown) => T | undefined, message: string): z.ZodMiniType<T> {
   return z.transform((input: unknown, context): T => {

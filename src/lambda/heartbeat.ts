@@ -19,7 +19,7 @@ import { embeddedMetrics } from '../telemetry/cloudwatch.ts';
 import type { Log } from '../telemetry/log.ts';
 import { METRICS } from '../telemetry/metric-names.ts';
 
-const SYNC_READING_MS = 25_000;
+const SYNC_MS = 25_000;
 
 // The probe lasts as long as the API server waits for the webhook, which is 30 s at most.
 const CALL_MS = 32_000;
@@ -47,7 +47,7 @@ export async function heartbeatHandler(
     let synced: SyncReport | undefined;
     try {
       // First, so that the answers stay current even while the webhook is down.
-      if (syncing) synced = await sync(api, writer, settings, Date.now() + SYNC_READING_MS);
+      if (syncing) synced = await sync(api, writer, settings, Date.now() + SYNC_MS);
       await probe(writer, lease.namespace);
       await renewLease(writer, lease, context?.functionName ?? 'vpa-webhook');
       log('info', 'renewed the Lease', { synced, ...count({ [METRICS.renewed]: 1 }) });

@@ -20,7 +20,7 @@ export interface InstallerProperties {
   readonly TokenDigest: string;
   /** An `Installation` in JSON, because CloudFormation turns every other value into a string. */
   readonly Installation: string;
-  /** Changes with the manifests' code, so that a new release applies its own. */
+  /** Changes with the manifests' code, so that a new release applies its own, and with the `revision` prop. */
   readonly Revision: string;
 }
 
@@ -45,12 +45,14 @@ export function installerHandler(
       CLUSTER_ENDPOINT: ClusterEndpoint,
       CLUSTER_CA: ClusterCa,
     });
-    const remove = (): Promise<void> =>
-      new Installer(connection, Date.now() + REMOVAL_PATIENCE_MS, log).remove(options);
+    const owner = `${event.StackId}/${event.LogicalResourceId}`;
+    const installerFor = (patienceMs: number): Installer =>
+      new Installer(connection, owner, Date.now() + patienceMs, log);
 
     if (event.RequestType === 'Delete') {
-      await remove().catch((error: unknown) => {
-        if (!isGone(error)) throw error;
+      const installer = installerFor(REMOVAL_PATIENCE_MS);
+      await installer.remove(options).catch((error: unknown) => {
+        if (installer.answered || !isGone(error, options)) throw error;
         log('warn', 'the cluster does not answer, so it is taken to be gone', { error: messageOf(error) });
       });
       return {};
@@ -60,15 +62,13 @@ export function installerHandler(
     const previous = old?.ClusterName === ClusterName ? optionsOf(old) : undefined;
     const url = await urlOf(properties);
     try {
-      await new Installer(connection, Date.now() + context.getRemainingTimeInMillis() - RESERVE_MS, log).apply(
-        options,
-        url,
-        previous,
-      );
+      await installerFor(context.getRemainingTimeInMillis() - RESERVE_MS).apply(options, url, previous);
     } catch (error) {
       // A failed update is rolled back by another update. No Delete follows a failed first install.
       if (!previous)
-        await remove().catch((cause: unknown) => log('warn', 'could not clean up', { error: messageOf(cause) }));
+        await installerFor(REMOVAL_PATIENCE_MS)
+          .remove(options)
+          .catch((cause: unknown) => log('warn', 'could not clean up', { error: messageOf(cause) }));
       throw error;
     }
     return { PhysicalResourceId: `vpa-webhook/${ClusterName}` };
@@ -87,7 +87,14 @@ async function urlOf({ BaseUrl, SecretArn, TokenDigest }: InstallerProperties): 
   return `${BaseUrl.replace(/\/$/, '')}/${token}`;
 }
 
-/** A cluster that refuses us is still there, and its webhook configuration must not be left behind in silence. */
-function isGone(error: unknown): boolean {
-  return error instanceof ClusterError && (error.reason === 'unreachable' || error.reason === 'timeout');
+/**
+ * A cluster that refuses us, or has another certificate, is still there. Silence could be either, and is taken for
+ * absence only if what would be left behind can do no harm.
+ */
+function isGone(error: unknown, { failurePolicy, mutationPolicy }: Installation): boolean {
+  if (!(error instanceof ClusterError)) return false;
+  const { code } = (error.cause ?? {}) as NodeJS.ErrnoException;
+  if (code === 'ENOTFOUND' || code === 'ECONNREFUSED') return true;
+  const silent = error.reason === 'timeout' || code === 'ETIMEDOUT' || code === 'EHOSTUNREACH';
+  return silent && failurePolicy === 'Ignore' && !mutationPolicy;
 }

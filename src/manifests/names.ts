@@ -31,3 +31,6 @@ export const NAMESPACE_LABEL = 'kubernetes.io/metadata.name';
 /** The webhook's match conditions that `doctor` and `explain` look for. */
 export const NAMESPACE_CONDITION = 'namespace-is-selected';
 export const POLICY_CONDITION = 'pod-is-not-sized-yet';
+
+/** On the webhook configuration: the stack and the resource that installed it. */
+export const OWNER_ANNOTATION = 'vpa-webhook.io/installed-by';

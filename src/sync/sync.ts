@@ -79,17 +79,19 @@ export async function sync(
   };
 
   let withdrawn = 0;
-  for (const [namespace, { answers }] of [...stored]) {
+  await eachInParallel([...stored], async ([namespace, { answers }]) => {
     const kept = stillRight(answers, tables.get(namespace));
     withdrawn += sizeOf(answers) - sizeOf(kept);
     if (sizeOf(kept) < sizeOf(answers) || sizeOf(kept) === 0) await store(namespace, kept);
-  }
+  });
   let written = 0;
-  for (const [namespace, answers] of tables) {
+  await eachInParallel([...tables], async ([namespace, answers]) => {
     const current = stored.get(namespace);
+    // What there is no time for stays with the webhook until the next sync.
+    if (Date.now() > deadline || isDeepStrictEqual([current?.settings, current?.answers], [settings, answers])) return;
     written += sizeOf(answers) - sizeOf(stillRight(current?.answers, answers));
-    if (!isDeepStrictEqual([current?.settings, current?.answers], [settings, answers])) await store(namespace, answers);
-  }
+    await store(namespace, answers);
+  });
 
   if (failures.length > 0) throw failures[0];
   return {
@@ -98,4 +100,14 @@ export async function sync(
     written,
     notes: notes.slice(0, 20),
   };
+}
+
+const WRITES_AT_ONCE = 8;
+
+async function eachInParallel<T>(items: readonly T[], work: (item: T) => Promise<void>): Promise<void> {
+  const queue = items.values();
+  const worker = async (): Promise<void> => {
+    for (const item of queue) await work(item);
+  };
+  await Promise.all(Array.from({ length: WRITES_AT_ONCE }, worker));
 }

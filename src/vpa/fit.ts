@@ -120,9 +120,13 @@ function ease(
   return moved;
 }
 
+// The work grows with the cube of the containers, and a review may be a stranger's.
+const MAX_TO_TAKE_BACK = 16;
+
 /** Giving way to one total can leave room under another. Requests take that back together, then one by one. */
 function takeBack(problem: Problem, start: Column): Column {
   const { wishes, constraints } = problem;
+  if (wishes.length > MAX_TO_TAKE_BACK) return start;
   const onRequests = constraints.filter(({ eases }) => eases.request || eases.limit !== 'up');
   const fits = (column: Column): boolean => {
     const lowest = tightest(problem, column);

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
-import type { Pod } from '../kube/pod.ts';
+import { containersTotal, type Pod } from '../kube/pod.ts';
 import { parseQuantity, spell } from '../kube/quantity.ts';
 import { perResource, RESOURCES, type Size, type Sizes, sameSize } from '../kube/resources.ts';
-import { check } from '../kube/schema.ts';
+import { check, listOf } from '../kube/schema.ts';
 
 /**
  * Holds a pod's sizes before and after, so that a second call can start again from the first one's input:
@@ -41,7 +41,7 @@ export function writeRecord(original: Pod, sized: Pod): string {
   return JSON.stringify({ owner, result: sizeLines(sized), original: sizeLines(original) });
 }
 
-const record = z.object({ owner: z.string(), result: z.array(z.string()), original: z.array(z.string()) });
+const record = z.object({ owner: z.string(), result: listOf(z.string()), original: listOf(z.string()) });
 
 export interface EarlierCall {
   /** The pod with each size that is still as we left it put back. */
@@ -68,7 +68,19 @@ export function readRecord(pod: Pod): EarlierCall | undefined {
       sizes: perResource((each) => (sameSize(sizes[each], result[each]) ? original : sizes)[each]),
     };
   });
-  return { original: { ...pod, containers }, undisturbed: sizeLines(pod).join() === parsed.value.result.join() };
+  // Once the containers have a request, the API server gives a pod with pod-level limits their total as its own.
+  const podLevel = perResource((resource): Size => {
+    const { request, limit } = pod.podLevel[resource];
+    const before = originals.get(POD_LEVEL_NAME)?.[resource];
+    const requests = pod.containers.map(({ name }) => results.get(name)?.[resource].request);
+    const defaulted =
+      before && !before.request && request?.nanos === containersTotal(pod, resource, 'request', requests);
+    return defaulted ? { limit } : { request, limit };
+  });
+  return {
+    original: { ...pod, containers, podLevel },
+    undisturbed: sizeLines(pod).join() === parsed.value.result.join(),
+  };
 }
 
 function parseJson(text: string): unknown {

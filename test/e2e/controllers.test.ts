@@ -53,6 +53,23 @@ onControlPlane('with real controllers', (plane) => {
     expect((await podsIn(namespace, 4)).map((pod) => cpuOf(pod)).sort()).toEqual(expected);
   });
 
+  test('a pod-level request that was defaulted from our first answer does not shut a late sidecar out', async () => {
+    const { kube } = plane;
+    await kube.namespace('defaulted');
+    const podSpec = { resources: { limits: { memory: '1Gi' } } };
+    const pod = await createApp(kube, 'defaulted', 'app', {
+      replicas: 0,
+      podSpec,
+      containers: [container('app')],
+      targets: { app: { cpu: '25m' } },
+    });
+    const injector = await startInjector(plane, 'z-after-us', pod);
+    const { body } = await kube.dryRun(pod);
+    await injector.stop();
+    expect(body.message).toBeUndefined();
+    expect([cpuOf(body, 0), cpuOf(body, 1), body.spec.resources.requests.cpu]).toEqual(['25m', '100m', '125m']);
+  });
+
   test('a sidecar that is injected after us is sized and made room for, and the boost is not applied twice', async () => {
     const { kube } = plane;
     await kube.namespace('mesh');

@@ -196,6 +196,14 @@ onControlPlane('doctor and explain, on a live installation', (plane) => {
       /fail +dry-run +the webhook answered, but cannot read.*fail +rbac +group vpa-webhook:admission may not list verticalpodautoscalers/s,
     ],
     [
+      'no right to /scale',
+      () =>
+        plane.kube.patch(named('ClusterRole'), [
+          { op: 'remove', path: `/rules/${named('ClusterRole').rules.length - 1}` },
+        ]),
+      /fail +dry-run +.*\/scale.*fail +rbac +.*may not get \*\/scale/s,
+    ],
+    [
       'no right to renew',
       () => plane.kube.remove(named('RoleBinding')),
       /fail +rbac +group vpa-webhook:heartbeat may not create leases in vpa/,

@@ -47,7 +47,7 @@ onControlPlane('with a proxy between the webhook and the API server', (plane) =>
   };
   const FAULTS = [
     ['down', () => proxy.down(), 'unreachable', 'ECONNREFUSED'],
-    ['slow', () => Object.assign(proxy, { delayMs: 4000 }), 'timeout', 'too slow'],
+    ['slow', () => Object.assign(proxy, { delayMs: 4000 }), 'timeout', 'ran out of time to list'],
     ['throttling', answering('/', { status: 429, extraHeaders: { 'retry-after': '30' } }), 'throttled', '429'],
     [
       'forbidding',

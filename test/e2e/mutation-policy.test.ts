@@ -240,7 +240,7 @@ onControlPlane(
       const doctor = await cli(['doctor', `--kubeconfig=${plane.kubeconfig()}`]);
       expect(doctor.stdout).toMatch(/fail +answers +in first, the answers for Deployment\/app are out of date/);
       expect((await pathOf('first')).why).toContain('out of date');
-      expect(await writes(sync)).toEqual(['DELETE first', 'DELETE second', 'POST first', 'POST second']);
+      expect((await writes(sync)).map((write) => write.split(' ')[0])).toEqual(['DELETE', 'DELETE', 'POST', 'POST']);
       await expect.poll(async () => cpuOf((await create(pods[0])).body)).toBe('400m');
       expect((await cli(['doctor', `--kubeconfig=${plane.kubeconfig()}`])).stdout).toMatch(/ok +answers/);
 

@@ -3,11 +3,11 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { WITH_MUTATION_POLICY } from '../support/control-plane.ts';
 import { onControlPlane } from '../support/e2e.ts';
 import { startFakeAws } from '../support/fake-aws.ts';
-import { startDeployment } from '../support/fake-cloudformation.ts';
+import { RESOURCE, startDeployment } from '../support/fake-cloudformation.ts';
 import { cpuOf, createApp } from '../support/objects.ts';
 import { freePort, until } from '../support/processes.ts';
 import { vpaWith } from '../support/random-vpas.ts';
-import { send } from '../support/tls.ts';
+import { makeCertificate, send } from '../support/tls.ts';
 import { manifests, probeLease } from '../support/webhook.ts';
 
 const aws = await startFakeAws();
@@ -237,6 +237,24 @@ onControlPlane(
     test('delete succeeds when the cluster is gone', async () => {
       const gone = { ...stack.installed, ClusterEndpoint: `https://127.0.0.1:${await freePort()}` };
       expect(await stack.installer.invoke({ RequestType: 'Delete', ResourceProperties: gone })).toEqual({});
+    });
+
+    test('delete fails when the cluster is there but its certificate has changed', async () => {
+      const ResourceProperties = { ...stack.installed, ClusterCa: (await makeCertificate()).caBundle };
+      await expect(stack.installer.invoke({ ...RESOURCE, RequestType: 'Delete', ResourceProperties })).rejects.toThrow(
+        'CERT',
+      );
+    });
+
+    test('the delete of a resource that another has replaced removes nothing', async () => {
+      const objects = await inventory();
+      await stack.installer.invoke({
+        ...RESOURCE,
+        LogicalResourceId: 'BeforeTheMove',
+        RequestType: 'Delete',
+        ResourceProperties: stack.installed,
+      });
+      expect(await inventory()).toEqual(objects);
     });
 
     test('delete removes the webhook first, and leaves nothing', async () => {

@@ -20,7 +20,9 @@ const PRIVATE = {
     endpointPrivateAccess: true,
   },
 };
+const IN_VPC = { subnets: PRIVATE.resourcesVpcConfig.subnetIds };
 const EVERYTHING = {
+  ...IN_VPC,
   provisionedConcurrency: 1,
   reservedConcurrency: 50,
   ignoredNamespaces: ['kube-system'],
@@ -37,7 +39,7 @@ const EVERYTHING = {
 const VARIANTS = {
   default: [],
   'http-api': [{ endpoint: 'http-api' }],
-  'private endpoint': [{}, PRIVATE],
+  'private endpoint': [IN_VPC, PRIVATE],
   'no installer': [{ installer: false }],
   'every option': [EVERYTHING, PRIVATE],
 };
@@ -175,7 +177,7 @@ describe('the default stack', () => {
 });
 
 test('a private endpoint puts the functions in the VPC, and lets them in on 443', () => {
-  const stack = synthesize({}, PRIVATE);
+  const stack = synthesize(IN_VPC, PRIVATE);
   for (const name of ['Admission', 'Heartbeat', 'Installer']) {
     expect(stack.functionOf(name).Properties.VpcConfig.SubnetIds).toEqual(PRIVATE.resourcesVpcConfig.subnetIds);
   }
@@ -222,6 +224,7 @@ test.for([
   [{ provisionedConcurrency: 5, reservedConcurrency: 2 }, {}, 'must not be above reservedConcurrency'],
   [{ reservedConcurrency: 0 }, {}, 'reservedConcurrency: "0"'],
   [{ featureGates: 'Boost=true' }, {}, 'unknown gate "Boost"'],
+  [{}, PRIVATE, /list private subnets of vpc-.* that reach Secrets Manager/],
   [{ tokenVersions: [] }, {}, 'tokenVersions: must list'],
   [{ logRetentionDays: 2 }, {}, 'logRetentionDays'],
   [{ mutationPolicy: true }, { version: '1.34' }, 'needs Kubernetes 1.36, and example runs 1.34'],
@@ -230,7 +233,7 @@ test.for([
   [
     {},
     { resourcesVpcConfig: { endpointPublicAccess: true, publicAccessCidrs: ['192.0.2.0/24'] } },
-    'open to some addresses only',
+    'whose NAT address it allows',
   ],
 ])('%j is refused, with what to change', ([settings, cluster, message]) => {
   expect(() => synthesize(settings, cluster)).toThrow(message);

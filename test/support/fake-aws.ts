@@ -14,9 +14,15 @@ export async function startFakeAws() {
   const accessEntries = new Map();
   const tokenOf = (arn) => secrets.get(arn) ?? secrets.set(arn, randomBytes(24).toString('hex')).get(arn);
 
-  const secretsManager = createServer(async (request, response) =>
-    response.end(JSON.stringify({ SecretString: tokenOf((await json(request)).SecretId) })),
-  );
+  const secretsManager = createServer(async (request, response) => {
+    const { SecretId } = await json(request);
+    // The first read of a secret comes before IAM has caught up.
+    const known = secrets.has(SecretId);
+    const SecretString = tokenOf(SecretId);
+    response
+      .writeHead(known ? 200 : 400)
+      .end(JSON.stringify(known ? { SecretString } : { __type: 'AccessDeniedException' }));
+  });
   await once(secretsManager.listen(0, '127.0.0.1'), 'listening');
 
   const tls = await makeCertificate();

@@ -1,6 +1,8 @@
 import { isolate, startBridge, startFunction } from './lambda.ts';
 import { synthesize } from './stacks.ts';
 
+export const RESOURCE = { StackId: 'stack', LogicalResourceId: 'Installation' };
+
 /** Deploys a synthesized template as CloudFormation would, as far as the functions and the cluster can tell. */
 export async function startDeployment(plane, aws) {
   const started = [];
@@ -52,7 +54,7 @@ export async function startDeployment(plane, aws) {
   };
 
   const send = async (RequestType, ResourceProperties, remainingMs) => {
-    const event = { RequestType, ResourceProperties, OldResourceProperties: state.installed };
+    const event = { ...RESOURCE, RequestType, ResourceProperties, OldResourceProperties: state.installed };
     // CloudFormation's rollback of a failed update gives the failed properties as the old ones.
     state.installed = ResourceProperties;
     return state.installer.invoke(event, remainingMs);

@@ -1,12 +1,12 @@
 import * as z from 'zod/mini';
-import { optional } from '../../kube/schema.ts';
+import { listOf, mapOf, optional } from '../../kube/schema.ts';
 
 // A mutating webhook runs before the CRD's schema, so these are only the types. The rules judge the values.
 const YAML_BOOLEAN = 'must be a string: in YAML, put "Off" in quotes';
 const text = optional(z.string({ error: ({ input }) => (input === false ? YAML_BOOLEAN : 'must be a string') }));
 const integer = optional(z.number().check(z.refine(Number.isInteger, 'must be an integer')));
 const quantity = z.union([z.string(), z.number()], 'must be a quantity');
-const bounds = optional(z.record(z.string(), optional(quantity)));
+const bounds = optional(mapOf(optional(quantity), 32));
 const startupBoost = optional(
   z.object({ cpu: optional(z.object({ type: text, factor: integer, quantity: optional(quantity) })) }),
 );
@@ -15,7 +15,7 @@ const policy = z.object({
   containerName: text,
   mode: text,
   controlledValues: text,
-  controlledResources: optional(z.array(z.string())),
+  controlledResources: optional(listOf(z.string(), 32)),
   minAllowed: bounds,
   maxAllowed: bounds,
   oomBumpUpRatio: optional(quantity),
@@ -29,7 +29,7 @@ const spec = z.object({
   targetRef: optional(z.object({})),
   updatePolicy: optional(z.object({ updateMode: text, minReplicas: integer, evictAfterOOMSeconds: integer })),
   recommenders: optional(z.array(z.unknown())),
-  resourcePolicy: optional(z.object({ containerPolicies: optional(z.array(policy)) })),
+  resourcePolicy: optional(z.object({ containerPolicies: optional(listOf(policy)) })),
   startupBoost,
 });
 

@@ -92,6 +92,34 @@ test.for([
   expect(response).toEqual({ uid: 'review-1', allowed: true, warnings: [expect.stringContaining(cause)] });
 });
 
+test.for([
+  ['owners', { ...pod, metadata: { ...pod.metadata, ownerReferences: Array(1_500_000).fill({}) } }],
+  ['containers', podOf(owner, { containers: Array(1_500_000).fill({}) })],
+  [
+    'lines in our annotation',
+    {
+      ...pod,
+      metadata: {
+        ...pod.metadata,
+        annotations: { 'vpa-webhook.io/sized': JSON.stringify({ result: Array(2_000_000).fill(0) }) },
+      },
+    },
+  ],
+  ['policies', vpaFor(owner, {}, { resourcePolicy: { containerPolicies: Array(2_000_000).fill(0) } })],
+])('a review with a million bad %s is answered promptly', { timeout: 4000 }, async ([, object]) => {
+  expect((await setUp().post(review(object))).status).toBe(200);
+});
+
+test('the largest pod that is sized, with every request to repair, is answered promptly', {
+  timeout: 4000,
+}, async () => {
+  const containers = Array.from({ length: 256 }, (_, index) => container(`c${index}`, { cpu: '1T' }));
+  const boosting = vpaFor(owner, {}, { startupBoost: { cpu: { type: 'Factor', factor: 3 } } });
+  const { post, seen } = setUp({ admit: createAdmit(readerOf([owner, boosting]), { gates: WITH_GATES.gates }) });
+  await post(review(podOf(owner, { containers, resources: { requests: { cpu: '300T' } } })));
+  expect(seen[0].reason).toBe('repaired');
+});
+
 test('__proto__ is plain data', async () => {
   const hostile = '{"__proto__":"x","constructor":"y","app":"app"}';
   const body = JSON.stringify(review(pod)).replace(
