@@ -77,8 +77,6 @@ export class BundledFunction extends Construct {
       logGroup: this.logGroup,
       frameworkOnEventRole: role,
     });
-    // The framework leaves a role that it is given alone.
-    this.function.grantInvoke(role);
     acknowledge(role, 'IAM5', "The wildcard covers the versions of this one function, as CDK's grantInvoke writes it.");
     return (scope, id, properties) => {
       const resource = new CustomResource(scope, id, { serviceToken: provider.serviceToken, resourceType, properties });

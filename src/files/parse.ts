@@ -50,10 +50,10 @@ export function parseManifests(name: string, bytes: Uint8Array): Located[] {
   );
 }
 
-/** Windows PowerShell's `>` writes UTF-16 with a byte-order mark. */
+/** Windows PowerShell's `>` writes UTF-16 with a byte-order mark. YAML ends a line at a lone CR too. */
 function decode(bytes: Uint8Array): string {
   const mark = Buffer.from(bytes.subarray(0, 2)).toString('hex');
-  return new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8').decode(bytes);
+  return new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8').decode(bytes).replace(/\r\n?/g, '\n');
 }
 
 /** kubectl and jq write JSON objects one after another. A marker before each keeps the line numbers. */

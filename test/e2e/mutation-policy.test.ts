@@ -6,9 +6,9 @@ import { onControlPlane } from '../support/e2e.ts';
 import { startInjector } from '../support/injector.ts';
 import { podFaults } from '../support/judge.ts';
 import { container, cpuOf, createApp, limitRange, quota, vpaFor, workload } from '../support/objects.ts';
-import { freePort, inParallel, range, until } from '../support/processes.ts';
+import { freePort, inParallel, range, start, until } from '../support/processes.ts';
 import { startProxy } from '../support/proxy.ts';
-import { cli, manifests, registerWebhook, startServe, unregister } from '../support/webhook.ts';
+import { CLI, cli, manifests, registerWebhook, startServe, unregister } from '../support/webhook.ts';
 
 const tableIn = (namespace) => ({
   apiVersion: 'vpa-webhook.io/v1',
@@ -246,6 +246,21 @@ onControlPlane(
 
       await plane.kube.remove(vpaFor(workload('Deployment', 'first', 'app')));
       expect(await writes(sync)).toEqual(['DELETE first']);
+    });
+
+    test('without --once it keeps going, through a failure too, until it is stopped', async () => {
+      const pod = await newApp('looping');
+      proxy.fault = () => ({ status: 503 });
+      const loop = start(process.execPath, [
+        CLI,
+        'sync',
+        '--interval=200ms',
+        `--kubeconfig=${plane.kubeconfig('heartbeat', proxy.url)}`,
+      ]);
+      await expect.poll(() => loop.logs()[0]).toMatchObject({ level: 'error', error: expect.stringContaining('503') });
+      proxy.fault = undefined;
+      await expect.poll(async () => (await create(pod)).via).toBe('policy');
+      expect(await loop.stop('SIGTERM')).toBe(0);
     });
 
     test('a sync that cannot read the cluster withdraws every answer, and fails', async () => {

@@ -147,6 +147,15 @@ onControlPlane('vpa-webhook serve', (plane) => {
     expect(serve.stdout + serve.stderr).not.toMatch(/s3cret|is not set/);
   });
 
+  test('with --v=0 logs only the admissions that went wrong', async () => {
+    const serve = await serving(['--v=0']);
+    await serve.review(pods.shop);
+    await serve.review({ ...pods.shop, spec: 'unreadable' });
+    await expect
+      .poll(() => serve.logs().filter(({ msg }) => msg === 'admission'))
+      .toMatchObject([{ outcome: 'failed' }]);
+  });
+
   test('refuses bad input, and lives on', async () => {
     const serve = await serving();
     const large = ' '.repeat(5 * 1024 * 1024 + 1);

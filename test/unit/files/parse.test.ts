@@ -13,6 +13,7 @@ const utf16 = Buffer.from(`\ufeff${clean.replaceAll('\n', '\r\n')}`, 'utf16le');
 test.for(
   Object.entries({
     CRLF: clean.replaceAll('\n', '\r\n'),
+    CR: clean.replaceAll('\n', '\r'),
     'a BOM': `\ufeff${clean}`,
     'UTF-16 LE': utf16,
     'UTF-16 BE': Buffer.from(utf16).swap16(),
