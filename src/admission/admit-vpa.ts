@@ -9,7 +9,7 @@ const DEFAULT_UPDATE_POLICY = { op: 'add', path: '/spec/updatePolicy', value: { 
 // Keeps the answer to a hostile VPA within what Lambda can return.
 const MAX_LISTED = 500;
 
-export function describeViolation({ field, message }: Violation): string {
+function describeViolation({ field, message }: Violation): string {
   return `${field}: ${message}`;
 }
 

@@ -12,7 +12,7 @@ export interface LeaseRef {
 export const LEASE_SECONDS = 60;
 
 /** The webhook could not be shown to work, so the updater must not be told that it does. */
-export class ProbeError extends Error {
+class ProbeError extends Error {
   override readonly name = 'ProbeError';
 }
 

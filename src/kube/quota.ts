@@ -98,10 +98,6 @@ export function countedBy(key: string): { resource: Resource; side: Side } | und
   return COUNTED.get(key);
 }
 
-export function countsSizes(quota: Quota): boolean {
-  return [...quota.left.keys()].some(countedBy);
-}
-
 const anyRequests = z.array(
   z.object({
     restartPolicy: optional(z.string()),

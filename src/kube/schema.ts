@@ -55,7 +55,7 @@ export function mapOf<T>(value: z.ZodMiniType<T>, maxKeys: number): z.ZodMiniTyp
 }
 
 /** A schema from a function that returns undefined for what it cannot read. */
-export function readWith<T>(read: (input: unknown) => T | undefined, message: string): z.ZodMiniType<T> {
+function readWith<T>(read: (input: unknown) => T | undefined, message: string): z.ZodMiniType<T> {
   return z.transform((input: unknown, context): T => {
     const value = read(input);
     if (value === undefined) context.issues.push({ code: 'custom', input, message });

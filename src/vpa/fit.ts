@@ -146,6 +146,7 @@ function takeBack(problem: Problem, start: Column): Column {
   const able = [...start.keys()].filter(
     (index) => !sameAmount(regain(start, [index])[index]?.request, start[index]?.request),
   );
+  // Twice, because one that shrinks again makes room for one before it.
   return [...start.keys(), ...start.keys()].reduce((column, index) => regain(column, [index]), regain(start, able));
 }
 
