@@ -5,6 +5,9 @@ import { build } from 'esbuild';
 const REQUIRE =
   "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);";
 
+// On Node 24 the Kubernetes client's dependencies warn of deprecations, among our one-line errors and JSON logs.
+const QUIET = 'process.noDeprecation||=true;';
+
 /** @type {import('esbuild').BuildOptions} */
 const common = {
   bundle: true,
@@ -16,7 +19,7 @@ const common = {
   // A dynamic import becomes a file of its own, which a start that does not need it never reads.
   splitting: true,
   minify: true,
-  banner: { js: REQUIRE },
+  banner: { js: REQUIRE + QUIET },
   outExtension: { '.js': '.mjs' },
   logLevel: 'warning',
 };
