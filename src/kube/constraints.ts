@@ -1,5 +1,5 @@
 import type { LimitRangeItem } from './limit-range.ts';
-import { containersTotal, type Pod } from './pod.ts';
+import { containersTotal, hasPodLevel, type Pod } from './pod.ts';
 import { formatQuantity, MILLI, nanosOf, type Quantity, spell } from './quantity.ts';
 import { countedBy, type Quota, quotaApplies, withOverhead } from './quota.ts';
 import { isZero, RESOURCES, type Resource, type Side, type Size } from './resources.ts';
@@ -139,7 +139,6 @@ export function quotaUse(pod: Pod, resource: Resource, side: Side, column: Colum
 function ofQuota(pod: Pod, resource: Resource, quota: Quota, surroundings: Surroundings): Constraint[] {
   if (!quotaApplies(quota, pod, false)) return [];
   const chargedAnyway = quotaApplies(quota, pod, isBestEffort(pod));
-  const hasPodLevel = RESOURCES.some((each) => pod.podLevel[each].request ?? pod.podLevel[each].limit);
 
   return [...quota.left].flatMap(([key, left]): Constraint[] => {
     const counted = countedBy(key);
@@ -159,7 +158,7 @@ function ofQuota(pod: Pod, resource: Resource, quota: Quota, surroundings: Surro
         name: () => `ResourceQuota/${quota.name}, which needs every container to state ${key}`,
         eases: {},
         holds: (column) =>
-          hasPodLevel ||
+          hasPodLevel(pod) ||
           (column.every((size) => size[side]) && pod.initContainers.every(({ sizes }) => sizes[resource][side])),
       },
     ];

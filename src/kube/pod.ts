@@ -1,7 +1,15 @@
 import * as z from 'zod/mini';
 import { controllerRef, type OwnerRef } from './owner.ts';
 import { MAX_INT64, nanosOf, type Quantity, WHOLE } from './quantity.ts';
-import { perResource, type Resource, type ResourceList, resourceList, type Side, type Sizes } from './resources.ts';
+import {
+  perResource,
+  RESOURCES,
+  type Resource,
+  type ResourceList,
+  resourceList,
+  type Side,
+  type Sizes,
+} from './resources.ts';
 import { listOf, optional, parse, stringMap } from './schema.ts';
 import type { Labels } from './selector.ts';
 
@@ -95,6 +103,10 @@ function toSizes(resources: z.infer<typeof requirements>): Sizes {
     request: resources?.requests?.[resource],
     limit: resources?.limits?.[resource],
   }));
+}
+
+export function hasPodLevel({ podLevel }: Pod): boolean {
+  return RESOURCES.some((resource) => podLevel[resource].request ?? podLevel[resource].limit);
 }
 
 /**

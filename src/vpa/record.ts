@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { containersTotal, type Pod } from '../kube/pod.ts';
+import { containersTotal, hasPodLevel, type Pod } from '../kube/pod.ts';
 import { parseQuantity, spell } from '../kube/quantity.ts';
 import { perResource, RESOURCES, type Size, type Sizes, sameSize } from '../kube/resources.ts';
 import { check, listOf } from '../kube/schema.ts';
@@ -28,11 +28,10 @@ export function sizeLine(name: string, sizes: Sizes): string {
 
 /** One line for everything in a pod that has a size. */
 export function sizeLines(pod: Pod): string[] {
-  const hasPodLevel = RESOURCES.some((resource) => pod.podLevel[resource].request ?? pod.podLevel[resource].limit);
   return [
     ...pod.containers.map(({ name, sizes }) => sizeLine(name, sizes)),
     ...pod.initContainers.map(({ name, sizes }) => sizeLine(INIT_PREFIX + name, sizes)),
-    ...(hasPodLevel ? [sizeLine(POD_LEVEL_NAME, pod.podLevel)] : []),
+    ...(hasPodLevel(pod) ? [sizeLine(POD_LEVEL_NAME, pod.podLevel)] : []),
   ];
 }
 
