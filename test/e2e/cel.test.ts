@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parseGates } from '../../src/vpa/gates.ts';
@@ -15,6 +16,7 @@ const random = fc.sample(vpaSpec, { seed: 6, numRuns: 1200 });
 const storable = fc.sample(vpaSpec, { seed: 7, numRuns: 300 });
 const GATED = vpaWith({ updatePolicy: { updateMode: 'InPlace' } });
 const INVALID = vpaWith(withPolicies({ containerName: '*', minAllowed: { memory: '1.2Gi' } }));
+const DEPRECATED = vpaWith({ updatePolicy: { updateMode: 'Auto' } });
 const FULL_POLICY = {
   minAllowed: { cpu: '10m', memory: '1Gi' },
   maxAllowed: { cpu: 4, memory: '1.5Gi' },
@@ -25,7 +27,15 @@ onControlPlane('validation in CEL, with no webhook', (plane) => {
   const stored = new Map();
   const update = (id, spec, metadata) =>
     plane.kube.dryRunUpdate({ ...stored.get(id), metadata: { ...stored.get(id).metadata, ...metadata }, spec });
-  const verdicts = async () => `${(await plane.kube.dryRun(INVALID)).ok} ${(await plane.kube.dryRun(GATED)).ok}`;
+  // The API server takes up policies once a second, so the one that denies can act before the one that warns.
+  const untilInForce = (expected) =>
+    until(`rules that give ${JSON.stringify(expected)}`, async () => {
+      const [invalid, gated, deprecated] = await Promise.all([INVALID, GATED, DEPRECATED].map(plane.kube.dryRun));
+      return isDeepStrictEqual(
+        { denies: !invalid.ok, gates: !gated.ok, warns: deprecated.warnings.length > 0 },
+        expected,
+      );
+    });
 
   beforeAll(async () => {
     const store = async (id, spec) => stored.set(id, await plane.kube.create(vpaWith(spec, 'default', id)));
@@ -68,11 +78,11 @@ onControlPlane('validation in CEL, with no webhook', (plane) => {
         if (form === 'policy') policies = await manifests('validation-policy', flag);
         else await kube.patch(vpaCrd(), JSON.parse((await cli(['manifests', 'crd-rules', flag])).stdout));
         for (const object of policies) await kube.apply(object);
-        await until('the rules', async () => (await verdicts()) === `false ${on}`);
+        await untilInForce({ denies: true, gates: !on, warns: form === 'policy' });
         return async () => {
           for (const object of policies) await kube.remove(object);
           await kube.merge(vpaCrd(), { spec: vpaCrd().spec });
-          await until('the rules to go', async () => (await verdicts()) === 'true true');
+          await untilInForce({ denies: false, gates: false, warns: false });
         };
       });
 

@@ -75,11 +75,13 @@ onControlPlane('with a proxy between the webhook and the API server', (plane) =>
       expect([cpuOf(body), body.metadata.annotations]).toEqual(['100m', undefined]);
       expect(warnings).toEqual([expect.stringMatching(new RegExp(`admitted unchanged \\(${cause}\\).*${detail}`))]);
       expect(await errors(cause)).toBe(before + 1);
-      expect(serve.logs().findLast(({ namespace }) => namespace === pod.metadata.namespace)).toMatchObject({
-        level: 'error',
-        outcome: 'failed',
-        cause,
-      });
+      await expect
+        .poll(() => serve.logs().findLast(({ namespace }) => namespace === pod.metadata.namespace))
+        .toMatchObject({
+          level: 'error',
+          outcome: 'failed',
+          cause,
+        });
 
       await heal();
       expect(cpuOf((await plane.kube.dryRun(pod)).body)).toBe('300m');
@@ -164,9 +166,9 @@ onControlPlane('with a proxy between the webhook and the API server', (plane) =>
     test('a namespace with no VPA costs one read, and connections are kept', async () => {
       const pod = await newApp();
       await plane.kube.remove(vpaWith({}, pod.metadata.namespace));
-      const [since, connections] = [proxy.requests.length, proxy.connections];
+      const since = proxy.requests.length;
       for (const _ of range(5)) await cached.review(pod);
-      expect([reads(since).length, proxy.connections]).toEqual([1, connections]);
+      expect(reads(since)).toMatchObject([{ reusedConnection: true }]);
     });
 
     test('an owner that was missing is found at once when it exists', async () => {
@@ -226,7 +228,7 @@ onControlPlane('with a proxy between the webhook and the API server', (plane) =>
       );
       expect(answers.every(({ body }) => body.response.allowed)).toBe(true);
       expect(reads(since).length).toBeLessThanOrEqual(20 + ((Date.now() - started) / 1000) * 10 + 1);
-      expect(limited.logs().some(({ cause }) => cause === 'rate-limited')).toBe(true);
+      await expect.poll(() => limited.logs().map(({ cause }) => cause)).toContain('rate-limited');
       expect(patchOf((await limited.review(pod)).body)[0].value).toBe('300m');
     });
   });

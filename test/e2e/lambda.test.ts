@@ -114,7 +114,7 @@ onControlPlane('the admission bundle', (plane) => {
       try {
         await until('the emulator', async () => (await invoke(urlEvent('/'))).statusCode === 404);
         await expectToWork(invoke, 'emulated');
-        expect(emulator.stdout).toContain('"outcome":"sized"');
+        await expect.poll(() => emulator.stdout).toContain('"outcome":"sized"');
       } finally {
         await emulator.stop('SIGTERM');
       }

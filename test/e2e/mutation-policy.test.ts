@@ -1,11 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { GATE_FLAGS, readCases, stage } from '../support/cases.ts';
 import { WITH_MUTATION_POLICY } from '../support/control-plane.ts';
 import { onControlPlane } from '../support/e2e.ts';
 import { startInjector } from '../support/injector.ts';
 import { podFaults } from '../support/judge.ts';
-import { container, cpuOf, createApp, limitRange, quota, vpaFor, workload } from '../support/objects.ts';
+import { container, cpuOf, createApp, limitRange, podOf, quota, vpaFor, workload } from '../support/objects.ts';
 import { freePort, inParallel, range, start, until } from '../support/processes.ts';
 import { startProxy } from '../support/proxy.ts';
 import { CLI, cli, manifests, registerWebhook, startServe, unregister } from '../support/webhook.ts';
@@ -16,6 +15,7 @@ const tableIn = (namespace) => ({
   metadata: { name: 'vpa-webhook', namespace },
 });
 const essence = ({ metadata, spec }) => [metadata.annotations, spec.containers];
+const untilCpu = (kube, pod, cpu) => until(`a pod of ${cpu}`, async () => cpuOf((await kube.dryRun(pod)).body) === cpu);
 
 async function install(kube, objects) {
   for (const object of objects) await kube.apply(object);
@@ -54,23 +54,21 @@ onControlPlane(
         const byWebhook = await createAll();
         await unregister(plane, configuration);
 
+        const canary = `canary-${gates}`;
+        const canaryPod = await kube.namespace(canary).then(() => createApp(kube, canary));
         await install(kube, await manifests('mutation-policy', '--api-version=v1beta1'));
         const synced = await cli([
           'sync',
           '--once',
           `--kubeconfig=${plane.kubeconfig()}`,
-          `--namespaces=${cases.map(({ id }) => id)}`,
+          `--namespaces=${[...cases.map(({ id }) => id), canary]}`,
           ...flags,
         ]);
         expect([synced.code, synced.stderr]).toEqual([0, '']);
-        const last = (await kube.list('vpa-webhook.io/v1', 'SizingTable'))
-          .map(({ metadata }) => pods.find((pod) => pod.metadata.namespace === metadata.namespace))
-          .at(-1);
-        await until(
-          'the policy',
-          async () => (await kube.dryRun(last)).body.metadata.annotations.vpaObservedContainers !== undefined,
-        );
-        await sleep(500);
+        // The API server sees changes to tables in order: once it has seen this one go, it has seen all the rest come.
+        await untilCpu(kube, canaryPod, '300m');
+        await kube.remove(tableIn(canary));
+        await untilCpu(kube, canaryPod, '100m');
         const byPolicy = await createAll();
 
         const sized = cases.map((each, index) => {
@@ -318,9 +316,9 @@ onControlPlane(
         workload('Deployment', 'real', 'app', { replicas: 0, strategy: { rollingUpdate: { maxSurge: 3 } } }),
       );
       await kube.create(vpaFor(deployment));
-      await until('a ReplicaSet', async () => (await kube.list('apps/v1', 'ReplicaSet', 'real')).length);
+      const replicaSet = await until('a ReplicaSet', async () => (await kube.list('apps/v1', 'ReplicaSet', 'real'))[0]);
       await sync();
-      await sleep(500);
+      await untilCpu(kube, podOf({ apiVersion: 'apps/v1', kind: 'ReplicaSet', ...replicaSet }), '300m');
 
       const running = async (image) =>
         (await kube.list('v1', 'Pod', 'real'))

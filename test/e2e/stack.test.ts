@@ -203,7 +203,6 @@ onControlPlane(
       const calledForPod = async () => {
         const lines = stack.admission.logs().length;
         expect(await sizedCpu()).toBe('300m');
-        await sleep(50);
         return stack.admission.logs().length > lines;
       };
       await expect.poll(calledForPod).toBe(false);

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { ROOT } from './cases.ts';
 import { scratch, track } from './processes.ts';
 import { serveHttps } from './tls.ts';
@@ -36,6 +37,8 @@ export function startFunction(directory, env) {
     await ready;
     child.send({ event, remainingMs });
     const [{ result, error }] = await once(child, 'message');
+    // The call's log lines come through another pipe, which may be read later in the same turn.
+    await endOfTurn();
     if (error) throw new Error(error);
     return result;
   };

@@ -6,6 +6,7 @@ import { send, serveHttps } from './tls.ts';
 export async function startProxy({ server, tls }) {
   const agent = new https.Agent({ keepAlive: true, ca: tls.cert });
   const state = { requests: [], connections: 0, delayMs: 0, fault: undefined };
+  const used = new WeakSet();
   const listener = await serveHttps(tls, async (request, response) => {
     const { url, method, headers, body } = request;
     state.requests.push({
@@ -14,7 +15,9 @@ export async function startProxy({ server, tls }) {
       path: url.split('?')[0],
       at: performance.now(),
       authorization: headers.authorization,
+      reusedConnection: used.has(request.socket),
     });
+    used.add(request.socket);
     delete headers['accept-encoding'];
     const forward = () => send(server + url, { method, headers, body, agent });
     if (state.delayMs > 0) await sleep(state.delayMs);
