@@ -20,7 +20,9 @@ function toLine(level: Level, msg: string, fields: object = {}): string {
 /** Writes at once, as a process that may be frozen must. */
 export const stdoutLog: Log = (level, msg, fields) => void process.stdout.write(toLine(level, msg, fields));
 
-/** Writes once the answers that are ready have been sent, and then all of their lines together. */
+const FLUSH_MS = 10;
+
+/** Gathers lines for a moment and writes them together, so that a burst of pods costs few system calls. */
 export function batchedStdoutLog(): Log {
   let pending = '';
   const flush = (): void => {
@@ -29,7 +31,7 @@ export function batchedStdoutLog(): Log {
   };
   process.on('exit', flush);
   return (level, msg, fields) => {
-    if (!pending) setImmediate(flush);
+    if (!pending) setTimeout(flush, FLUSH_MS);
     pending += toLine(level, msg, fields);
   };
 }

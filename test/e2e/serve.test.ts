@@ -10,7 +10,7 @@ import { onControlPlane } from '../support/e2e.ts';
 import { podWebhook } from '../support/injector.ts';
 import { sha256 } from '../support/lambda.ts';
 import { APP, cpuOf, createApp, patchOf, review } from '../support/objects.ts';
-import { freePort, scratch } from '../support/processes.ts';
+import { freePort, inParallel, range, scratch } from '../support/processes.ts';
 import { startProxy } from '../support/proxy.ts';
 import { makeCertificate, send } from '../support/tls.ts';
 import { cli, probeLease, serveFlags, startServe, unregister, untilCalled } from '../support/webhook.ts';
@@ -166,6 +166,31 @@ onControlPlane('vpa-webhook serve', (plane) => {
     expect((await serve.post('/', large, { ...keepAlive, 'transfer-encoding': 'chunked' })).status).toBe(413);
     const { body } = await serve.post('/', JSON.stringify(review(pods.shop)), { 'transfer-encoding': 'chunked' });
     expect(patchOf(body)[0].value).toBe('300m');
+  });
+
+  test('gives each of many callers its own answer and its own log line, while others hang up', async () => {
+    const serve = await serving();
+    const hangUp = async (sent) => {
+      const socket = connect({ host: '127.0.0.1', port: serve.port, ca: plane.tls.cert }).on('error', () => {});
+      await once(socket, 'secureConnect');
+      const headers = 'host: 127.0.0.1\r\ncontent-type: application/json\r\ncontent-length: 2';
+      socket.write(`POST / HTTP/1.1\r\n${headers}\r\n\r\n${sent}`, () => socket.destroy());
+    };
+    const uids = range(200).map((index) => `review-${index}`);
+    const answers = await inParallel(uids, 32, async (uid, index) => {
+      const body = JSON.stringify(review(pods.shop, { uid }));
+      const [answer] = await Promise.all([serve.post('/', body), hangUp('{}'.slice(0, index % 3))]);
+      return [answer.body.response.uid, patchOf(answer.body)[0].value];
+    });
+    expect(answers).toEqual(uids.map((uid) => [uid, '300m']));
+
+    expect([await serve.stop('SIGTERM'), serve.stderr]).toEqual([0, '']);
+    expect(
+      serve
+        .logs()
+        .flatMap(({ uid }) => uid ?? [])
+        .sort(),
+    ).toEqual(uids.toSorted());
   });
 
   test('answers what is under way before it exits on SIGTERM', async () => {

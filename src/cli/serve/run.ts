@@ -10,6 +10,7 @@ import { ApiReads } from '../../cluster/api.ts';
 import { LiveReader } from '../../cluster/live-reader.ts';
 import { ClusterWriter } from '../../cluster/writer.ts';
 import { createApp } from '../../http/app.ts';
+import { inBatches } from '../../http/batch.ts';
 import { drain, listen } from '../../http/server.ts';
 import { DIGESTS_VARIABLE, toDigests } from '../../http/token.ts';
 import { SERVE_CONFIGURATION } from '../../manifests/names.ts';
@@ -43,7 +44,7 @@ export async function serve(flags: ServeFlags, ignoredFlags: readonly string[], 
   const app = createApp({ admit, digests, observer: observerOf(flags.v, log, metrics) }).get('/healthz', (c) =>
     c.text('ok'),
   );
-  const reviews = https.createServer(tls, getRequestListener(app.fetch));
+  const reviews = https.createServer(tls, inBatches(getRequestListener(app.fetch)));
   const status = http.createServer(getRequestListener(statusApp(metrics).fetch));
 
   const host = flags.bindAddress || undefined;
