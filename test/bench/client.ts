@@ -8,6 +8,9 @@ import { send } from '../support/tls.ts';
 export const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)];
 export const median = (values) => quantile(values, 0.5);
 
+/** The items `rounds` times over, forwards and backwards by turns, so that none always follows the same one. */
+export const inTurns = (items, rounds) => range(rounds).flatMap((round) => (round % 2 ? items.toReversed() : items));
+
 export function requestOf(body) {
   const headers = ['host: 127.0.0.1', 'content-type: application/json', `content-length: ${Buffer.byteLength(body)}`];
   return { body, bytes: Buffer.from(`POST /?timeout=10s HTTP/1.1\r\n${headers.join('\r\n')}\r\n\r\n${body}`) };

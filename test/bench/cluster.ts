@@ -1,5 +1,7 @@
-import { refTo, review, vpaFor, workload } from '../support/objects.ts';
+import { startControlPlane } from '../support/control-plane.ts';
+import { refTo, vpaFor, workload } from '../support/objects.ts';
 import { inParallel, range } from '../support/processes.ts';
+import { recordReviews } from './reviews.ts';
 
 const probe = (path) => ({ httpGet: { path, port: 8080 }, periodSeconds: 10 });
 
@@ -49,9 +51,14 @@ export async function fillNamespace(kube, namespace, deployments, revisions) {
   return pods.flat();
 }
 
-/** Namespaces of 10 Deployments, 10 VPAs and 100 ReplicaSets. */
-export async function fillCluster(kube, from, to) {
-  return (await inParallel(range(to - from), 2, (index) => fillNamespace(kube, `team-${from + index}`, 10, 10))).flat();
+/** A control plane with namespaces of 10 Deployments, 10 VPAs and 100 ReplicaSets, and reviews for 20 workloads. */
+export async function startCluster(namespaces, options) {
+  const plane = await startControlPlane(options);
+  const fill = (index) => fillNamespace(plane.kube, `team-${index}`, 10, 10);
+  const pods = (await inParallel(range(namespaces), 2, fill)).flat();
+  const reviews = await recordReviews(
+    plane,
+    range(20).map((workload) => pods[workload * 10]),
+  );
+  return { plane, pods, reviews };
 }
-
-export const bodyOf = (pod) => JSON.stringify(review(pod));

@@ -6,7 +6,6 @@ import { ROOT } from '../support/cases.ts';
 import { bundle, sha256, startFunction, urlEvent } from '../support/lambda.ts';
 import { range, run, scratch } from '../support/processes.ts';
 import { median } from './client.ts';
-import { bodyOf } from './cluster.ts';
 
 const BARE = `import https from 'node:https';
 const options = { ca: process.env.CLUSTER_CA, headers: { authorization: 'Bearer admin' } };
@@ -18,9 +17,9 @@ const { body } = await handler(JSON.parse(process.env.EVENT));
 process.stderr.write(String(body.includes('"patch":"')));`;
 
 /** The bundle as it runs for EKS, with a signed token, against a script that makes one HTTPS call. */
-export async function coldStart(plane, aws, pod) {
+export async function coldStart(plane, aws, review) {
   const directory = bundle('admission');
-  const event = urlEvent('/token?timeout=5s', bodyOf(pod));
+  const event = urlEvent('/token?timeout=5s', review);
   aws.accessEntries.set('bench', ['system:masters']);
   const env = {
     ...aws.environmentOf('bench'),

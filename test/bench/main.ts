@@ -1,13 +1,13 @@
 import { spawnSync } from 'node:child_process';
 import { cpus, networkInterfaces, totalmem } from 'node:os';
 import { columns } from '../../src/cli/terminal.ts';
-import { startControlPlane, WITH_MUTATION_POLICY } from '../support/control-plane.ts';
+import { WITH_MUTATION_POLICY } from '../support/control-plane.ts';
 import { startFakeAws } from '../support/fake-aws.ts';
 import { loadedBytes } from '../support/lambda.ts';
 import { limitRange } from '../support/objects.ts';
 import { startProxy } from '../support/proxy.ts';
 import { ensure } from '../support/tools.ts';
-import { fillCluster, fillNamespace } from './cluster.ts';
+import { fillNamespace, startCluster } from './cluster.ts';
 import { coldStart, readsThrough } from './cold-start.ts';
 import { countReads, crowdedNamespace, memoryOverOwners, podCreation } from './scaling.ts';
 import { compareServers } from './servers.ts';
@@ -44,13 +44,13 @@ console.log(
   `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node.js ${process.version}`,
 );
 const aws = await startFakeAws();
-const plane = await startControlPlane({ flags: [...aws.apiServerFlags, ...WITH_MUTATION_POLICY.flags] });
+const options = { flags: [...aws.apiServerFlags, ...WITH_MUTATION_POLICY.flags] };
+const clusters = [await startCluster(20, options), await startCluster(200, options)];
+const servers = await compareServers(clusters);
+await clusters[0].plane.stop();
+const { plane, pods, reviews } = clusters[1];
 const { kube } = plane;
 
-const pods = await fillCluster(kube, 0, 20);
-const small = await compareServers(plane, pods);
-pods.push(...(await fillCluster(kube, 20, 200)));
-const large = await compareServers(plane, pods);
 table(
   'Servers',
   [
@@ -65,24 +65,33 @@ table(
     'lean p99',
     'lean reviews/s',
   ],
-  ...[
-    [2000, small],
-    [20_000, large],
-  ].flatMap(([size, results]) => Object.entries(results).map(([name, each]) => [size, name, ...Object.values(each)])),
+  ...servers.map(({ replicaSets, name, start, memory, ordinary, lean }) => [
+    replicaSets,
+    name,
+    start,
+    memory,
+    ...Object.values(ordinary),
+    ...Object.values(lean),
+  ]),
 );
-if (large.upstream) {
-  const ratio = (key) => large.serve[key] / large.upstream[key];
-  atMost('start, against upstream', ratio('start'), 0.25);
-  atMost('memory, against upstream', ratio('memory'), 0.33);
-  atMost('warm p50, against upstream', ratio('p50'), 1);
-  atLeast('reviews a second, against upstream', ratio('rate'), 1);
-  atMost('warm p50, against upstream, from the lean client', ratio('leanP50'), 1);
-  atLeast('reviews a second, against upstream, from the lean client', ratio('leanRate'), 1);
+const [small, large] = servers.filter(({ name }) => name === 'serve');
+const upstream = servers.findLast(({ name }) => name === 'upstream');
+if (upstream) {
+  atMost('start, against upstream', large.start / upstream.start, 0.25);
+  atMost('memory, against upstream', large.memory / upstream.memory, 0.33);
+  for (const client of ['ordinary', 'lean']) {
+    atMost(`warm p50, against upstream, from the ${client} client`, large[client].p50 / upstream[client].p50, 1);
+    atLeast(
+      `reviews a second, against upstream, from the ${client} client`,
+      large[client].rate / upstream[client].rate,
+      1,
+    );
+  }
 }
-atMost('start, at ten times the cluster', large.serve.start / small.serve.start, 1.1);
-atMost('memory, at ten times the cluster', large.serve.memory / small.serve.memory, 1.1);
+atMost('start, at ten times the cluster', large.start / small.start, 1.1);
+atMost('memory, at ten times the cluster', large.memory / small.memory, 1.1);
 
-const cold = await coldStart(plane, aws, pods[0]);
+const cold = await coldStart(plane, aws, reviews[0]);
 const kibibytes = loadedBytes('admission') / 1024;
 table(
   'Lambda bundle',
@@ -101,10 +110,11 @@ table(
   ['client-node', ...Object.values(await readsThrough('client', plane, proxy))],
   ['one agent', ...Object.values(await readsThrough('agent', plane, proxy))],
 );
-const reads = await countReads(plane, proxy, [pods[0], pods[100]], {
-  ...pods[0],
-  metadata: { ...pods[0].metadata, namespace: 'client' },
-});
+const reads = await countReads(plane, proxy, [
+  pods[0],
+  pods[100],
+  { ...pods[0], metadata: { ...pods[0].metadata, namespace: 'client' } },
+]);
 table(
   'API reads, each 20 ms longer',
   ['a miss', 'its ms', '100 warm pods', 'a cold burst of 500', '100 pods with no VPA'],
@@ -114,7 +124,7 @@ atMost('reads when warm', reads.warm, 0);
 atMost('reads of a burst, against one pod', reads.burst / reads.miss, 1);
 atMost('reads with no VPA', reads.none, 1);
 
-const memory = await memoryOverOwners(plane, pods);
+const memory = await memoryOverOwners(clusters[1]);
 table('Memory over distinct owners, MiB', ['50,000', '100,000', '150,000', '200,000'], memory);
 atMost('memory after 200,000 owners, against 50,000', memory[3] / memory[0], 1.1);
 

@@ -1,23 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { mutationPolicy } from '../../src/manifests/mutation-policy.ts';
-import { cpuOf } from '../support/objects.ts';
+import { cpuOf, review } from '../support/objects.ts';
 import { range, until } from '../support/processes.ts';
 import { cli, configurationFor } from '../support/webhook.ts';
-import { caller, latencies, median, quantile, requestOf, steadyLoad, throughput } from './client.ts';
-import { bodyOf } from './cluster.ts';
+import { caller, inTurns, latencies, median, quantile, requestOf, steadyLoad, throughput } from './client.ts';
+import { recordReviews } from './reviews.ts';
 import { launch } from './servers.ts';
 
-const requestsOf = (pods) => pods.map((pod) => requestOf(bodyOf(pod)));
-
-/** What the API server is asked, with 20 ms added to each read. */
-export async function countReads(plane, proxy, [first, second], lonely) {
+/** What the API server is asked, with 20 ms added to each read. The pods are of three namespaces, the last with no VPA. */
+export async function countReads(plane, proxy, pods) {
+  const [first, second, lonely] = await recordReviews(plane, pods);
   const server = await launch('serve', plane, first, [`--kubeconfig=${plane.kubeconfig('admin', proxy.url)}`]);
   proxy.delayMs = 20;
-  const during = async (pod, work) => {
+  const during = async (review, work) => {
+    const { namespace } = JSON.parse(review).request;
     const since = proxy.requests.length;
-    const result = await work(requestOf(bodyOf(pod)));
+    const result = await work(requestOf(review));
     return {
-      reads: proxy.requests.slice(since).filter(({ path }) => path.includes(`/${pod.metadata.namespace}/`)).length,
+      reads: proxy.requests.slice(since).filter(({ path }) => path.includes(`/${namespace}/`)).length,
       result,
     };
   };
@@ -35,27 +35,26 @@ export async function countReads(plane, proxy, [first, second], lonely) {
   return { miss: miss.reads, missMs: miss.result[0], warm: warm.reads, burst: burst.reads, none: none.reads };
 }
 
-/** Warm p50, and p99 at 200 reviews a second over six cache periods, for each set of pods. */
+/** Warm p50, and p99 at 200 reviews a second over twelve cache periods, for each set of pods. */
 export async function crowdedNamespace(plane, sets) {
-  const server = await launch('serve', plane, sets[0][0]);
-  const requests = sets.map(requestsOf);
-  const results = sets.map(() => ({ warm: [], steady: [] }));
-  for (const each of requests) await throughput(server, (index) => each[index % each.length], 8000);
-  for (const _ of range(10)) {
-    for (const [index, each] of requests.entries()) results[index].warm.push(...(await latencies(server, each, 1000)));
-  }
-  for (const [index, each] of requests.entries()) {
-    await latencies(server, each, 100);
-    results[index].steady = await steadyLoad(server, each, 200, 30);
+  const results = [];
+  for (const pods of sets)
+    results.push({ requests: (await recordReviews(plane, pods)).map(requestOf), warm: [], steady: [] });
+  const server = await launch('serve', plane, results[0].requests[0].body);
+  for (const { requests } of results) await throughput(server, (index) => requests[index % requests.length], 8000);
+  for (const { requests, warm } of inTurns(results, 10)) warm.push(...(await latencies(server, requests, 1000)));
+  for (const { requests, steady } of inTurns(results, 4)) {
+    await latencies(server, requests, 100);
+    steady.push(...(await steadyLoad(server, requests, 200, 16)));
   }
   await server.stop();
   return results.map(({ warm, steady }) => ({ p50: median(warm), p99: quantile(steady, 0.99) }));
 }
 
 /** Memory after each 50,000 reviews. Each has an owner UID of its own, so each is a new entry in the cache. */
-export async function memoryOverOwners(plane, pods) {
-  const server = await launch('serve', plane, pods[0], ['--kube-api-qps=100000', '--kube-api-burst=100000']);
-  const bodies = pods.map((pod) => bodyOf(pod).split(pod.metadata.ownerReferences[0].uid));
+export async function memoryOverOwners({ plane, pods, reviews }) {
+  const server = await launch('serve', plane, reviews[0], ['--kube-api-qps=100000', '--kube-api-burst=100000']);
+  const bodies = pods.map((pod) => JSON.stringify(review(pod)).split(pod.metadata.ownerReferences[0].uid));
   const samples = [];
   for (const quarter of range(4)) {
     await throughput(
@@ -72,7 +71,7 @@ export async function memoryOverOwners(plane, pods) {
 /** Median milliseconds to create a pod (a dry run), for each of `pods`, with each way of sizing it in turn. */
 export async function podCreation(plane, pods) {
   const { kube } = plane;
-  const server = await launch('serve', plane, pods[0]);
+  const server = await launch('serve', plane, JSON.stringify(review(pods[0])));
   const only = pods.map(({ metadata }) => metadata.namespace);
   const [definition, ...policy] = mutationPolicy('v1beta1', { only });
   await kube.create(definition);

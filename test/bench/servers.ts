@@ -1,20 +1,20 @@
 import { openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { scratch, start, until } from '../support/processes.ts';
+import { range, scratch, start, until } from '../support/processes.ts';
 import { CLI, serveFlags } from '../support/webhook.ts';
-import { caller, latencies, median, quantile, requestOf, throughput } from './client.ts';
-import { bodyOf } from './cluster.ts';
+import { caller, inTurns, latencies, median, quantile, requestOf, throughput } from './client.ts';
 
 const { UPSTREAM } = process.env;
-export const SERVERS = UPSTREAM ? ['serve', 'upstream'] : ['serve'];
+const SERVERS = UPSTREAM ? ['serve', 'upstream'] : ['serve'];
+const SLICE = 2500;
 
-/** Starts a server with default logging, to a file. `startMs` ends with its first sized pod. */
-export async function launch(name, plane, pod, extraFlags = []) {
+/** Starts a server with default logging, to a file. `startMs` ends when it has sized the pod of `review`. */
+export async function launch(name, plane, review, extraFlags = []) {
   const { flags, port } = await serveFlags(plane);
   const log = openSync(join(scratch(), 'log'), 'w');
   const options = { stdio: ['ignore', log, log] };
   const target = { port, ca: plane.tls.cert };
-  const request = requestOf(bodyOf(pod));
+  const request = requestOf(review);
 
   const started = performance.now();
   const child =
@@ -35,38 +35,66 @@ export async function launch(name, plane, pod, extraFlags = []) {
   return { ...target, startMs: performance.now() - started, mebibytes, stop: child.stop };
 }
 
-/** The median of five rounds, in each of which every server is started, warmed and loaded in turn. */
-export async function compareServers(plane, pods) {
-  const requests = pods
-    .filter((_, index) => index % 10 === 0)
-    .slice(0, 20)
-    .map((pod) => requestOf(bodyOf(pod)));
-  const next = (index) => requests[index % requests.length];
-  const rounds = Object.fromEntries(SERVERS.map((name) => [name, []]));
-  for (let round = 0; round < 5; round++) {
-    for (const name of round % 2 ? SERVERS.toReversed() : SERVERS) {
-      const server = await launch(name, plane, pods[0]);
-      await throughput(server, next, 8000);
-      const load = async (target) => {
-        const times = await latencies(target, requests, 3000);
-        return [median(times), quantile(times, 0.99), await throughput(target, next, 10_000)];
-      };
-      const [p50, p99, rate] = await load({ ...server, ordinary: true });
-      const [leanP50, leanP99, leanRate] = await load(server);
-      rounds[name].push({
-        start: server.startMs,
-        memory: server.mebibytes(),
-        p50,
-        p99,
-        rate,
-        leanP50,
-        leanP99,
-        leanRate,
-      });
-      await server.stop();
+/** Every server on every cluster. They take turns in short slices, so that a host whose speed drifts favours none. */
+export async function compareServers(clusters) {
+  const tally = () => ({ times: [], reviews: 0, seconds: 0 });
+  const entries = clusters.flatMap((cluster) =>
+    SERVERS.map((name) => ({ name, cluster, starts: [], memory: [], ordinary: tally(), lean: tally() })),
+  );
+  for (const _ of range(5)) {
+    await timeStarts(
+      entries.filter(({ name }) => name === 'serve'),
+      8,
+    );
+    await timeStarts(
+      entries.filter(({ name }) => name === 'upstream'),
+      1,
+    );
+    await load(entries);
+  }
+  const summary = ({ times, reviews, seconds }) => ({
+    p50: median(times),
+    p99: quantile(times, 0.99),
+    rate: reviews / seconds,
+  });
+  return entries.map(({ name, cluster, starts, memory, ordinary, lean }) => ({
+    name,
+    replicaSets: cluster.pods.length,
+    start: median(starts),
+    memory: median(memory),
+    ordinary: summary(ordinary),
+    lean: summary(lean),
+  }));
+}
+
+async function timeStarts(entries, rounds) {
+  for (const { name, cluster, starts } of inTurns(entries, rounds)) {
+    const server = await launch(name, cluster.plane, cluster.reviews[0]);
+    starts.push(server.startMs);
+    await server.stop();
+  }
+}
+
+async function load(entries) {
+  const running = [];
+  for (const entry of entries) {
+    const { plane, reviews } = entry.cluster;
+    const [server, requests] = [await launch(entry.name, plane, reviews[0]), reviews.map(requestOf)];
+    const next = (index) => requests[index % requests.length];
+    await throughput(server, next, 8000);
+    running.push({ entry, server, requests, next });
+  }
+  for (const { entry, server, requests, next } of inTurns(running, 4)) {
+    for (const client of ['ordinary', 'lean']) {
+      const [target, tally] = [{ ...server, ordinary: client === 'ordinary' }, entry[client]];
+      // The rate comes first, so that it pays for the entries that expired while the others had their turn.
+      tally.seconds += SLICE / (await throughput(target, next, SLICE));
+      tally.reviews += SLICE;
+      tally.times.push(...(await latencies(target, requests, 500)));
     }
   }
-  const medians = (all) =>
-    Object.fromEntries(Object.keys(all[0]).map((key) => [key, median(all.map((each) => each[key]))]));
-  return Object.fromEntries(SERVERS.map((name) => [name, medians(rounds[name])]));
+  for (const { entry, server } of running) {
+    entry.memory.push(server.mebibytes());
+    await server.stop();
+  }
 }
