@@ -5,6 +5,7 @@ import type { Admit } from '../admission/admit.ts';
 import { messageOf } from '../admission/failure.ts';
 import { type AdmissionRequest, parseReview, toReview } from '../admission/review.ts';
 import type { Observer, Refusal } from '../telemetry/observer.ts';
+import { parseWithoutManagedFields } from './managed-fields.ts';
 import { isAccepted } from './token.ts';
 
 export interface AppOptions {
@@ -40,7 +41,7 @@ export function createApp({ admit, digests, observer, receivedAt, respond = toRe
     const deadline = deadlineOf(c.req.query('timeout'), receivedAt?.(c));
     let request: AdmissionRequest;
     try {
-      request = parseReview(JSON.parse(await c.req.raw.text()));
+      request = parseReview(parseWithoutManagedFields(await c.req.raw.text()));
     } catch (error) {
       // The parser's own message would quote the body.
       const message = error instanceof SyntaxError ? 'the body is not JSON' : messageOf(error);
