@@ -16,6 +16,12 @@ export function requestOf(body) {
   return { body, bytes: Buffer.from(`POST /?timeout=10s HTTP/1.1\r\n${headers.join('\r\n')}\r\n\r\n${body}`) };
 }
 
+/** A `next` that goes round and round the reviews. */
+export function cycle(reviews) {
+  const requests = reviews.map(requestOf);
+  return (index) => requests[index % requests.length];
+}
+
 /** One kept-alive connection. */
 export async function caller(target) {
   const { call, close } = await (target.ordinary ? ordinaryClient(target) : leanClient(target));
@@ -57,35 +63,34 @@ async function leanClient({ port, ca }) {
   return { call, close: () => socket.destroy() };
 }
 
+/** Sixteen callers, whose connections last until the server stops. */
+export const callersOf = (target) => Promise.all(range(16).map(() => caller(target)));
+
 /** Milliseconds for each of `count` reviews, one after another. */
-export async function latencies(target, requests, count) {
-  const { size, close } = await caller(target);
+export async function latencies([{ size }], next, count) {
   const times = [];
   for (const index of range(count)) {
     const started = performance.now();
-    await size(requests[index % requests.length]);
+    await size(next(index));
     times.push(performance.now() - started);
   }
-  close();
   return times;
 }
 
-/** Reviews a second, from 16 callers. `next` gives each request. */
-export async function throughput(target, next, count) {
-  const callers = await Promise.all(range(16).map(() => caller(target)));
+/** Seconds for the callers to get `count` answers between them. `next` gives each request. */
+export async function burst(callers, next, count) {
   const started = performance.now();
   let sent = 0;
   await Promise.all(
-    callers.map(async ({ size, close }) => {
+    callers.map(async ({ size }) => {
       while (sent < count) await size(next(sent++));
-      close();
     }),
   );
-  return (count * 1000) / (performance.now() - started);
+  return (performance.now() - started) / 1000;
 }
 
 /** Latencies at a fixed rate. No review waits for an earlier one, so a stall counts for every pod that meets it. */
-export async function steadyLoad(target, requests, perSecond, seconds) {
+export async function steadyLoad(target, next, perSecond, seconds) {
   const idle = await Promise.all(range(32).map(() => caller(target)));
   const start = performance.now();
   const calls = [];
@@ -93,7 +98,7 @@ export async function steadyLoad(target, requests, perSecond, seconds) {
     await sleep(Math.max(0, start + (index * 1000) / perSecond - performance.now()));
     const started = performance.now();
     const call = async (connection) => {
-      await connection.size(requests[index % requests.length]);
+      await connection.size(next(index));
       idle.push(connection);
       return performance.now() - started;
     };

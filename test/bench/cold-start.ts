@@ -41,7 +41,7 @@ export async function coldStart(plane, aws, review) {
     return ms;
   };
   const [bare, lambda] = [[], []];
-  for (const _ of range(31)) {
+  for (const _ of range(101)) {
     bare.push(await time('bare.mjs', BARE));
     lambda.push(await time('lambda.mjs', LAMBDA));
   }

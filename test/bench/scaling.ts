@@ -3,7 +3,7 @@ import { mutationPolicy } from '../../src/manifests/mutation-policy.ts';
 import { cpuOf, review } from '../support/objects.ts';
 import { range, until } from '../support/processes.ts';
 import { cli, configurationFor } from '../support/webhook.ts';
-import { caller, inTurns, latencies, median, quantile, requestOf, steadyLoad, throughput } from './client.ts';
+import { burst, callersOf, cycle, inTurns, latencies, median, quantile, requestOf, steadyLoad } from './client.ts';
 import { recordReviews } from './reviews.ts';
 import { launch } from './servers.ts';
 
@@ -11,41 +11,40 @@ import { launch } from './servers.ts';
 export async function countReads(plane, proxy, pods) {
   const [first, second, lonely] = await recordReviews(plane, pods);
   const server = await launch('serve', plane, first, [`--kubeconfig=${plane.kubeconfig('admin', proxy.url)}`]);
+  const callers = await callersOf(server);
   proxy.delayMs = 20;
   const during = async (review, work) => {
     const { namespace } = JSON.parse(review).request;
     const since = proxy.requests.length;
-    const result = await work(requestOf(review));
+    const result = await work(cycle([review]));
     return {
       reads: proxy.requests.slice(since).filter(({ path }) => path.includes(`/${namespace}/`)).length,
       result,
     };
   };
-  const miss = await during(second, (request) => latencies(server, [request], 1));
-  const warm = await during(second, (request) => latencies(server, [request], 100));
+  const miss = await during(second, (next) => latencies(callers, next, 1));
+  const warm = await during(second, (next) => latencies(callers, next, 100));
   await sleep(5100);
-  const burst = await during(second, (request) => throughput(server, () => request, 500));
-  const { call, close } = await caller(server);
-  const none = await during(lonely, async (request) => {
-    for (const _ of range(100)) await call(request);
+  const cold = await during(second, (next) => burst(callers, next, 500));
+  const none = await during(lonely, async (next) => {
+    for (const index of range(100)) await callers[0].call(next(index));
   });
-  close();
   proxy.delayMs = 0;
   await server.stop();
-  return { miss: miss.reads, missMs: miss.result[0], warm: warm.reads, burst: burst.reads, none: none.reads };
+  return { miss: miss.reads, missMs: miss.result[0], warm: warm.reads, burst: cold.reads, none: none.reads };
 }
 
 /** Warm p50, and p99 at 200 reviews a second over twelve cache periods, for each set of pods. */
 export async function crowdedNamespace(plane, sets) {
   const results = [];
-  for (const pods of sets)
-    results.push({ requests: (await recordReviews(plane, pods)).map(requestOf), warm: [], steady: [] });
-  const server = await launch('serve', plane, results[0].requests[0].body);
-  for (const { requests } of results) await throughput(server, (index) => requests[index % requests.length], 8000);
-  for (const { requests, warm } of inTurns(results, 10)) warm.push(...(await latencies(server, requests, 1000)));
-  for (const { requests, steady } of inTurns(results, 4)) {
-    await latencies(server, requests, 100);
-    steady.push(...(await steadyLoad(server, requests, 200, 16)));
+  for (const pods of sets) results.push({ next: cycle(await recordReviews(plane, pods)), warm: [], steady: [] });
+  const server = await launch('serve', plane, results[0].next(0).body);
+  const callers = await callersOf(server);
+  for (const { next } of results) await burst(callers, next, 8000);
+  for (const { next, warm } of inTurns(results, 50)) warm.push(...(await latencies(callers, next, 200)));
+  for (const { next, steady } of inTurns(results, 4)) {
+    await latencies(callers, next, 100);
+    steady.push(...(await steadyLoad(server, next, 200, 16)));
   }
   await server.stop();
   return results.map(({ warm, steady }) => ({ p50: median(warm), p99: quantile(steady, 0.99) }));
@@ -55,13 +54,10 @@ export async function crowdedNamespace(plane, sets) {
 export async function memoryOverOwners({ plane, pods, reviews }) {
   const server = await launch('serve', plane, reviews[0], ['--kube-api-qps=100000', '--kube-api-burst=100000']);
   const bodies = pods.map((pod) => JSON.stringify(review(pod)).split(pod.metadata.ownerReferences[0].uid));
+  const callers = await callersOf(server);
   const samples = [];
   for (const quarter of range(4)) {
-    await throughput(
-      server,
-      (index) => requestOf(bodies[index % bodies.length].join(`uid-${quarter}-${index}`)),
-      50_000,
-    );
+    await burst(callers, (index) => requestOf(bodies[index % bodies.length].join(`uid-${quarter}-${index}`)), 50_000);
     samples.push(server.mebibytes());
   }
   await server.stop();

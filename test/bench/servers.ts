@@ -2,11 +2,11 @@ import { openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { range, scratch, start, until } from '../support/processes.ts';
 import { CLI, serveFlags } from '../support/webhook.ts';
-import { caller, inTurns, latencies, median, quantile, requestOf, throughput } from './client.ts';
+import { burst, caller, callersOf, cycle, inTurns, latencies, median, quantile, requestOf } from './client.ts';
 
 const { UPSTREAM } = process.env;
 const SERVERS = UPSTREAM ? ['serve', 'upstream'] : ['serve'];
-const SLICE = 2500;
+const SLICE = 1000;
 
 /** Starts a server with default logging, to a file. `startMs` ends when it has sized the pod of `review`. */
 export async function launch(name, plane, review, extraFlags = []) {
@@ -32,7 +32,7 @@ export async function launch(name, plane, review, extraFlags = []) {
   };
   await until(name, firstPod, 120_000, 5);
   const mebibytes = () => Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]) / 1024;
-  return { ...target, startMs: performance.now() - started, mebibytes, stop: child.stop };
+  return { ...target, startMs: performance.now() - started, mebibytes, pid: child.pid, stop: child.stop };
 }
 
 /** Every server on every cluster. They take turns in short slices, so that a host whose speed drifts favours none. */
@@ -50,7 +50,7 @@ export async function compareServers(clusters) {
       entries.filter(({ name }) => name === 'upstream'),
       1,
     );
-    await load(entries);
+    for (const cluster of clusters) await load(entries.filter((entry) => entry.cluster === cluster));
   }
   const summary = ({ times, reviews, seconds }) => ({
     p50: median(times),
@@ -75,26 +75,34 @@ async function timeStarts(entries, rounds) {
   }
 }
 
+/** Each server is paused between its turns, or it would collect its garbage in the other's time. */
 async function load(entries) {
   const running = [];
   for (const entry of entries) {
     const { plane, reviews } = entry.cluster;
-    const [server, requests] = [await launch(entry.name, plane, reviews[0]), reviews.map(requestOf)];
-    const next = (index) => requests[index % requests.length];
-    await throughput(server, next, 8000);
-    running.push({ entry, server, requests, next });
+    const [server, next] = [await launch(entry.name, plane, reviews[0]), cycle(reviews)];
+    const callers = { lean: await callersOf(server), ordinary: await callersOf({ ...server, ordinary: true }) };
+    await burst(callers.lean, next, 8000);
+    await burst(callers.ordinary, next, 2000);
+    process.kill(server.pid, 'SIGSTOP');
+    running.push({ entry, server, callers, next });
   }
-  for (const { entry, server, requests, next } of inTurns(running, 4)) {
-    for (const client of ['ordinary', 'lean']) {
-      const [target, tally] = [{ ...server, ordinary: client === 'ordinary' }, entry[client]];
-      // The rate comes first, so that it pays for the entries that expired while the others had their turn.
-      tally.seconds += SLICE / (await throughput(target, next, SLICE));
-      tally.reviews += SLICE;
-      tally.times.push(...(await latencies(target, requests, 500)));
+  const takeTurns = async (rounds, work) => {
+    for (const each of inTurns(running, rounds)) {
+      process.kill(each.server.pid, 'SIGCONT');
+      await work(each);
+      process.kill(each.server.pid, 'SIGSTOP');
     }
+  };
+  for (const client of ['ordinary', 'lean']) {
+    await takeTurns(20, async ({ entry, callers, next }) => {
+      entry[client].times.push(...(await latencies(callers[client], next, 150)));
+    });
+    await takeTurns(10, async ({ entry, server, callers, next }) => {
+      entry[client].seconds += await burst(callers[client], next, SLICE);
+      entry[client].reviews += SLICE;
+      entry.memory.push(server.mebibytes());
+    });
   }
-  for (const { entry, server } of running) {
-    entry.memory.push(server.mebibytes());
-    await server.stop();
-  }
+  for (const { server } of running) await server.stop();
 }
