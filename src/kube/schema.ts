@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import * as z from 'zod/mini';
 import { toDotPath } from 'zod/v4/core';
 import en from 'zod/v4/locales/en.js';
@@ -68,10 +69,17 @@ export function readQuantity(input: unknown): Quantity | undefined {
   return typeof input === 'string' || typeof input === 'number' ? parseQuantity(String(input)) : undefined;
 }
 
+// A cluster's pods state the same few amounts again and again.
+const recentAmounts = new LRUCache<string, Quantity>({ max: 256 });
+
 /** An amount of a resource. The API server rounds these up to thousandths. */
 export const amount = readWith((input) => {
+  const known = typeof input === 'string' && recentAmounts.get(input);
+  if (known) return known;
   const quantity = readQuantity(input);
-  return quantity && roundUp(quantity, MILLI);
+  const rounded = quantity && roundUp(quantity, MILLI);
+  if (rounded) recentAmounts.set(String(input), rounded);
+  return rounded;
 }, 'not a quantity');
 
 export function isObject(input: unknown): input is Record<string, unknown> {
