@@ -126,7 +126,7 @@ atMost('reads with no VPA', reads.none, 1);
 
 const memory = await memoryOverOwners(clusters[1]);
 table('Memory over distinct owners, MiB', ['50,000', '100,000', '150,000', '200,000'], memory);
-atMost('memory after 200,000 owners, against 50,000', memory[3] / memory[0], 1.1);
+atMost('memory in the last 50,000 of 200,000 owners, against the first', memory[3] / memory[0], 1.1);
 
 const [single, crowd] = [await fillNamespace(kube, 'single', 1, 1), await fillNamespace(kube, 'crowded', 1000, 1)];
 const [few, many] = await crowdedNamespace(plane, [

@@ -50,18 +50,22 @@ export async function crowdedNamespace(plane, sets) {
   return results.map(({ warm, steady }) => ({ p50: median(warm), p99: quantile(steady, 0.99) }));
 }
 
-/** Memory after each 50,000 reviews. Each has an owner UID of its own, so each is a new entry in the cache. */
+/**
+ * Median memory in each 50,000 reviews: it rises and falls with garbage collection. Each review has an owner UID of
+ * its own, so each is a new entry in the cache.
+ */
 export async function memoryOverOwners({ plane, pods, reviews }) {
   const server = await launch('serve', plane, reviews[0], ['--kube-api-qps=100000', '--kube-api-burst=100000']);
   const bodies = pods.map((pod) => JSON.stringify(review(pod)).split(pod.metadata.ownerReferences[0].uid));
   const callers = await callersOf(server);
   const samples = [];
-  for (const quarter of range(4)) {
-    await burst(callers, (index) => requestOf(bodies[index % bodies.length].join(`uid-${quarter}-${index}`)), 50_000);
+  for (const step of range(40)) {
+    const next = (index) => requestOf(bodies[(step * 5000 + index) % bodies.length].join(`uid-${step}-${index}`));
+    await burst(callers, next, 5000);
     samples.push(server.mebibytes());
   }
   await server.stop();
-  return samples;
+  return range(4).map((quarter) => median(samples.slice(quarter * 10, quarter * 10 + 10)));
 }
 
 /** Median milliseconds to create a pod (a dry run), for each of `pods`, with each way of sizing it in turn. */
