@@ -46,17 +46,21 @@ export async function admitPod(
   const stale: Failure[] = [];
   try {
     const decision = await decide(pod, namespace, reader, options, { deadline, stale });
-    const { stored, ...verdict } =
-      decision.kind === 'skipped' ? ofSkipped(pod, decision, options) : ofMatched(decision);
+    const isSkipped = decision.kind === 'skipped';
+    const { outcome, reason, message, sizes, warnings = [] } = isSkipped ? ofSkipped(decision) : ofMatched(decision);
     const top = decision.chain?.links.at(-1)?.ref ?? pod.controller;
-    const { failure, warnings } = troublesOf(decision, stale[0]);
+    const troubles = troublesOf(decision, stale[0]);
     return {
-      ...verdict,
       subject: 'Pod',
+      outcome,
+      reason,
+      message,
       workload: top && nameOf(top),
-      failure,
-      warnings: [...warnings, ...(verdict.warnings ?? [])],
-      patch: podPatch(received, stored),
+      vpa: isSkipped ? undefined : decision.vpa.name,
+      sizes,
+      failure: troubles.failure,
+      warnings: [...troubles.warnings, ...warnings],
+      patch: podPatch(received, isSkipped ? asSkipped(pod, decision, options) : decision.sized),
       decision,
     };
   } catch (error) {
@@ -81,43 +85,40 @@ function troublesOf(decision: Decision, stale: Failure | undefined): { failure?:
   };
 }
 
-type Answered = Omit<Verdict, 'subject'> & { readonly stored: Pod };
+/** Beside upstream, a pod that it sized and we would not is a difference that `doctor` must find. */
+function asSkipped(pod: Pod, { reason, message }: Skipped, options: SizingOptions): Pod {
+  if (isEnforcing(options) || !claimsToBeSized(pod)) return pod;
+  const previewed = withPreview(pod, { sizes: [], reason, departures: [message] });
+  return hasRoomForAnnotations(previewed) ? previewed : pod;
+}
 
-function ofSkipped(pod: Pod, { reason, message }: Skipped, options: SizingOptions): Answered {
-  // Beside upstream, a pod that it sized and we would not is a difference that `doctor` must find.
-  const previewed =
-    !isEnforcing(options) && claimsToBeSized(pod) && withPreview(pod, { sizes: [], reason, departures: [message] });
+type Summary = Pick<Verdict, 'outcome' | 'reason' | 'message' | 'sizes' | 'warnings'>;
+
+function ofSkipped({ reason, message }: Skipped): Summary {
   return {
     outcome: reason === 'vpa-unreadable' ? 'failed' : 'skipped',
     reason,
     message,
     warnings: reason === 'annotations-full' ? [`admitted unchanged: ${message}`] : [],
-    stored: previewed && hasRoomForAnnotations(previewed) ? previewed : pod,
   };
 }
 
-function ofMatched({ vpa, policies: { mode, faults }, sizing, sized: stored, missingRights }: Matched): Answered {
-  const common = { vpa: vpa.name, stored };
+function ofMatched({ policies: { mode, faults }, sizing, missingRights }: Matched): Summary {
   const notices = [
     ...faults.slice(0, MAX_POLICY_WARNINGS).map(describeFault),
     ...missingRights.map(describeMissingRight),
   ];
   if (mode.value === 'off') {
-    return {
-      ...common,
-      outcome: 'skipped',
-      reason: 'mode-off',
-      message: describeOrigin(mode.origin),
-      warnings: notices,
-    };
+    return { outcome: 'skipped', reason: 'mode-off', message: describeOrigin(mode.origin), warnings: notices };
   }
-  const decided = { ...common, reason: reasonOf(sizing), sizes: sizeChangesOf(sizing) };
+  const [reason, sizes] = [reasonOf(sizing), sizeChangesOf(sizing)];
   if (mode.value === 'preview') {
-    return { ...decided, outcome: 'previewed', message: describeOrigin(mode.origin), warnings: notices };
+    return { outcome: 'previewed', reason, message: describeOrigin(mode.origin), sizes, warnings: notices };
   }
   return {
-    ...decided,
     outcome: isResized(sizing) ? 'sized' : 'unchanged',
+    reason,
+    sizes,
     warnings: [...describeRepairs(sizing), ...describeUnobserved(sizing), ...describeKeptLimits(sizing), ...notices],
   };
 }

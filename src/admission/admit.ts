@@ -16,12 +16,12 @@ export interface AdmissionSettings extends SizingOptions {
 export type Admit = (request: AdmissionRequest, deadline: number) => Promise<Verdict>;
 
 export function createAdmit(reader: ClusterReader, settings: AdmissionSettings): Admit {
-  const admit: Admit = (request, deadline) => {
+  const admit: Admit = async (request, deadline) => {
     const subject = subjectOf(request);
-    const pod = subject === 'eviction' || subject === 'resize' ? request.name : undefined;
-    return dispatch(subject, request, reader, settings, deadline)
-      .catch((error: unknown) => failOpen(subject, error))
-      .then((verdict) => ({ ...verdict, pod }));
+    const verdict = await dispatch(subject, request, reader, settings, deadline).catch((error: unknown) =>
+      failOpen(subject, error),
+    );
+    return subject === 'eviction' || subject === 'resize' ? { ...verdict, pod: request.name } : verdict;
   };
   return answeringProbes(admit, reader, settings);
 }

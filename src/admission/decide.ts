@@ -85,21 +85,11 @@ export async function decide(
     ...(found.namespaceAnnotations === 'forbidden' ? (['namespaces'] as const) : []),
     ...(options.updaterUser && podsForbidden ? (['pods'] as const) : []),
   ];
+  const sized = toStore(pod, { vpa, policies, sizing, reviewsUpdater }, options);
+  if (!hasRoomForAnnotations(sized))
+    return skip('annotations-full', 'the pod is too large to take the annotations of VPA', { chain, match });
   const { surroundings } = inputs;
-  const decided = {
-    kind: 'matched',
-    chain,
-    match,
-    vpa,
-    surroundings,
-    policies,
-    sizing,
-    reviewsUpdater,
-    missingRights,
-  } as const;
-  const sized = toStore(pod, decided, options);
-  if (hasRoomForAnnotations(sized)) return { ...decided, sized };
-  return skip('annotations-full', 'the pod is too large to take the annotations of VPA', { chain, match });
+  return { kind: 'matched', chain, match, vpa, surroundings, policies, sizing, sized, reviewsUpdater, missingRights };
 }
 
 /** Without that right no eviction can be refused, so the updater must be kept from the pod in the old way. */
@@ -109,7 +99,7 @@ async function mayNotReadPods({ namespace, reader, context }: Reading): Promise<
 
 function toStore(
   pod: Pod,
-  { vpa, policies, sizing, reviewsUpdater }: Omit<Matched, 'sized'>,
+  { vpa, policies, sizing, reviewsUpdater }: Pick<Matched, 'vpa' | 'policies' | 'sizing' | 'reviewsUpdater'>,
   options: SizingOptions,
 ): Pod {
   const mode = policies.mode.value;

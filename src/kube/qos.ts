@@ -1,6 +1,6 @@
 import { hasPodLevel, type Pod } from './pod.ts';
 import { nanosOf } from './quantity.ts';
-import { isZero, RESOURCES, type Size } from './resources.ts';
+import { isZero, type Size } from './resources.ts';
 
 export type QosClass = 'BestEffort' | 'Burstable' | 'Guaranteed';
 
@@ -11,7 +11,7 @@ export function qosClassOf(pod: Pod): QosClass {
   const holders = hasPodLevel(pod)
     ? [pod.podLevel]
     : [...pod.containers, ...pod.initContainers].map(({ sizes }) => sizes);
-  const sizes = holders.flatMap((each) => RESOURCES.map((resource) => each[resource]));
-  if (sizes.every(isZero)) return 'BestEffort';
-  return sizes.every(isPinned) ? 'Guaranteed' : 'Burstable';
+  const all = (test: (size: Size) => boolean): boolean => holders.every(({ cpu, memory }) => test(cpu) && test(memory));
+  if (all(isZero)) return 'BestEffort';
+  return all(isPinned) ? 'Guaranteed' : 'Burstable';
 }

@@ -50,7 +50,7 @@ export function claimsToBeSized({ annotations }: Pod): boolean {
  */
 export function applySizing(original: Pod, vpaName: string, sizing: Sizing, reviewsUpdater = false): Pod {
   const observed = sizing.containers.filter((container) => container.observed).map(({ name }) => name);
-  const annotations = new Map(withObserved(original, observed).annotations);
+  const annotations = new Map(original.annotations).set(OBSERVED, observed.join(', '));
   const sized = { ...withResults(original, sizing), annotations };
   for (const container of sizing.containers) {
     if (container.boosted) annotations.set(BOOST_PREFIX + container.name, beforeBoost(container));

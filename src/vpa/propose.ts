@@ -3,7 +3,7 @@ import { type Container, hasPodLevel, type Pod } from '../kube/pod.ts';
 import { qosClassOf } from '../kube/qos.ts';
 import { ifPositive, type Quantity } from '../kube/quantity.ts';
 import { quotaApplies } from '../kube/quota.ts';
-import type { Resource } from '../kube/resources.ts';
+import type { Resource, Size } from '../kube/resources.ts';
 import { boostFor, boostSteps } from './boost.ts';
 import type { Proposal } from './fit.ts';
 import { applyLimitPolicy, type SetAside } from './policy/limits.ts';
@@ -31,7 +31,9 @@ export interface ReasonedProposal extends Proposal {
   readonly setAside?: SetAside;
 }
 
-interface Shared extends SizingInputs {
+/** What is the same for every container of a pod. */
+interface Shared {
+  readonly inputs: SizingInputs;
   readonly resource: Resource;
   readonly defaultLimit?: Quantity;
   readonly limitsAreNeeded: boolean;
@@ -42,7 +44,7 @@ interface Shared extends SizingInputs {
 export function propose(inputs: SizingInputs, resource: Resource): ReasonedProposal[] {
   const { pod, vpa, surroundings } = inputs;
   const shared = {
-    ...inputs,
+    inputs,
     resource,
     defaultLimit: mergeRanges(surroundings.limitRanges, 'Container', resource).default,
     limitsAreNeeded: limitsAreNeeded(inputs, resource),
@@ -72,7 +74,8 @@ function proposeFor(
   index: number,
   recommended: Recommended,
 ): ReasonedProposal {
-  const { vpa, options, resource, resizing } = shared;
+  const { resource, inGuaranteedPod } = shared;
+  const { vpa, options, policies, resizing } = shared.inputs;
   const original = sizes[resource];
   const containerPolicy = policyFor(vpa, name);
   const exemption = typeof recommended === 'string' ? recommended : undefined;
@@ -85,22 +88,29 @@ function proposeFor(
   }
 
   const request = ifPositive(steps.at(-1)?.request);
-  const reasons = { original, exemption, steps };
-  if (!request) return { ...reasons, wanted: original, may: 'nothing' };
-  if (keepsLimits(containerPolicy)) return { ...reasons, wanted: { ...original, request }, may: 'request' };
+  const asUpstream = (wanted: Size, may: Proposal['may']): ReasonedProposal => ({
+    original,
+    exemption,
+    steps,
+    wanted,
+    may,
+  });
+  if (!request) return asUpstream(original, 'nothing');
+  if (keepsLimits(containerPolicy)) return asUpstream({ request, limit: original.limit }, 'request');
 
   const proportional = (at: Quantity): Quantity | undefined =>
     scaledLimit(resource, original, at, shared.defaultLimit) ?? original.limit;
-  const policy = exemption ? undefined : shared.policies.limitOf(name, resource);
-  if (!policy) return { ...reasons, wanted: { request, limit: proportional(request) }, may: 'request and limit' };
+  const policy = exemption ? undefined : policies.limitOf(name, resource);
+  if (!policy) return asUpstream({ request, limit: proportional(request) }, 'request and limit');
 
   const needsLimit = shared.limitsAreNeeded || resizing?.containers[index]?.sizes[resource].limit !== undefined;
-  const subject = { ...shared, original, proportional, boosted: !!boost, needsLimit };
+  const subject = { resource, original, proportional, boosted: !!boost, needsLimit, inGuaranteedPod };
   const { setAside, limitAt, keepsLimit, ...ruled } = applyLimitPolicy(policy, subject, request);
   const last = ruled.steps.at(-1);
   const isUpstreams = policy.origin.text === 'proportional';
   return {
-    ...reasons,
+    original,
+    exemption,
     steps: [...steps, ...ruled.steps],
     wanted: { request: last?.request, limit: last?.limit },
     may: keepsLimit ? 'request' : 'request and limit',
