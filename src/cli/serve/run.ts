@@ -17,12 +17,11 @@ import { toNamespace } from '../../settings/readers.ts';
 import { admissionSettingsOf } from '../../settings/sizing.ts';
 import type { SettingsOf } from '../../settings/table.ts';
 import { type Log, stdoutLog } from '../../telemetry/log.ts';
-import { admissionFields, levelOf, type Observer } from '../../telemetry/observer.ts';
 import { type PrometheusMetrics, prometheusMetrics } from '../../telemetry/prometheus.ts';
-import { errorFields } from '../../telemetry/stack.ts';
 import { stopSignal } from '../stop.ts';
 import { onChange, readTls } from './certificates.ts';
 import { keepLease } from './heartbeat.ts';
+import { serveObserver } from './observer.ts';
 import { configurationOf, type Registration, register } from './registration.ts';
 
 /** What the command line had that does nothing. */
@@ -51,7 +50,7 @@ export async function serve(
     admissionSettingsOf(flags, namespaces),
   );
   const metrics = prometheusMetrics();
-  const app = createApp({ admit, digests, observer: observerOf(flags.v, log, metrics) }).get('/healthz', (c) =>
+  const app = createApp({ admit, digests, observer: serveObserver(flags.v, log, metrics) }).get('/healthz', (c) =>
     c.text('ok'),
   );
   const reviews = https.createServer(tls, getRequestListener(app.fetch));
@@ -107,27 +106,6 @@ function registrationOf(flags: SettingsOf<'serve'>, env: Environment): Registrat
     },
     ownNamespace,
     leaseNamespace: flags.statusLeaseNamespace || ownNamespace,
-  };
-}
-
-function observerOf(verbosity: number, log: Log, metrics: Observer): Observer {
-  const admitted: Observer['admitted'] = (request, verdict, timing) => {
-    metrics.admitted(request, verdict, timing);
-    if (verdict.failure || verbosity >= (verdict.subject === 'probe' ? 5 : 1)) {
-      log(levelOf(verdict), 'admission', admissionFields(request, verdict, timing));
-    }
-  };
-  return {
-    // Writing to stdout blocks, and the pod need not wait for it.
-    admitted: (request, verdict, timing) => setImmediate(admitted, request, verdict, timing),
-    refused: (refusal) => {
-      metrics.refused(refusal);
-      log('warn', 'refused', refusal);
-    },
-    crashed: (error) => {
-      metrics.crashed(error);
-      log('error', 'crashed', errorFields(error));
-    },
   };
 }
 

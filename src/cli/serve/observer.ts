@@ -1,0 +1,31 @@
+import type { Log } from '../../telemetry/log.ts';
+import { admissionFields, levelOf, type Observer } from '../../telemetry/observer.ts';
+import { errorFields } from '../../telemetry/stack.ts';
+
+/** Counts every request, and logs those that `verbosity` asks for. */
+export function serveObserver(verbosity: number, log: Log, metrics: Observer): Observer {
+  const crashed: Observer['crashed'] = (error) => {
+    metrics.crashed(error);
+    log('error', 'crashed', errorFields(error));
+  };
+  const admitted: Observer['admitted'] = (request, verdict, timing) => {
+    try {
+      metrics.admitted(request, verdict, timing);
+      if (verdict.failure || verbosity >= (verdict.subject === 'probe' ? 5 : 1)) {
+        log(levelOf(verdict), 'admission', admissionFields(request, verdict, timing));
+      }
+    } catch (error) {
+      // The app has answered by now, so nothing else would keep this from ending the process.
+      crashed(error);
+    }
+  };
+  return {
+    // Writing to stdout blocks, and the pod need not wait for it.
+    admitted: (request, verdict, timing) => setImmediate(admitted, request, verdict, timing),
+    refused: (refusal) => {
+      metrics.refused(refusal);
+      log('warn', 'refused', refusal);
+    },
+    crashed,
+  };
+}
