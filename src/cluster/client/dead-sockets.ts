@@ -14,8 +14,11 @@ type SendAgain = () => ClientRequest;
  */
 export class DeadSocketWatch {
   readonly #dropIdleSockets: () => void;
-  /** For each read that waits on an old socket, the way to send it again. */
-  readonly #silent = new Set<SendAgain>();
+  /**
+   * For each read that waits on an old socket, the way to send it again. The pool bounds them. A Set would keep
+   * finished reads and their buffers until a full garbage collection.
+   */
+  #silent: readonly SendAgain[] = [];
   /** The read whose copy is under way. */
   #trial?: ClientRequest;
   /** How long the last answer took if it was slow: to any read, and to each action. */
@@ -42,7 +45,7 @@ export class DeadSocketWatch {
       let wasSilent = false;
       const sendAgain: SendAgain = () => (copy ??= open().on('response', resolve).on('error', reject));
       const check = (): void => {
-        if (copy || !this.#silent.has(sendAgain)) return;
+        if (copy || !this.#silent.includes(sendAgain)) return;
         wasSilent = true;
         const leftMs = sentAt + 2 * Math.max(this.#slowMs, this.#slowActions.get(action) ?? 0) - Date.now();
         if (leftMs > 0 || this.#trial) timer = afterIo(check, RECHECK_MS);
@@ -50,11 +53,11 @@ export class DeadSocketWatch {
       };
       const stopWatching = (): void => {
         clearTimeout(timer);
-        this.#silent.delete(sendAgain);
+        this.#silent = this.#silent.filter((each) => each !== sendAgain);
         if (this.#trial === request) this.#trial = undefined;
       };
       let timer = afterIo(check, PATIENCE_MS);
-      this.#silent.add(sendAgain);
+      this.#silent = [...this.#silent, sendAgain];
 
       request.on('response', (response) => {
         stopWatching();
@@ -64,7 +67,7 @@ export class DeadSocketWatch {
         resolve(response);
       });
       request.on('error', (error) => {
-        const wasAwaited = !copy && this.#silent.has(sendAgain);
+        const wasAwaited = !copy && this.#silent.includes(sendAgain);
         stopWatching();
         if (!wasAwaited) return;
         // A socket that was closed, or that stayed silent to the end, speaks for those that were idle beside it.
@@ -77,11 +80,11 @@ export class DeadSocketWatch {
 
   #startTrial(request: ClientRequest, sendCopy: SendAgain): void {
     this.#trial = request;
-    const suspects = [...this.#silent];
+    const suspects = this.#silent;
     this.#dropIdleSockets();
     sendCopy().on('response', () => {
       if (this.#trial !== request) return;
-      for (const sendAgain of suspects) if (this.#silent.has(sendAgain)) sendAgain();
+      for (const sendAgain of suspects) if (this.#silent.includes(sendAgain)) sendAgain();
     });
   }
 }
