@@ -2,7 +2,7 @@ import { closest } from 'fastest-levenshtein';
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
 import { FileError, messageOf } from '../errors.ts';
 import type { PropValue, Setting } from '../settings/setting.ts';
-import { readProp, stackNameOf, TARGET_KEYS, type Target, toTarget } from './target.ts';
+import { readProp, stackKeyOf, TARGET_KEYS, type Target, toTarget } from './target.ts';
 
 export const MAX_FLEET_BYTES = 256 * 1024;
 
@@ -28,7 +28,7 @@ export function parseFleet(name: string, text: string): Target[] {
     const merged = [...new Map([...defaults, ...file.props(item, 'a cluster')])];
     const given = new Map(merged.flatMap(([key, prop]) => (prop === null ? [] : [[key, prop] as const])));
     const target = file.blaming(item, () => toTarget(given));
-    const stack = JSON.stringify([stackNameOf(target.settings.cluster), target.region, target.profile]);
+    const stack = stackKeyOf(target);
     if (stacks.has(stack))
       throw file.fault(item, `${target.settings.cluster} is listed twice with the same Region and profile`);
     stacks.add(stack);

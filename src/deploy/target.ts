@@ -65,6 +65,11 @@ export function stackNameOf(cluster: string): string {
   return `VpaWebhook-${cluster.replaceAll('_', '-')}`;
 }
 
+/** Two targets with the same key would overwrite each other's stack. */
+export function stackKeyOf({ settings, region, profile }: Target): string {
+  return JSON.stringify([stackNameOf(settings.cluster), region, profile]);
+}
+
 /** A key in kebab-case, whatever other commands call its flag: here it takes a prop's spelling. */
 export function flagOfKey(name: string): string {
   return flagOf(name, { ...(TARGET_KEYS.get(name) as Setting), flag: undefined });

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { MAX_FLEET_BYTES, parseFleet } from '../../deploy/fleet.ts';
-import { flagOfKey, readProp, TARGET_KEYS, type Target, toTarget } from '../../deploy/target.ts';
+import { flagOfKey, readProp, stackKeyOf, TARGET_KEYS, type Target, toTarget } from '../../deploy/target.ts';
 import { FileError, SettingError } from '../../errors.ts';
 import { decode } from '../../offline/parse.ts';
 import type { SettingTexts } from '../../settings/read.ts';
@@ -39,8 +39,15 @@ function choose(
     .filter(
       (each) => allows(cluster, each.settings.cluster) && allows(region, each.region) && allows(profile, each.profile),
     );
-  if (chosen.length > 0) return chosen;
-  throw new FileError(file, `has no such cluster; it has ${fleet.map(nameOf).join(', ')}`);
+  if (chosen.length === 0) throw new FileError(file, `has no such cluster; it has ${fleet.map(nameOf).join(', ')}`);
+  const byStack = new Map(chosen.map((target) => [stackKeyOf(target), target]));
+  const twice = chosen.find((target) => byStack.get(stackKeyOf(target)) !== target);
+  if (twice)
+    throw new FileError(
+      file,
+      `with these flags it lists ${nameOf(twice)} twice: give each entry its region and profile`,
+    );
+  return chosen;
 }
 
 export function nameOf({ settings, region, profile }: Target): string {

@@ -146,3 +146,11 @@ test.for([
 ])('deploy %j cannot run', async ([args, message]) => {
   expect(await cli(['deploy', ...args])).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
 });
+
+test('a flag that makes two entries one cluster is refused, or the second would overwrite the first', async () => {
+  const clusters = ['{ cluster: a, mode: preview }', '{ cluster: a, region: us-east-1 }', '{ cluster: b }'];
+  const file = saved(`defaults: { updaterNamespace: vpa }\nclusters: [${clusters}]`);
+  await expect(targetsOf(file, { region: 'us-east-1' })).rejects.toThrow('it lists a (us-east-1) twice');
+  expect(await targetsOf(file, { region: 'us-east-1', cluster: 'b' })).toHaveLength(1);
+  expect(await targetsOf(file, {})).toHaveLength(3);
+});
