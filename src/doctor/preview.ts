@@ -2,6 +2,7 @@ import { prospectOf } from '../admission/decide-running.ts';
 import type { ClusterReader } from '../admission/reader.ts';
 import { departuresOf } from '../admission/reasons.ts';
 import { MAX_STALE_MS } from '../cluster/readers/cache.ts';
+import { PODS, UNFINISHED } from '../cluster/readers/collections.ts';
 import { LiveReader } from '../cluster/readers/live-reader.ts';
 import { MalformedError, messageOf } from '../errors.ts';
 import { nameOf } from '../kube/owner.ts';
@@ -75,8 +76,7 @@ async function listPods({ api, deadline }: CheckContext): Promise<RunningPod[]> 
       throw error;
     }
   };
-  const fieldSelector = 'status.phase!=Succeeded,status.phase!=Failed';
-  return (await api.list({ apiVersion: 'v1', plural: 'pods' }, deadline, keep, { fieldSelector })).items.flat();
+  return (await api.list(PODS, deadline, keep, { fieldSelector: UNFINISHED })).items.flat();
 }
 
 /** Empty if the preview agrees with what the pod got. Undefined if it has none, or has been resized since. */

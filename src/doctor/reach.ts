@@ -2,8 +2,7 @@ import { once } from 'node:events';
 import { isIP } from 'node:net';
 import { connect } from 'node:tls';
 import { PROBE_OK } from '../admission/probe.ts';
-import { isCertificateFault } from '../cluster/client/statuses.ts';
-import { messageOf, toFailure } from '../errors.ts';
+import { isCertificateFault, whyWebhookNotReached } from '../cluster/client/statuses.ts';
 import { untrustedAuthorities } from '../installation/authorities.ts';
 import { type ProbeResult, sendProbe } from '../installation/probe.ts';
 import { seesNamespace, type Webhook } from '../installation/webhooks.ts';
@@ -26,8 +25,9 @@ export async function probeWebhook(context: CheckContext, namespaces: readonly s
   try {
     return { namespace, ...(await sendProbe(context.writer, namespace)) };
   } catch (error) {
-    if (toFailure(error).detail !== 'webhook-not-reached') throw error;
-    return { namespace, trusts: [], refusal: messageOf(error).replace(/^.*failed calling webhook "[^"]*": /, '') };
+    const refusal = whyWebhookNotReached(error);
+    if (refusal === undefined) throw error;
+    return { namespace, trusts: [], refusal };
   }
 }
 

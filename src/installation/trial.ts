@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { PROBE_NAME } from '../admission/probe.ts';
+import { whyWebhookNotReached } from '../cluster/client/statuses.ts';
 import type { ClusterWriter } from '../cluster/client/writer.ts';
-import { messageOf, ProbeError, toFailure } from '../errors.ts';
+import { ProbeError } from '../errors.ts';
 import { type Trial, trialConfiguration } from '../manifests/trial.ts';
 import type { Patiently } from './patience.ts';
 import { probe } from './probe.ts';
@@ -17,8 +18,8 @@ export async function tryUrl(
   try {
     await patiently(() => writer.apply(configuration));
     await patiently(() => probe(writer, trial.namespace, probeName)).catch((cause: unknown) => {
-      if (toFailure(cause).detail !== 'webhook-not-reached') throw cause;
-      const said = messageOf(cause).replace(/^.*failed calling webhook "[^"]*": /, '');
+      const said = whyWebhookNotReached(cause);
+      if (said === undefined) throw cause;
       throw new ProbeError(`the API server cannot call the webhook: ${said}`, { cause });
     });
   } finally {

@@ -32,7 +32,13 @@ export function ifForbidden(error: unknown): 'forbidden' {
   throw error;
 }
 
-/** The one place that reads the API server's English. */
+/** Why the API server could not call a webhook, in its words. Undefined for any other error. */
+export function whyWebhookNotReached(error: unknown): string | undefined {
+  if (!(error instanceof ClusterError) || error.detail !== 'webhook-not-reached') return undefined;
+  return error.message.replace(/^.*failed calling webhook "[^"]*": /, '');
+}
+
+/** The API server has no codes for these. Only this file reads its English. */
 function detailOf(said: string): CauseDetail | undefined {
   if (said.includes('failed calling webhook')) return 'webhook-not-reached';
   return said.includes('is being terminated') ? 'namespace-terminating' : undefined;

@@ -19,15 +19,10 @@ import { type Address, type ApiReads, actionOf, type Terms } from '../client/api
 import { certificatesIn } from '../client/certificates.ts';
 import { ifForbidden } from '../client/statuses.ts';
 import { type CacheOptions, DEFAULT_TTL_MS, ReadCache } from './cache.ts';
-import { LIMIT_RANGES, QUOTAS } from './collections.ts';
+import { LIMIT_RANGES, PODS, QUOTAS, UNFINISHED } from './collections.ts';
 import { OwnerReads } from './owner-reads.ts';
 import { Verifier } from './verify.ts';
 import { VpaReads } from './vpa-reads.ts';
-
-export { LIMIT_RANGES, QUOTAS, VPAS } from './collections.ts';
-
-const PODS = { apiVersion: 'v1', plural: 'pods' };
-const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';
 
 // Only a few annotations are kept of a Namespace.
 const NAMESPACE_BYTES = 1024;

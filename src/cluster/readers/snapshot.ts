@@ -4,7 +4,8 @@ import { optional, parse } from '../../kube/schema.ts';
 import { VPA_KIND } from '../../vpa/vpa.ts';
 import type { ApiReads } from '../client/api.ts';
 import { MAX_STALE_MS } from './cache.ts';
-import { LIMIT_RANGES, LiveReader, QUOTAS, VPAS } from './live-reader.ts';
+import { LIMIT_RANGES, QUOTAS, VPAS } from './collections.ts';
+import { LiveReader } from './live-reader.ts';
 import { ObjectReader } from './object-reader.ts';
 
 export interface Collection {
