@@ -15,6 +15,9 @@ export interface AdmissionSettings extends SizingOptions {
 /** Answers by `deadline`, a wall-clock time in milliseconds, and never rejects. */
 export type Admit = (request: AdmissionRequest, deadline: number) => Promise<Verdict>;
 
+/** A probe is answered before it gets here. */
+type Subject = Exclude<Verdict['subject'], 'probe'>;
+
 export function createAdmit(reader: ClusterReader, settings: AdmissionSettings): Admit {
   const admit: Admit = async (request, deadline) => {
     const subject = subjectOf(request);
@@ -27,7 +30,7 @@ export function createAdmit(reader: ClusterReader, settings: AdmissionSettings):
 }
 
 async function dispatch(
-  subject: Verdict['subject'],
+  subject: Subject,
   request: AdmissionRequest,
   reader: ClusterReader,
   settings: AdmissionSettings,
@@ -53,19 +56,18 @@ async function dispatch(
       const { admitUpdater } = await import('./admit-updater.ts');
       return admitUpdater(subject, request, inScope(namespaces, namespace), reading, settings);
     }
-    case 'probe':
     case 'unknown':
       return skip('not-handled');
   }
 }
 
-const CALLS_ON_PODS = new Map<string, Verdict['subject']>([
+const CALLS_ON_PODS = new Map<string, Subject>([
   ['CREATE', 'Pod'],
   ['CREATE eviction', 'eviction'],
   ['UPDATE resize', 'resize'],
 ]);
 
-function subjectOf(request: AdmissionRequest): Verdict['subject'] {
+function subjectOf(request: AdmissionRequest): Subject {
   const {
     resource: { group = '', resource },
     subResource,

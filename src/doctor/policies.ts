@@ -1,12 +1,10 @@
 import { describeFault } from '../admission/reasons.ts';
+import { VPAS } from '../cluster/readers/collections.ts';
 import { listObjects } from '../cluster/readers/snapshot.ts';
 import { NAMESPACES } from '../explain/open/lists.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { type Holder, policyAnnotationsOf, readPolicies } from '../vpa/policy/annotations.ts';
-import { VPA_API_VERSION, VPA_KIND, VPA_PLURAL } from '../vpa/vpa.ts';
 import { type CheckContext, type Finding, fail, ok, warn } from './finding.ts';
-
-const VPAS = { apiVersion: VPA_API_VERSION, kind: VPA_KIND, plural: VPA_PLURAL };
 
 /** Nothing judges a Namespace's annotations when they are written, nor a VPA's while the webhook is down. */
 export async function checkAnnotations({ api, deadline }: CheckContext): Promise<Finding[]> {

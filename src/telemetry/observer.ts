@@ -23,7 +23,7 @@ export interface Refusal {
 export interface Observer {
   admitted(request: AdmissionRequest, verdict: Verdict, timing: Timing): void;
   refused(refusal: Refusal): void;
-  /** A fault of our own that left no answer to give. */
+  /** A fault of our own that no verdict carries. */
   crashed(error: unknown): void;
 }
 

@@ -5,7 +5,7 @@ import { inParallel, range } from '../support/processes.ts';
 import { bytesOf, roundTripsOf } from '../support/proxy.ts';
 import { startRig } from '../support/rig.ts';
 import { keptAlive, send } from '../support/tls.ts';
-import { probeLease } from '../support/webhook.ts';
+import { podSender, probeLease } from '../support/webhook.ts';
 import { median } from './client.ts';
 import { launch } from './servers.ts';
 
@@ -110,17 +110,8 @@ export async function twentyAtOnce(setting, many) {
 /** `serve` with its defaults, and a way to send it a pod. */
 async function serveOf({ plane, proxy, cli }, few) {
   const server = await launch(cli, plane, few, [`--kubeconfig=${plane.kubeconfig('admission', proxy.url)}`]);
-  const agent = keptAlive(plane.tls);
-  // Opened beforehand, so that the pods do come at once.
-  await Promise.all(range(500).map(() => send(`https://127.0.0.1:${server.port}/healthz`, { agent })));
-  const options = { method: 'POST', agent, headers: { 'content-type': 'application/json' } };
-  const size = async (pod, timeout) =>
-    (
-      await send(`https://127.0.0.1:${server.port}/?timeout=${timeout}`, {
-        ...options,
-        body: JSON.stringify(review(pod)),
-      })
-    ).body;
+  const size = podSender(`https://127.0.0.1:${server.port}`, plane.tls);
+  await size.connect(500);
   return { size, stop: server.stop };
 }
 

@@ -3,12 +3,11 @@ import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test 
 import { rbac } from '../../src/manifests/rbac.ts';
 import { allowOwnerLists, createCrowd, createWorkloads, setSelectable } from '../support/crowds.ts';
 import { onControlPlane } from '../support/e2e.ts';
-import { patchOf, podOf, refTo, review, vpaFor, workload } from '../support/objects.ts';
+import { patchOf, podOf, refTo, vpaFor, workload } from '../support/objects.ts';
 import { inParallel, range } from '../support/processes.ts';
 import { bytesOf, startProxy } from '../support/proxy.ts';
 import { startRig } from '../support/rig.ts';
-import { keptAlive, send } from '../support/tls.ts';
-import { cli, startServe } from '../support/webhook.ts';
+import { cli, podSender, startServe } from '../support/webhook.ts';
 
 const isSized = (answer) => patchOf(answer)[0]?.value === '300m';
 const unsized = (answers) => answers.filter((each) => !isSized(each)).map(({ response }) => response.warnings);
@@ -29,12 +28,7 @@ onControlPlane('reads, with 20 ms added to each', (plane) => {
   async function serveWith(...flags) {
     const serve = await startServe(plane, [`--kubeconfig=${plane.kubeconfig('admission', proxy.url)}`, ...flags]);
     onTestFinished(() => serve.stop());
-    const agent = keptAlive(plane.tls);
-    const options = { method: 'POST', agent, headers: { 'content-type': 'application/json' } };
-    const size = async (pod, timeout) =>
-      (await send(`${serve.url}/?timeout=${timeout}`, { ...options, body: JSON.stringify(review(pod)) })).body;
-    const connect = (callers) => Promise.all(range(callers).map(() => send(`${serve.url}/healthz`, { agent })));
-    return Object.assign(size, { connect });
+    return podSender(serve.url, plane.tls);
   }
 
   beforeAll(async () => {
@@ -105,7 +99,6 @@ onControlPlane('reads, with 20 ms added to each', (plane) => {
     test('is read in bulk, so 500 pods in 20 namespaces are all sized', async () => {
       await allowOwnerLists(plane, true);
       const size = await serveWith();
-      // Beforehand, so that the pods do come at once.
       await size.connect(500);
       const { result, requests } = await proxy.during(() => Promise.all(pods.map((pod) => size(pod, '30s'))));
       expect(unsized(result)).toEqual([]);

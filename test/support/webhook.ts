@@ -3,8 +3,8 @@ import { PROBE_ANNOTATIONS, PROBE_NAME } from '../../src/admission/probe.ts';
 import { webhookConfiguration } from '../../src/manifests/webhook.ts';
 import { ROOT } from './cases.ts';
 import { review } from './objects.ts';
-import { freePort, run, start, until } from './processes.ts';
-import { send } from './tls.ts';
+import { freePort, range, run, start, until } from './processes.ts';
+import { keptAlive, send } from './tls.ts';
 
 export const CLI = `${ROOT}dist/cli/index.mjs`;
 
@@ -27,6 +27,16 @@ export async function serveFlags({ tls, kubeconfig }) {
     `--webhook-port=${port}`,
   ];
   return { flags, port, metricsPort };
+}
+
+/** Sends pods to a `serve` over kept connections. `connect` opens that many beforehand, so that pods do come at once. */
+export function podSender(url, tls) {
+  const agent = keptAlive(tls);
+  const options = { method: 'POST', agent, headers: { 'content-type': 'application/json' } };
+  const size = async (pod, timeout) =>
+    (await send(`${url}/?timeout=${timeout}`, { ...options, body: JSON.stringify(review(pod)) })).body;
+  const connect = (callers) => Promise.all(range(callers).map(() => send(`${url}/healthz`, { agent })));
+  return Object.assign(size, { connect });
 }
 
 /** Starts `vpa-webhook serve`. A flag that is given again overrides the one here. */

@@ -1,7 +1,6 @@
 import * as z from 'zod/mini';
 import type { Manifest } from '../../kube/manifest.ts';
 import { optional, parse } from '../../kube/schema.ts';
-import { VPA_KIND } from '../../vpa/vpa.ts';
 import type { ApiReads } from '../client/api.ts';
 import { MAX_STALE_MS } from './cache.ts';
 import { LIMIT_RANGES, QUOTAS, VPAS } from './collections.ts';
@@ -57,11 +56,7 @@ export async function listSlim(
 
 /** The VPAs, LimitRanges and quotas of one namespace or of all. */
 export async function listRules(api: ApiReads, namespace: string | undefined, deadline: number): Promise<Manifest[]> {
-  const collections = [
-    { ...VPAS, kind: VPA_KIND },
-    { ...LIMIT_RANGES, kind: 'LimitRange' },
-    { ...QUOTAS, kind: 'ResourceQuota' },
-  ];
+  const collections = [VPAS, LIMIT_RANGES, QUOTAS];
   return (await Promise.all(collections.map((collection) => listObjects(api, collection, namespace, deadline)))).flat();
 }
 
