@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { GATE_FLAGS, stage } from '../support/cases.ts';
 import { onControlPlane } from '../support/e2e.ts';
 import { admit, defaulted } from '../support/offline.ts';
@@ -39,10 +39,14 @@ onControlPlane("the property tests' pods", (plane) => {
       fc.pre(JSON.stringify(expected) === JSON.stringify(defaulted(world.pod, world.objects.toReversed())));
       // The generator can put a ratio above max ÷ min, which no LimitRange may have.
       const place = await stage(kube, { id: `world-${count++}`, objects: world.objects }).catch(() => fc.pre(false));
-      const control = await kube.dryRun(asControl(place(world.pod)));
-      expect(control.ok, control.body.message).toBe(admissible(world, expected));
-      if (!control.ok) return;
-      expect(sizesOf(control.body)).toEqual(sizesOf(expected));
+      const judgedAlike = async () => {
+        const control = await kube.dryRun(asControl(place(world.pod)));
+        expect(control.ok, control.body.message).toBe(admissible(world, expected));
+        if (control.ok) expect(sizesOf(control.body)).toEqual(sizesOf(expected));
+        return control.ok;
+      };
+      // Admission reads quotas and LimitRanges from a cache, which lags the writes just above.
+      if (!(await vi.waitFor(judgedAlike, { timeout: 5000, interval: 100 }))) return;
 
       const { ok, body, warnings } = await kube.dryRun(place(world.pod));
       expect(ok, body.message).toBe(true);
