@@ -1,9 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { stringify } from 'yaml';
-import { columns } from '../../src/cli/terminal.ts';
-import { startControlPlane } from '../support/control-plane.ts';
 import { container, quota, vpaFor, workload } from '../support/objects.ts';
 import { inParallel, range, run, scratch } from '../support/processes.ts';
 import { CLI } from '../support/webhook.ts';
@@ -27,16 +24,18 @@ function objectsFor(size) {
 /** The whole command: its wall time, the CPU time that it used, and its peak resident memory. */
 async function measure(args, size) {
   const usage = join(scratch(), 'usage');
-  const hook = `import { writeFileSync } from 'node:fs';
-    process.on('exit', () => writeFileSync(${JSON.stringify(usage)}, JSON.stringify(process.resourceUsage())));`;
+  // Not maxRSS, which starts from the parent's size.
+  const hook = `import { readFileSync, writeFileSync } from 'node:fs';
+    process.on('exit', () => writeFileSync(${JSON.stringify(usage)},
+      JSON.stringify({ ...process.resourceUsage(), status: readFileSync('/proc/self/status', 'utf8') })));`;
   const started = performance.now();
   const flags = ['--import', `data:text/javascript,${encodeURIComponent(hook)}`];
   const { code, stdout, stderr } = await run(process.execPath, [...flags, CLI, ...args, '-o', 'json']);
   const ms = performance.now() - started;
   if (code !== 0 || JSON.parse(stdout).workloads.length !== size)
     throw new Error(`${args.join(' ')}: ${code} ${stderr}`);
-  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(readFileSync(usage, 'utf8'));
-  return { ms, cpuMs: (userCPUTime + systemCPUTime) / 1000, mib: maxRSS / 1024 };
+  const { status, userCPUTime, systemCPUTime } = JSON.parse(readFileSync(usage, 'utf8'));
+  return { ms, cpuMs: (userCPUTime + systemCPUTime) / 1000, mib: Number(/VmHWM:\s+(\d+)/.exec(status)[1]) / 1024 };
 }
 
 /**
@@ -77,15 +76,4 @@ export async function reportGrowth(plane) {
     }
   }
   return results;
-}
-
-if (import.meta.url === pathToFileURL(process.argv[1]).href) {
-  const plane = await startControlPlane();
-  const rows = (await reportGrowth(plane)).map(({ what, one, some, many, growth }) => [
-    what,
-    ...[one, some, many].map((each) => each.toFixed(0)),
-    growth.toFixed(1),
-  ]);
-  console.log(columns([['workloads', '1', '200', '2,000', 'growth'], ...rows]).join('\n'));
-  await plane.stop();
 }
