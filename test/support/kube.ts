@@ -1,4 +1,5 @@
 import https from 'node:https';
+import { until } from './processes.ts';
 import { send } from './tls.ts';
 
 const CLUSTER_SCOPED =
@@ -9,6 +10,8 @@ function pathOf({ apiVersion, kind, metadata = {} }, named = true) {
   const namespace = metadata.namespace && !CLUSTER_SCOPED.test(kind) ? `/namespaces/${metadata.namespace}` : '';
   return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${namespace}/${plural}${named ? `/${metadata.name}` : ''}`;
 }
+
+const isVpa = ({ kind }) => kind === 'VerticalPodAutoscaler';
 
 /** A small client that shares no code with the product, so that it can judge it. */
 export function kubeClient(server, ca, token) {
@@ -34,6 +37,18 @@ export function kubeClient(server, ca, token) {
   };
   const MERGE = 'application/merge-patch+json';
 
+  // The webhook lists VPAs from the API server's cache, which lags a write. So a write of one waits for that cache.
+  const untilCached = (vpa, resourceVersion, status) =>
+    until(
+      `the cache of VPA ${vpa.metadata.name}`,
+      async () => (await call('GET', `${pathOf(vpa)}?resourceVersion=${resourceVersion}`)).status === status,
+    );
+  const write = async (...args) => {
+    const written = await must(...args);
+    if (isVpa(written)) await untilCached(written, written.metadata.resourceVersion, 200);
+    return written;
+  };
+
   const kube = {
     call,
     pathOf,
@@ -46,15 +61,19 @@ export function kubeClient(server, ca, token) {
       (await must('GET', pathOf({ apiVersion, kind, metadata: { namespace } }, false))).items,
     /** Writes a status through its subresource. */
     create: async (object) => {
-      const created = await must('POST', pathOf(object, false), object);
+      const created = await (object.status ? must : write)('POST', pathOf(object, false), object);
       return object.status ? kube.setStatus(created, object.status) : created;
     },
-    setStatus: (object, status) => must('PATCH', `${pathOf(object)}/status`, { status }, MERGE),
-    merge: (object, patch) => must('PATCH', pathOf(object), patch, MERGE),
-    patch: (object, operations) => must('PATCH', pathOf(object), operations, 'application/json-patch+json'),
+    setStatus: (object, status) => write('PATCH', `${pathOf(object)}/status`, { status }, MERGE),
+    merge: (object, patch) => write('PATCH', pathOf(object), patch, MERGE),
+    patch: (object, operations) => write('PATCH', pathOf(object), operations, 'application/json-patch+json'),
     apply: (object, manager = 'test') =>
-      must('PATCH', `${pathOf(object)}?fieldManager=${manager}&force=true`, object, 'application/apply-patch+yaml'),
-    remove: (object) => call('DELETE', pathOf(object)),
+      write('PATCH', `${pathOf(object)}?fieldManager=${manager}&force=true`, object, 'application/apply-patch+yaml'),
+    remove: async (object) => {
+      const answer = await call('DELETE', pathOf(object));
+      if (answer.ok && isVpa(object)) await untilCached(object, 0, 404);
+      return answer;
+    },
     dryRun: (object) => call('POST', `${pathOf(object, false)}?dryRun=All`, object),
     dryRunUpdate: (object) => call('PUT', `${pathOf(object)}?dryRun=All`, object),
     namespace: (name, labels, annotations) =>
