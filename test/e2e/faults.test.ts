@@ -73,7 +73,7 @@ onControlPlane('with a proxy between the webhook and the API server', (plane) =>
       expect(warnings).toEqual([expect.stringMatching(new RegExp(`admitted unchanged \\(${cause}\\).*${detail}`))]);
       expect(await errors(cause)).toBe(before + 1);
       await expect
-        .poll(() => serve.logs().findLast(({ namespace }) => namespace === pod.metadata.namespace))
+        .poll(() => serve.reviewsIn(pod.metadata.namespace).at(-1))
         .toMatchObject({
           level: 'error',
           outcome: 'failed',

@@ -133,7 +133,9 @@ onControlPlane('reads, with 20 ms added to each', (plane) => {
       await expect.poll(() => sent > 100).toBe(true);
       // Both are new to the process: one in the flooded namespace, and one in a namespace that it has never read.
       const answers = await Promise.all([pods[20], pods[1]].map((pod) => size(pod, '5s')));
-      const [reads, seconds] = [proxy.requests.length - since, (Date.now() - started) / 1000];
+      // The heartbeat is not held to the limit.
+      const reads = proxy.requests.slice(since).filter(({ path }) => !path.includes('/leases')).length;
+      const seconds = (Date.now() - started) / 1000;
       flooding = false;
       void Promise.allSettled(flood);
       expect(unsized(answers)).toEqual([]);

@@ -216,7 +216,7 @@ onControlPlane('vpa-webhook serve', (plane) => {
     const proxy = Object.assign(await startProxy(plane), { delayMs: 500 });
     const serve = await serving([`--kubeconfig=${plane.kubeconfig('admin', proxy.url)}`]);
     const answer = serve.review(pods.shop);
-    await expect.poll(() => proxy.requests.length).toBeGreaterThan(0);
+    await expect.poll(() => proxy.requests.some(({ path }) => path.includes('/namespaces/shop'))).toBe(true);
     const exit = serve.stop('SIGTERM');
     expect([patchOf((await answer).body)[0].value, await exit]).toEqual(['300m', 0]);
     proxy.close();

@@ -58,7 +58,8 @@ export async function startServe(plane, extraFlags = [], env = {}) {
     port,
     post,
     review: (object, path = '/') => post(path, JSON.stringify(review(object))),
-
+    /** The log's lines about reviews in a namespace. The heartbeat's own lines fall anywhere among them. */
+    reviewsIn: (namespace) => child.logs().filter((line) => line.msg === 'admission' && line.namespace === namespace),
     status: (path) => send(`http://127.0.0.1:${metricsPort}${path}`),
   });
 }

@@ -191,7 +191,7 @@ export function policySuite(plane) {
     expect(annotations).toEqual({ vpaObservedContainers: '', 'vpa-webhook.io/preview': expect.any(String) });
     expect(readFileSync(`${ROOT}docs/policies.md`, 'utf8')).toContain(`\n${annotations['vpa-webhook.io/preview']}\n`);
     await expect
-      .poll(() => serve.logs().findLast(({ namespace }) => namespace === pod.metadata.namespace))
+      .poll(() => serve.reviewsIn(pod.metadata.namespace).at(-1))
       .toMatchObject({
         outcome: 'previewed',
         sizes: [
@@ -269,7 +269,7 @@ export function policySuite(plane) {
         const options = [`--kubeconfig=${plane.kubeconfig()}`, `--cache-dir=${scratch()}`];
         expect(await run(find('kubectl'), [...args, ...options])).toMatchObject({ code: 0 });
       }
-      expect(sizes((await plane.kube.dryRun(pod)).body)).toBe(`${cpu} ${memory}`);
+      await expect.poll(async () => sizes((await plane.kube.dryRun(pod)).body)).toBe(`${cpu} ${memory}`);
     });
   });
 }

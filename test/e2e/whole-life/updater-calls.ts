@@ -92,7 +92,7 @@ export function updaterCallSuite(plane) {
     expect([status, headers['retry-after']]).toEqual([429, undefined]);
     expect(body.message).toMatch(/not-worthwhile.*app cpu=250m\/1 .*maxLimitRequestRatio of 4/);
     await expect
-      .poll(() => serve.logs().at(-1))
+      .poll(() => serve.reviewsIn(pod.metadata.namespace).at(-1))
       .toMatchObject({ kind: 'eviction', pod: pod.metadata.name, outcome: 'denied', reason: 'not-worthwhile' });
     expect((await serve.status('/metrics')).text).toContain(
       'vpa_webhook_evictions_total{outcome="denied",reason="not-worthwhile"} 1',
@@ -225,19 +225,14 @@ export function updaterCallSuite(plane) {
 
     test("nobody else's eviction or resize reaches the webhook, and with the webhook dead under Fail, none is blocked", async () => {
       const { pod, template } = await repaired();
-      const before = serve.logs().length;
       expect([
         (await evict(plane.kube, pod, DRY)).status,
         sizesOf((await resize(plane.kube, pod, asking('300m'), DRY)).body),
       ]).toEqual([201, '300m/1']);
       await answerTo(pod);
-      await expect.poll(() => serve.logs().at(-1).kind).toBe('eviction');
-      expect(
-        serve
-          .logs()
-          .slice(before)
-          .filter(({ kind }) => kind !== 'Pod'),
-      ).toHaveLength(1);
+      // Lines come in order, so the updater's is the last to wait for.
+      const calls = () => serve.reviewsIn(pod.metadata.namespace).filter(({ kind }) => /eviction|resize/.test(kind));
+      await expect.poll(calls).toMatchObject([{ kind: 'eviction', outcome: 'denied' }]);
 
       const value = `https://127.0.0.1:${await freePort()}`;
       await plane.kube.patch(
@@ -251,10 +246,8 @@ export function updaterCallSuite(plane) {
     test("with release 0.1.0's RBAC, pods are sized and hidden as it did, evictions pass, and what is missing is named", async () => {
       await plane.kube.remove(named('ClusterRoleBinding', 'vpa-webhook:pods'));
       for (const object of RELEASED_RBAC) await plane.kube.apply(object);
-      await until(
-        'the old rights',
-        async () => !(await plane.as('admission').call('GET', '/api/v1/namespaces/default')).ok,
-      );
+      for (const path of ['/api/v1/namespaces/default', '/api/v1/pods'])
+        await until('the old rights', async () => !(await plane.as('admission').call('GET', path)).ok);
       const { pod, template } = await repaired();
       expect([sizesOf(pod), pod.metadata.annotations.vpaObservedContainers]).toEqual(['250m/1', '']);
       expect((await plane.kube.dryRun(template)).warnings.join()).toMatch(
