@@ -50,7 +50,7 @@ onControlPlane("the property tests' pods", (plane) => {
 
       const { ok, body, warnings } = await kube.dryRun(place(world.pod));
       expect(ok, body.message).toBe(true);
-      expect(sizesOf(body)).toEqual(sizesOf((await admit(expected, world.objects)).stored));
+      expect(sizesOf(body), warnings.join('\n')).toEqual(sizesOf((await admit(expected, world.objects)).stored));
       repaired += warnings.some((warning) => warning.includes('adjusted to fit'));
     });
     await fc.assert(holds, { seed: 5, numRuns: RUNS });
