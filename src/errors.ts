@@ -44,6 +44,18 @@ export class MalformedError extends Error {
   override readonly name = 'MalformedError';
 }
 
+/** An object that is malformed in one field. `what` names the object. */
+export class FieldError extends MalformedError {
+  readonly field: string;
+  readonly fault: string;
+
+  constructor(what: string, field: string, fault: string) {
+    super(`${what}: ${field}: ${fault}`);
+    this.field = field;
+    this.fault = fault;
+  }
+}
+
 /** A fault that the user can mend. Its message is one line that names the cause and the setting to change. */
 export class SettingError extends Error {
   override readonly name = 'SettingError';

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { toDotPath } from 'zod/v4/core';
 import en from 'zod/v4/locales/en.js';
-import { MalformedError } from '../errors.ts';
+import { FieldError, MalformedError } from '../errors.ts';
 import { MILLI, parseQuantity, type Quantity, roundUp } from './quantity.ts';
 
 export interface Fault {
@@ -23,7 +23,9 @@ export function parse<T>(schema: z.ZodMiniType<T>, input: unknown, what: string)
   const result = check(schema, input);
   if ('value' in result) return result.value;
   const [fault] = result.faults;
-  throw new MalformedError([what, fault?.field, fault?.message].filter(Boolean).join(': '));
+  throw fault?.field
+    ? new FieldError(what, fault.field, fault.message)
+    : new MalformedError(`${what}: ${fault?.message}`);
 }
 
 /** A field that may be left out. Kubernetes reads null the same way. */

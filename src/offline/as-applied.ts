@@ -1,4 +1,4 @@
-import { MalformedError } from '../errors.ts';
+import { FieldError, MalformedError } from '../errors.ts';
 import { withDefaults } from '../kube/defaults.ts';
 import { parseLimitRange } from '../kube/limit-range.ts';
 import type { Manifest } from '../kube/manifest.ts';
@@ -31,23 +31,25 @@ export function asApplied(written: Manifest): { object: Manifest } | InputProble
     return NAMELESS;
   const lacks = missingPart(object);
   if (lacks) return { code: 'incomplete', message: `it has no ${lacks}, so it is a patch, or is not complete` };
-  try {
-    checkNames(object);
-    parseAsItsKind(object);
-    return { object };
-  } catch (error) {
-    if (!(error instanceof MalformedError)) throw error;
-    return toProblem(error, object);
-  }
+  return (
+    problemIn(object, checkNames) ??
+    problemIn(object, parseAsItsKind) ??
+    problemIn(object, checkPod, templatePathOf(object)) ?? { object }
+  );
 }
 
-function toProblem({ message }: MalformedError, object: Manifest): InputProblem {
-  // The parsers' messages are `what: field: fault`.
-  const [, what, path, fault] = /^(.+?): (\S+): (.*)$/.exec(message) ?? [];
-  if (!path || !fault) return { code: 'malformed', message };
-  const field = [...(what === 'the pod' ? templatePathOf(object) : []), path].join('.');
-  const isUnrendered = hasPlaceholder(fieldAt(object, toPath(field).join('.')));
-  return isUnrendered ? TEMPLATE : { code: 'malformed', field, message: fault };
+/** What `check` finds wrong. The fields that it names lie under `root`. */
+function problemIn(object: Manifest, check: (object: Manifest) => void, root: string[] = []): InputProblem | undefined {
+  try {
+    check(object);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof MalformedError)) throw error;
+    if (!(error instanceof FieldError)) return { code: 'malformed', message: error.message };
+    const field = [...root, error.field].join('.');
+    const isUnrendered = hasPlaceholder(fieldAt(object, toPath(field).join('.')));
+    return isUnrendered ? TEMPLATE : { code: 'malformed', field, message: error.fault };
+  }
 }
 
 function missingPart(object: Manifest): string | undefined {
@@ -73,11 +75,14 @@ function parseAsItsKind(object: Manifest): void {
   if (isCore(object, 'LimitRange')) parseLimitRange(object);
   if (isCore(object, 'ResourceQuota')) parseQuota(object);
   if (builtInOwner(object)) parseBuiltInOwner(refTo(object), object);
+}
+
+function checkPod(object: Manifest): void {
   const pod = isCore(object, 'Pod') ? object : podFromTemplate(object);
   if (!pod && builtInOwner(object)) throw new MalformedError('its pod template has no list of containers');
   const containers = pod ? parsePod(withDefaults(pod, [], 'written')).containers : [];
   const misnamed = containers.findIndex(({ name }) => !isDnsLabel(name));
-  if (misnamed >= 0) throw new MalformedError(`the pod: spec.containers[${misnamed}].name: ${NAME_RULE}`);
+  if (misnamed >= 0) throw new FieldError('the pod', `spec.containers[${misnamed}].name`, NAME_RULE);
 }
 
 function defaultsOf(object: Manifest): object {

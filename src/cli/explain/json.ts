@@ -31,17 +31,16 @@ function explanationJson({ advice, notes, ...rest }: Explanation): Record<string
   };
 }
 
-function vpaFinding({ code, message, object, field, location }: Finding): object[] {
+function vpaFinding({ code, detail, object, field, location }: Finding): object[] {
   if (code !== 'vpa-denied' && code !== 'vpa-warning') return [];
-  const vpa = object?.metadata.name;
   return [
     {
       code,
       severity: code === 'vpa-denied' ? 'invalid' : 'warning',
       place: location && placeOf(location),
-      vpa,
+      vpa: object?.metadata.name,
       field,
-      message: message.slice(`VPA ${vpa}: ${field}: `.length),
+      message: detail,
     },
   ];
 }

@@ -3,7 +3,6 @@ import { nameOf } from '../../kube/owner.ts';
 import { isObject } from '../../kube/schema.ts';
 import { fieldAt, isCore, refTo, templatePathOf } from '../../kube/template.ts';
 import { type InputProblem, isNoObjectCode, type Location, toPath } from '../../offline/input.ts';
-
 import { POLICIES_PATH, validateVpa } from '../../vpa/validation/validate.ts';
 import { isVpa } from '../../vpa/vpa.ts';
 import type { Risk } from '../remark.ts';
@@ -30,6 +29,8 @@ export interface Finding {
   readonly weight: Weight;
   /** It names the object. */
   readonly message: string;
+  /** What is wrong with `field`, without the names that `message` begins with. */
+  readonly detail?: string;
   readonly fix?: string;
   readonly object?: Manifest;
   readonly field?: string;
@@ -70,7 +71,13 @@ function objectFindings({ files, options }: Source): Finding[] {
   return [...(files?.locations ?? [])].flatMap(([object, location]) => {
     const found = isVpa(object) ? judgeVpa(object, options) : memoryInMilli(object, containerAmounts(object));
     const name = isVpa(object) ? `VPA ${object.metadata.name}` : nameOf(refTo(object));
-    return found.map((each) => ({ ...each, message: `${name}: ${each.field}: ${each.message}`, object, location }));
+    return found.map((each) => ({
+      ...each,
+      message: `${name}: ${each.field}: ${each.message}`,
+      detail: each.message,
+      object,
+      location,
+    }));
   });
 }
 

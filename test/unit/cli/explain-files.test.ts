@@ -93,6 +93,11 @@ describe('in a folder, the rest is explained beside', () => {
   });
 });
 
+test('a malformed field is found at its line, whatever its key holds', async () => {
+  const folder = folderOf({ 'app.yaml': withCpu('half').replace('cpu:', '"cpu ":') });
+  expect((await explainJson(folder, '-f', 'app.yaml')).found).toEqual(['app.yaml:20 error malformed']);
+});
+
 test('a malformed object in a file that was asked for by name fails the run, and hides no other', async () => {
   const folder = folderOf({ 'all.yaml': `${withCpu('half')}---\n${APP}` });
   expect(await explainJson(folder, '-f', 'all.yaml')).toMatchObject({
