@@ -4,7 +4,8 @@ import { join, relative, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { FileError } from '../errors.ts';
 
-export const STANDARD_INPUT = '-';
+const STANDARD_INPUT = '-';
+export const STANDARD_INPUT_NAME = 'standard input';
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 
 export interface FileEntry {
@@ -13,6 +14,11 @@ export interface FileEntry {
   readonly named: boolean;
   /** Why it is not read as a manifest. */
   readonly passedOver?: 'hidden' | 'extension' | 'linked-folder';
+}
+
+/** What a message calls the file at a path. */
+export function fileNameOf(path: string): string {
+  return path === STANDARD_INPUT ? STANDARD_INPUT_NAME : path;
 }
 
 const MANIFEST = /\.(?:ya?ml|json)$/i;

@@ -1,4 +1,5 @@
 import type { Manifest } from '../kube/manifest.ts';
+import { nameOf } from '../kube/owner.ts';
 import type { Path } from './yaml.ts';
 
 /** Where something was written. */
@@ -50,6 +51,11 @@ export interface Input {
 
 export function atLine(file: string, named: boolean, line = 1): Location {
   return { file, named, lineOf: () => line };
+}
+
+/** `Kind/name` of an object whose name is not yet checked, or its kind alone if it has none to show. */
+export function nameAsWritten({ kind, metadata: { name } }: Manifest): string {
+  return name && typeof name !== 'object' ? nameOf({ kind, name }) : kind;
 }
 
 /** `file:line` */

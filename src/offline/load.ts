@@ -1,11 +1,9 @@
 import { basename, dirname, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { FileError, messageOf } from '../errors.ts';
-import { nameOf } from '../kube/owner.ts';
 import { check, optional } from '../kube/schema.ts';
-import { refTo } from '../kube/template.ts';
-import { type FileEntry, filesAt, readBounded, STANDARD_INPUT } from './files.ts';
-import { atLine, type Input, type InputProblem, placeOf } from './input.ts';
+import { type FileEntry, fileNameOf, filesAt, readBounded } from './files.ts';
+import { atLine, type Input, type InputProblem, nameAsWritten, placeOf } from './input.ts';
 import { mayHoldWorkload } from './kinds.ts';
 import { decode, parseManifests } from './parse.ts';
 import { parseDocument } from './yaml.ts';
@@ -51,7 +49,7 @@ const PASSED_OVER = {
 
 /** Adds to `patches` the files that a kustomization applies as such. */
 async function readEntry({ path, named, passedOver }: FileEntry, patches: Set<string>): Promise<Input> {
-  const file = path === STANDARD_INPUT ? 'standard input' : path;
+  const file = fileNameOf(path);
   const only = (code: InputProblem['code'], message: string): Input => ({
     objects: [],
     problems: [{ code, message, location: atLine(file, named) }],
@@ -93,6 +91,6 @@ function patchesIn(text: string): string[] {
 
 function asPatch(file: string, { objects }: Input): Input {
   const patch = { code: 'patch', message: 'it is a patch: pipe `kustomize build` to -f - to have it applied' } as const;
-  const problems = objects.map(({ object, location }) => ({ ...patch, location, leftOut: nameOf(refTo(object)) }));
+  const problems = objects.map(({ object, location }) => ({ ...patch, location, leftOut: nameAsWritten(object) }));
   return { objects: [], problems: problems.length > 0 ? problems : [{ ...patch, location: atLine(file, false) }] };
 }

@@ -6,7 +6,7 @@ import { nameOf } from '../kube/owner.ts';
 import { podFromTemplate, refTo } from '../kube/template.ts';
 import { asApplied } from './as-applied.ts';
 import { type Definitions, definitionsIn, isServedByItsCrd, scaleOf } from './custom-owners.ts';
-import { type InputProblem, type Located, type Location, placeOf } from './input.ts';
+import { type InputProblem, type Located, type Location, nameAsWritten, placeOf } from './input.ts';
 import { bearsOnSizes, typeProblem } from './kinds.ts';
 
 /** Manifests, as a cluster would hold them once they were applied. */
@@ -49,7 +49,7 @@ export function offlineCluster(located: readonly Located[], namespace?: string):
 }
 
 function take(written: Manifest, definitions: Definitions): { object?: Manifest; problem?: InputProblem } {
-  const name = nameOf(refTo(written));
+  const name = nameAsWritten(written);
   const applied = asApplied(written);
   if (!('object' in applied)) {
     const message = [name, applied.field, applied.message].filter(Boolean).join(': ');

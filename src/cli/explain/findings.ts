@@ -2,6 +2,7 @@ import { isAbsolute, relative, sep } from 'node:path';
 import type { Finding } from '../../explain/check/findings.ts';
 import { nameOf } from '../../kube/owner.ts';
 import { refTo } from '../../kube/template.ts';
+import { STANDARD_INPUT_NAME } from '../../offline/files.ts';
 import { toPath } from '../../offline/input.ts';
 import { VERSION } from '../../version.ts';
 import { labelled, printable } from '../terminal.ts';
@@ -59,7 +60,7 @@ export function asText(findings: readonly Shown[]): string[] {
 
 /** Both formats want a path from the repository's root, which is taken to be the working directory. */
 function inRepository(file: string | undefined): string | undefined {
-  if (!file || file === 'standard input') return undefined;
+  if (!file || file === STANDARD_INPUT_NAME) return undefined;
   return (isAbsolute(file) ? relative('.', file) : file.replace(/^\.[/\\]/, '')).replaceAll(sep, '/');
 }
 

@@ -1,6 +1,7 @@
 import { FileError } from '../../errors.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { MUTATION_POLICY } from '../../manifests/names.ts';
+import { fileNameOf } from '../../offline/files.ts';
 import { type Input, type InputProblem, isNoObjectCode, placeOf } from '../../offline/input.ts';
 import { type LoadOptions, loadManifests } from '../../offline/load.ts';
 import { offlineCluster } from '../../offline/offline-cluster.ts';
@@ -19,16 +20,17 @@ export interface FilesRequest extends LoadOptions {
 
 export async function openFiles(request: FilesRequest): Promise<Source> {
   const { paths, wanted } = request;
+  const fileNames = paths.map(fileNameOf).join(', ');
   const input = await loadManifests(paths, request);
   // A guard that has checked nothing must not pass. A file that should have held an object is a finding of its own.
   if (input.objects.length === 0 && input.problems.every(({ code }) => isNoObjectCode(code))) {
     const { location, message } = input.problems.find(({ code }) => code !== 'no-object') ?? {};
     const example = location ? ` (${placeOf(location)}: ${message})` : '';
-    throw new FileError(paths.join(', '), `no Kubernetes object was found${example}`);
+    throw new FileError(fileNames, `no Kubernetes object was found${example}`);
   }
   const source = sourceOf(input, request);
   if (!wanted) return source;
-  const subject = findSubject(source, wanted, paths);
+  const subject = findSubject(source, wanted, fileNames);
   return { ...source, subject, namespace: subject.metadata.namespace };
 }
 
@@ -54,7 +56,7 @@ export function sourceOf(
   };
 }
 
-function findSubject({ reader, namespace, files }: Source, wanted: Wanted, paths: readonly string[]): Manifest {
+function findSubject({ reader, namespace, files }: Source, wanted: Wanted, fileNames: string): Manifest {
   const aliasesOf = (kind: string): (string | undefined)[] => [
     `${kind.toLowerCase()}s`,
     BUILT_IN.find((each) => each.kind === kind)?.shortName,
@@ -78,5 +80,5 @@ function findSubject({ reader, namespace, files }: Source, wanted: Wanted, paths
   };
   const problem = files?.problems.find(isAbout);
   if (problem?.location) throw new FileError(placeOf(problem.location), problem.message);
-  throw new Error(`${asked} is not in ${paths.join(', ')}${namespace ? `, in namespace ${namespace}` : ''}`);
+  throw new Error(`${asked} is not in ${fileNames}${namespace ? `, in namespace ${namespace}` : ''}`);
 }

@@ -52,8 +52,20 @@ describe('explain -f', () => {
   });
 
   test.for([
+    ['{}', 'Deployment'],
+    ['{name: ""}', 'Deployment'],
+    ['{name: {a: b}}', 'Deployment'],
+    ['{name: 12}', 'Deployment/12'],
+  ])('calls a Deployment with the metadata %s "%s"', async ([metadata, called]) => {
+    const spec = '{selector: {}, template: {spec: {containers: [{name: app}]}}}';
+    const input = `{apiVersion: apps/v1, kind: Deployment, metadata: ${metadata}, spec: ${spec}}`;
+    const { stdout } = await cli(['explain', '-f', '-'], { input });
+    expect(stdout).toMatch(new RegExp(`standard input:1: ${called}: .*name`));
+  });
+
+  test.for([
     [['-f', 'no-such.yaml'], '', /no-such.yaml: ENOENT/],
-    [['-f', '-'], '# nothing\n', /no Kubernetes object/],
+    [['-f', '-'], '# nothing\n', /standard input: no Kubernetes object/],
     [['-f', '-'], 'a: 1\nb: [\n', /standard input:3: .*unexpected end/],
     [['--exclude=a'], '', /--exclude is for files/],
     [
@@ -61,7 +73,7 @@ describe('explain -f', () => {
       shop.replace('cpu: 100m', 'cpu: 100 m'),
       /standard input:2: .*containers\[0\].resources.requests.cpu: not a quantity/,
     ],
-    [['deploy/other', '-f', '-'], shop, /deploy\/other is not in/],
+    [['deploy/other', '-f', '-'], shop, /deploy\/other is not in standard input/],
     [
       ['deploy/shop', '-f', '-'],
       `${shop}---\n${shop.replaceAll('store', 'staging')}`,
