@@ -101,7 +101,7 @@ variable "max_allowed_cpu_boost" {
 }
 
 variable "guards" {
-  description = "Standard lets no limit fall, waits a day before it shrinks a pod, yields to HPAs, and spares marked pods."
+  description = "Standard never lowers a limit, waits a day before shrinking, defers to HPAs, and respects do-not-disrupt."
   type        = string
   default     = null
 
@@ -112,7 +112,7 @@ variable "guards" {
 }
 
 variable "mode" {
-  description = "Preview and off change no size; set for the installation, they also deny nothing and leave the Lease alone."
+  description = "Enforce sizes pods, preview only reports the sizes, and off does neither."
   type        = string
   default     = "enforce"
   nullable    = false
@@ -216,7 +216,7 @@ variable "memory_limit" {
 }
 
 variable "cpu_request" {
-  description = "Bounds for a CPU request: min=B, max=B or both, where B is a quantity or a percentage of what the pod was written with."
+  description = "Bounds for a CPU request: min=B, max=B or both, where B is a quantity or a percentage of the original."
   type        = string
   default     = null
 
@@ -247,7 +247,7 @@ variable "cpu_request" {
 }
 
 variable "memory_request" {
-  description = "Bounds for a memory request: min=B, max=B or both, where B is a quantity or a percentage of what the pod was written with."
+  description = "Bounds for a memory request: min=B, max=B or both, where B is a quantity or a percentage of the original."
   type        = string
   default     = null
 
@@ -289,7 +289,7 @@ variable "learning_period" {
 }
 
 variable "heap" {
-  description = "Protect keeps the memory limit of a container that fixes its heap, as with -Xmx."
+  description = "Protect keeps the memory limit of a container with a fixed heap, such as -Xmx1g."
   type        = string
   default     = null
 
@@ -300,7 +300,7 @@ variable "heap" {
 }
 
 variable "hpa" {
-  description = "Hold leaves a resource as written while an HPA scales the workload on that resource's utilization."
+  description = "Hold leaves a resource unchanged if an HPA scales the workload on that resource's utilization."
   type        = string
   default     = null
 
@@ -311,7 +311,7 @@ variable "hpa" {
 }
 
 variable "pod_max" {
-  description = "What a pod's requests may grow to in all, so that it fits a node: cpu=Q, memory=Q or both."
+  description = "The most that a pod's total requests may grow to, so that it fits a node: cpu=Q, memory=Q or both."
   type        = string
   default     = null
 

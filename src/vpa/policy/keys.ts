@@ -25,7 +25,7 @@ export interface PolicyKey {
 const ANYWHERE = ['vpa', 'workload', 'namespace'] as const;
 const LIMIT = { default: 'proportional', standard: 'keep-gap', holders: ANYWHERE, perContainer: true } as const;
 const REQUEST = { holders: ANYWHERE, perContainer: true } as const;
-const BOUNDS_HELP = 'min=B, max=B or both, where B is a quantity or a percentage of what the pod was written with';
+const BOUNDS_HELP = 'min=B, max=B or both, where B is a quantity or a percentage of the original';
 
 export const AUTO_VPA_MODES = ['Off', 'Initial', 'Recreate', 'InPlaceOrRecreate', 'InPlace', 'Auto'] as const;
 
@@ -38,13 +38,13 @@ export const POLICY_KEYS = {
     syntax: oneOf('none', 'standard'),
     default: 'none',
     holders: ANYWHERE,
-    help: 'standard lets no limit fall, waits a day before it shrinks a pod, yields to HPAs, and spares marked pods',
+    help: 'standard never lowers a limit, waits a day before shrinking, defers to HPAs, and respects do-not-disrupt',
   },
   mode: {
     syntax: oneOf('enforce', 'preview', 'off'),
     default: 'enforce',
     holders: ['pod', ...ANYWHERE],
-    help: 'preview and off change no size; set for the installation, they also deny nothing and leave the Lease alone',
+    help: 'enforce sizes pods, preview only reports the sizes, and off does neither',
     webhookOnly: { when: 'set', why: 'its mode is not enforce' },
   },
   cpuLimit: { ...LIMIT, syntax: limitRule('cpu'), help: `how a CPU limit follows its request: ${LIMIT_SYNTAX}` },
@@ -67,19 +67,19 @@ export const POLICY_KEYS = {
     syntax: oneOf('protect', 'ignore'),
     default: 'protect',
     holders: ANYWHERE,
-    help: 'protect keeps the memory limit of a container that fixes its heap, as with -Xmx',
+    help: 'protect keeps the memory limit of a container with a fixed heap, such as -Xmx1g',
   },
   hpa: {
     syntax: oneOf('hold', 'ignore'),
     default: 'ignore',
     standard: 'hold',
     holders: ANYWHERE,
-    help: "hold leaves a resource as written while an HPA scales the workload on that resource's utilization",
+    help: "hold leaves a resource unchanged if an HPA scales the workload on that resource's utilization",
   },
   podMax: {
     syntax: podTotals,
     holders: ANYWHERE,
-    help: "what a pod's requests may grow to in all, so that it fits a node: cpu=Q, memory=Q or both",
+    help: "the most that a pod's total requests may grow to, so that it fits a node: cpu=Q, memory=Q or both",
     webhookOnly: { when: 'set', why: 'pod-max counts overhead and sidecars, which its template does not show' },
   },
   quotaShare: {
