@@ -14,13 +14,8 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { FilterPattern, type ILogGroup, MetricFilter } from 'aws-cdk-lib/aws-logs';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
-import {
-  METRIC_DIMENSION,
-  METRIC_NAMESPACE,
-  METRICS,
-  REASON_DIMENSION,
-  SIZE_FAILING,
-} from '../src/telemetry/metric-names.ts';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS, REASON_DIMENSION } from '../src/telemetry/metric-names.ts';
+import { SIZE_FAILING } from '../src/vpa/running/trial.ts';
 
 const period = Duration.minutes(1);
 

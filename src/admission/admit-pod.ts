@@ -51,6 +51,7 @@ export async function admitPod(
       workload: top && nameOf(top),
       vpa: isSkipped ? undefined : decision.vpa.name,
       sizes,
+      received,
       failure: troubles.failure,
       warnings: [...troubles.warnings, ...warnings],
       patch: podPatch(received, isSkipped ? asSkipped(pod, decision, options) : decision.sized),

@@ -40,6 +40,8 @@ export interface Verdict extends ReviewResponse {
   /** The name of a pod that exists. */
   readonly pod?: string;
   readonly sizes?: readonly SizeChange[];
+  /** A new pod as it came. On a second call it already has our sizes, and not those that `sizes` start from. */
+  readonly received?: Pod;
   /** What went wrong, even if a cached answer made up for it. */
   readonly failure?: Failure;
 }

@@ -5,6 +5,7 @@ import type { Updater } from '../installation/updater.ts';
 import type { Source } from '../survey/source.ts';
 import { millisecondsOf, updaterFor } from '../survey/updater.ts';
 import { isFinished } from '../survey/workloads.ts';
+import { SIZE_FAILING } from '../vpa/running/trial.ts';
 import { atMost, type CheckOutcome, note, ok, someOf, warn } from './outcome.ts';
 import { podsIn, revertCommand } from './pods.ts';
 
@@ -43,7 +44,7 @@ export async function reviewPods(source: Source): Promise<Reviews> {
 export function checkTrials({ refused, unjudged }: Reviews): CheckOutcome[] {
   const stuck = new Map<string, CheckOutcome>();
   for (const { namespace, verdicts } of refused) {
-    const { workload, message } = verdicts.find(({ reason }) => reason === 'size-failing') ?? {};
+    const { workload, message } = verdicts.find(({ reason }) => reason === SIZE_FAILING) ?? {};
     if (!workload) continue;
     const fix = `raise the VPA's minAllowed, or set guards: standard; to go back now, ${revertCommand(namespace, workload)}`;
     stuck.set(

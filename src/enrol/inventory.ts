@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { ApiReads } from '../cluster/client/api.ts';
-import { VPAS } from '../cluster/readers/collections.ts';
+import { NAMESPACES, VPAS } from '../cluster/readers/collections.ts';
 import { fieldOf } from '../cluster/readers/raw-json.ts';
 import type { Collection } from '../cluster/readers/snapshot.ts';
 import { controllerRef, type OwnerRef } from '../kube/owner.ts';
@@ -68,8 +68,6 @@ export function toVpaEntry(json: unknown): VpaEntry {
     updateMode: fieldOf(json, 'spec', 'updatePolicy', 'updateMode'),
   };
 }
-
-const NAMESPACES = { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces' };
 
 /** Six lists, of metadata alone but for the VPAs. It rejects unless each came whole: what is missed would be deleted. */
 export async function readInventory(api: ApiReads, deadline: number, namespace?: string): Promise<Inventory> {

@@ -11,6 +11,7 @@ import { annotate } from '../survey/risks/subject.ts';
 import type { Survey } from '../survey/survey.ts';
 import { isStoredPod } from '../survey/workloads.ts';
 import { recordOf, sizeLine } from '../vpa/annotations/record.ts';
+import { SIZE_FAILING } from '../vpa/running/trial.ts';
 import { attemptsOn } from './updater.ts';
 
 /** Why a pod, or the pods of a workload, are not well. Each kind is told of the first pod that shows it. */
@@ -42,7 +43,7 @@ async function failingSize(pods: readonly Manifest[], survey: Survey): Promise<R
   const oneOfEachSize = new Map(ready.length < pods.length ? ready.map((pod) => [sizeOf(pod), pod]) : []);
   for (const pod of oneOfEachSize.values()) {
     const { attempts = [] } = (await attemptsOn(pod, survey)) ?? {};
-    const { message } = attempts.find(({ verdict }) => verdict?.reason === 'size-failing')?.verdict ?? {};
+    const { message } = attempts.find(({ verdict }) => verdict?.reason === SIZE_FAILING)?.verdict ?? {};
     if (message) return [{ code: 'size-failing', message, fix: WAY_OUT }];
   }
   return [];

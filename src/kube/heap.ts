@@ -14,13 +14,14 @@ export interface FixedHeap {
 
 /** Each option that fixes a heap has one of these in it. The mutation policy looks for the same. */
 export const HEAP_MARKERS = ['-Xmx', 'MaxHeapSize', 'old-space-size', 'old_space_size', 'GOMEMLIMIT'];
+const MARKED = new RegExp(HEAP_MARKERS.join('|'));
 
 const FIXING =
   /(?:-Xmx|-XX:MaxHeapSize=|(?<node>--max[-_]old[-_]space[-_]size[= ])|GOMEMLIMIT=(?!off\b|\s|$))(?<digits>\d{0,18})(?<unit>[kmgtKMGT]?)[^\s'"}]{0,64}/g;
 const BY_PERCENTAGE = /MaxRAM(Percentage|Fraction)|max[-_]old[-_]space[-_]size[-_]percentage/;
 
 function listAt(container: unknown, field: string): unknown[] {
-  const list = fieldAt(container, field);
+  const list = isObject(container) && container[field];
   return Array.isArray(list) ? list : [];
 }
 
@@ -63,10 +64,10 @@ export function takesHeapFromLimit(container: unknown): boolean {
 
 /** True for every container that fixes its heap, and for a few that only seem to. */
 export function mayFixHeap(container: unknown): boolean {
-  const env = listAt(container, 'env').flatMap((variable) =>
-    isObject(variable) ? [variable.name, variable.value] : [],
-  );
-  return [...listAt(container, 'command'), ...listAt(container, 'args'), ...env].some(
-    (text) => typeof text === 'string' && HEAP_MARKERS.some((marker) => text.includes(marker)),
+  const isMarked = (text: unknown): boolean => typeof text === 'string' && MARKED.test(text);
+  return (
+    listAt(container, 'command').some(isMarked) ||
+    listAt(container, 'args').some(isMarked) ||
+    listAt(container, 'env').some((each) => isObject(each) && (isMarked(each.name) || isMarked(each.value)))
   );
 }

@@ -11,6 +11,7 @@ export interface Quantity {
 
 export const MILLI = 1_000_000n;
 export const WHOLE = 1_000_000_000n;
+export const MEBI = 2n ** 20n * WHOLE;
 export const MAX_INT64 = 2n ** 63n - 1n;
 
 const DECIMAL_SUFFIXES = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];

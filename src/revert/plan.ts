@@ -1,6 +1,6 @@
 import { targetOf, walkOwners } from '../admission/owners.ts';
 import type { ApiReads } from '../cluster/client/api.ts';
-import { LIMIT_RANGES, PODS, UNFINISHED, VPAS } from '../cluster/readers/collections.ts';
+import { LIMIT_RANGES, NAMESPACES, PODS, UNFINISHED, VPAS } from '../cluster/readers/collections.ts';
 import type { ObjectReader } from '../cluster/readers/object-reader.ts';
 import { listObjects, snapshotReader } from '../cluster/readers/snapshot.ts';
 import { messageOf } from '../errors.ts';
@@ -47,7 +47,7 @@ export async function planRevert(
 ): Promise<{ reversals: Reversal[]; notes: string[] }> {
   const [namespaceExists, pods, ...lists] = await Promise.all([
     // A team's own rights may not cover the Namespace itself.
-    api.get({ apiVersion: 'v1', plural: 'namespaces', name: namespace }, deadline).catch(() => true),
+    api.get({ ...NAMESPACES, name: namespace }, deadline).catch(() => true),
     api.list({ ...PODS, namespace }, deadline, toRunningPod, { fieldSelector: UNFINISHED }),
     ...[VPAS, LIMIT_RANGES, ...BUILT_IN_OWNERS].map((kind) => listObjects(api, kind, namespace, deadline)),
   ]);

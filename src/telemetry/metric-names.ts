@@ -5,9 +5,6 @@ export const METRIC_DIMENSION = 'service';
 /** `DisruptionsRefused` also has this. Its values are the refusals' codes, which no caller chooses. */
 export const REASON_DIMENSION = 'reason';
 
-/** The refusal that means that a workload is stuck on a size at which it cannot run. */
-export const SIZE_FAILING = 'size-failing';
-
 export const METRICS = {
   sized: 'PodsSized',
   unsized: 'PodsUnsizedByError',

@@ -8,7 +8,8 @@ export const HPAS = {
   kind: 'HorizontalPodAutoscaler',
   plural: 'horizontalpodautoscalers',
 };
-export const PODS = { apiVersion: 'v1', plural: 'pods' };
+export const PODS = { apiVersion: 'v1', kind: 'Pod', plural: 'pods' };
+export const NAMESPACES = { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces' };
 
 /** Selects the pods that are running, or are yet to. */
 export const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';

@@ -17,7 +17,7 @@ import { policyAnnotationsOf } from '../../vpa/policy/annotations.ts';
 import { type Address, type ApiReads, actionOf } from '../client/api.ts';
 import { certificatesIn } from '../client/certificates.ts';
 import { type CacheOptions, DEFAULT_TTL_MS, ReadCache } from './cache.ts';
-import { HPAS, LIMIT_RANGES, PODS, QUOTAS } from './collections.ts';
+import { HPAS, LIMIT_RANGES, NAMESPACES, PODS, QUOTAS } from './collections.ts';
 import { OwnerReads } from './owner-reads.ts';
 import { PodReads } from './pod-reads.ts';
 import { Verifier } from './verify.ts';
@@ -74,7 +74,7 @@ export class LiveReader implements ClusterReader {
   }
 
   namespaceAnnotations(name: string, context: ReadContext): Promise<Labels> {
-    const address = { apiVersion: 'v1', plural: 'namespaces', name };
+    const address = { ...NAMESPACES, name };
     return this.#cache.get(`${name}/namespace`, context, {
       action: () => actionOf(address),
       lane: this.#vpas.laneOf(name),

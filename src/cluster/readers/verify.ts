@@ -5,12 +5,10 @@ import { BUILT_IN_OWNERS } from '../../kube/owner.ts';
 import { type Address, type ApiReads, actionOf } from '../client/api.ts';
 import { byDeadline } from '../client/deadline.ts';
 import { failedWith } from '../client/statuses.ts';
-import { HPAS, LIMIT_RANGES, PODS, QUOTAS, VPAS } from './collections.ts';
+import { HPAS, LIMIT_RANGES, NAMESPACES, PODS, QUOTAS, VPAS } from './collections.ts';
 
 /** It does not exist, so nothing that a tenant stores or serves takes part. A 404 proves a right as an object would. */
 const NO_NAMESPACE = PROBE_NAME;
-
-const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces' };
 
 /** A made-up kind stands for all that have a /scale. */
 const ANY_SCALE = { apiVersion: 'vpa-webhook.io/v1', plural: 'anyowners', subresource: 'scale' };

@@ -1,5 +1,6 @@
 import type { ApiReads } from '../../cluster/client/api.ts';
 import { allServedKinds } from '../../cluster/client/discovery.ts';
+import { HPAS, NAMESPACES, PODS } from '../../cluster/readers/collections.ts';
 import { type Collection, listObjects, listRules, listSlim } from '../../cluster/readers/snapshot.ts';
 import { messageOf } from '../../errors.ts';
 import type { Manifest } from '../../kube/manifest.ts';
@@ -13,7 +14,6 @@ import { isVpa } from '../../vpa/vpa.ts';
 import { configMapsOf } from '../risks/environment.ts';
 import type { Live, Note } from '../source.ts';
 import { type OrNote, readUpstream, requestedOfNodes } from './live.ts';
-import { PODS } from './wanted.ts';
 
 export interface ListRequest {
   /** Undefined for all. */
@@ -25,16 +25,10 @@ export interface ListRequest {
   readonly onProgress?: (done: number, total: number) => void;
 }
 
-export const NAMESPACES = { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces' };
 const NODES = { apiVersion: 'v1', kind: 'Node', plural: 'nodes' };
 const RUNTIME_CLASSES = { apiVersion: 'node.k8s.io/v1', kind: 'RuntimeClass', plural: 'runtimeclasses' };
 const BUDGETS = { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', plural: 'poddisruptionbudgets' };
 const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps' };
-const AUTOSCALERS = {
-  apiVersion: 'autoscaling/v2',
-  kind: 'HorizontalPodAutoscaler',
-  plural: 'horizontalpodautoscalers',
-};
 
 /** A few lists, and no read for each workload. What only adds to an explanation may fail, and is noted. */
 export async function listForExplaining(
@@ -68,7 +62,7 @@ export async function listForExplaining(
     // The reader asks once for a Namespace that is not listed, and the decision says if it may not.
     listSlim(api, NAMESPACES, undefined, deadline, (each) => each, fieldSelector).catch(() => []),
     orElse('pods are not checked against nodes', listSlim(api, NODES, undefined, deadline, slimNode)),
-    orElse('HPAs are not checked', listObjects(api, AUTOSCALERS, namespace, deadline)),
+    orElse('HPAs are not checked', listObjects(api, HPAS, namespace, deadline)),
     orElse('disruption budgets are not checked', listObjects(api, BUDGETS, namespace, deadline)),
     orElse(
       'a heap that a ConfigMap sets is not seen',

@@ -1,5 +1,5 @@
 import type { ApiReads } from '../../cluster/client/api.ts';
-import { UNFINISHED } from '../../cluster/readers/collections.ts';
+import { PODS, UNFINISHED } from '../../cluster/readers/collections.ts';
 import { listSlim } from '../../cluster/readers/snapshot.ts';
 import { LEASE_SECONDS } from '../../installation/lease.ts';
 import { whyNoMetrics } from '../../installation/metrics-api.ts';
@@ -11,7 +11,6 @@ import { fieldAt } from '../../kube/template.ts';
 import { requestsOf } from '../risks/nodes.ts';
 import type { Live } from '../source.ts';
 import { isTrue, millisecondsOf } from '../updater.ts';
-import { PODS } from './wanted.ts';
 
 /** Notes a read that fails, by what is lost without it. */
 export type OrNote = <T>(loss: string, read: Promise<T>) => Promise<T | undefined>;

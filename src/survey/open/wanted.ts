@@ -1,3 +1,4 @@
+import { PODS } from '../../cluster/readers/collections.ts';
 import type { Collection } from '../../cluster/readers/snapshot.ts';
 import { groupOf } from '../../kube/names.ts';
 import { BUILT_IN_OWNERS } from '../../kube/owner.ts';
@@ -9,8 +10,10 @@ export interface Wanted {
   readonly name: string;
 }
 
-export const PODS = { apiVersion: 'v1', kind: 'Pod', plural: 'pods', shortName: 'po' };
-export const BUILT_IN: readonly (Collection & { shortName?: string })[] = [...BUILT_IN_OWNERS, PODS];
+export const BUILT_IN: readonly (Collection & { shortName?: string })[] = [
+  ...BUILT_IN_OWNERS,
+  { ...PODS, shortName: 'po' },
+];
 
 export function isOfType(
   type: string,

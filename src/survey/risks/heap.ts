@@ -1,11 +1,9 @@
 import { fixedHeapOf } from '../../kube/heap.ts';
 import { rawContainer } from '../../kube/pod.ts';
-import { WHOLE } from '../../kube/quantity.ts';
+import { MEBI } from '../../kube/quantity.ts';
 import type { Risk } from '../finding.ts';
 import { launchOf } from './environment.ts';
 import { annotate, type RiskSubject, spell } from './subject.ts';
-
-const MEBI = 2n ** 20n * WHOLE;
 
 const JVM = { code: 'jvm-heap', instead: 'size the heap with -XX:MaxRAMPercentage' } as const;
 const OTHER_RUNTIMES = [

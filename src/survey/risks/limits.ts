@@ -1,4 +1,4 @@
-import { MILLI, nanosOf, WHOLE } from '../../kube/quantity.ts';
+import { MEBI, MILLI, nanosOf, WHOLE } from '../../kube/quantity.ts';
 import { type PerResource, RESOURCES, type Resource } from '../../kube/resources.ts';
 import { POLICY_PREFIX } from '../../vpa/policy/annotations.ts';
 import type { Risk } from '../finding.ts';
@@ -15,8 +15,6 @@ interface Move {
   /** The most that any node has, found only if it is asked for. */
   readonly largestNode: () => bigint;
 }
-
-const MEBI = 2n ** 20n * WHOLE;
 
 /** Few programs start, or serve a burst, within less. */
 const TIGHT: PerResource<bigint> = { cpu: 100n * MILLI, memory: 64n * MEBI };

@@ -1,5 +1,5 @@
 import type { Column, Constraint } from '../../kube/constraints.ts';
-import { greater, lesser, MAX_INT64, nanosOf, type Quantity } from '../../kube/quantity.ts';
+import { greater, lesser, MAX_INT64, MEBI, nanosOf, type Quantity } from '../../kube/quantity.ts';
 import { type Resource, type Side, type Size, sameAmount, UNIT } from '../../kube/resources.ts';
 import { scaledLimit } from '../upstream/proportion.ts';
 import { moveUntil } from './move-until.ts';
@@ -230,6 +230,6 @@ function move(
 
 // A recommendation is a count of bytes, but the bound that it gives way to usually reads best as 768Mi.
 function inFormatOf(previous: Quantity | undefined, nanos: bigint, resource: Resource): Quantity {
-  const wholeMebibytes = resource === 'memory' && nanos % (2n ** 20n * UNIT.memory) === 0n;
+  const wholeMebibytes = resource === 'memory' && nanos % MEBI === 0n;
   return { nanos, format: wholeMebibytes ? 'BinarySI' : (previous?.format ?? 'DecimalSI') };
 }

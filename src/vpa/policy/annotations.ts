@@ -32,6 +32,7 @@ export interface PolicyFault {
 }
 
 export interface Annotated {
+  readonly holder: Holder;
   readonly policies: Policies;
   readonly forContainers: ReadonlyMap<string, Policies>;
   readonly faults: readonly PolicyFault[];
@@ -58,7 +59,7 @@ export function readPolicies(
     else if (container) forContainers.set(container, { ...forContainers.get(container), ...read });
     else policies = { ...policies, ...read };
   }
-  return { policies, forContainers, faults };
+  return { holder, policies, forContainers, faults };
 }
 
 interface Place {

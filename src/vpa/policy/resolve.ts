@@ -2,7 +2,7 @@ import type { Labels } from '../../kube/selector.ts';
 import { type Annotated, type PolicyFault, readPolicies } from './annotations.ts';
 import {
   type Holder,
-  keyOf,
+  NAMES_BY_KEY,
   POLICY_KEYS,
   POLICY_NAMES,
   type PolicyKey,
@@ -30,80 +30,72 @@ export interface PolicySources extends Partial<Record<Holder, Labels>> {
   readonly locked?: readonly PolicyName[];
 }
 
-interface Level extends Pick<PolicyOrigin, 'level' | 'container'> {
-  readonly policies: Policies;
-}
+/** The keys that one level sets, each with its origin. */
+type Level = Partial<Resolved>;
 
-const NEAREST_FIRST = ['pod', 'vpa', 'workload', 'namespace'] as const;
+const FARTHEST_FIRST = ['namespace', 'workload', 'vpa', 'pod'] as const;
+
+function levelOf(policies: Policies, where: Omit<PolicyOrigin, 'key' | 'text'>): Level {
+  const level: Partial<Record<PolicyName, SetPolicy<unknown>>> = {};
+  for (const [key, name] of NAMES_BY_KEY) {
+    const value = policies[name];
+    if (value === undefined) continue;
+    const { syntax }: PolicyKey = POLICY_KEYS[name];
+    level[name] = { value, origin: { ...where, key, text: syntax.spell(value) } };
+  }
+  return level as Level;
+}
 
 function readAll(field: 'default' | 'standard'): Policies {
   const texts = Object.entries<PolicyKey>(POLICY_KEYS).filter(([, key]) => key[field] !== undefined);
   return Object.fromEntries(texts.map(([name, key]) => [name, key.syntax.read(key[field] ?? '')]));
 }
 
+const DEFAULTS = levelOf(readAll('default'), { level: 'default' }) as Resolved;
 const STANDARD = readAll('standard');
-const BY_DEFAULT: Level = { level: 'default', policies: readAll('default') };
-const DEFAULTS = new Map(POLICY_NAMES.map((name) => [name, nearest([BY_DEFAULT], name)]));
 
-export function resolvePolicies({ installation = {}, locked = [], ...annotations }: PolicySources): PodPolicies {
-  const holders = NEAREST_FIRST.map((holder): [Holder, Annotated] => [
-    holder,
-    readPolicies(annotations[holder], holder, locked),
-  ]);
-  const ofInstallation: Level = { level: 'installation', policies: installation };
+export function resolvePolicies(sources: PolicySources): PodPolicies {
+  const { installation = {}, locked = [] } = sources;
+  const holders = FARTHEST_FIRST.map((holder) => readPolicies(sources[holder], holder, locked));
+  const ofInstallation = levelOf(installation, { level: 'installation' });
   // An installation that does not enforce must be safe beside another webhook, whatever an annotation says.
-  const overruling: Level[] =
-    (installation.mode ?? 'enforce') === 'enforce'
-      ? []
-      : [{ ...ofInstallation, policies: { mode: installation.mode } }];
+  const overruling = (installation.mode ?? 'enforce') === 'enforce' ? {} : { mode: ofInstallation.mode };
 
   const resolve = (container?: string): Resolved => {
-    const levels = holders.flatMap(([holder, { policies, forContainers }]): Level[] => {
-      const own = container === undefined ? undefined : forContainers.get(container);
-      const level = holder === 'vpa' ? 'container' : holder;
-      return [...(own ? [{ level, container, policies: own } as const] : []), { level: holder, policies }];
-    });
-    return resolveAll([...overruling, ...levels, ofInstallation], locked);
+    const levels = [ofInstallation, ...holders.flatMap((annotated) => levelsOf(annotated, container))];
+    return Object.assign({ ...DEFAULTS }, presetOf(levels, locked), ...levels, overruling);
   };
   const ofPod = resolve();
   return {
     ...ofPod,
-    ofContainer: (name) => (holders.some(([, { forContainers }]) => forContainers.has(name)) ? resolve(name) : ofPod),
-    faults: holders.flatMap(([, { faults }]) => faults),
+    ofContainer: (name) => (holders.some(({ forContainers }) => forContainers.has(name)) ? resolve(name) : ofPod),
+    faults: holders.flatMap(({ faults }) => faults),
   };
 }
 
-function resolveAll(levels: readonly Level[], locked: readonly PolicyName[]): Resolved {
-  const guards = nearest(levels, 'guards');
-  // Or a tenant's `guards` would set a locked key after all.
-  const platformsGuards = nearest(
-    levels.filter(({ level }) => level === 'namespace' || level === 'installation'),
-    'guards',
-  );
-  const entries = POLICY_NAMES.map((name) => [
-    name,
-    nearest(levels, name) ?? ofPreset(locked.includes(name) ? platformsGuards : guards, name) ?? DEFAULTS.get(name),
-  ]);
-  return Object.fromEntries(entries) as Resolved;
+/** A holder's keys for the whole pod, and then its keys for this container. */
+function levelsOf({ holder, policies, forContainers }: Annotated, container: string | undefined): Level[] {
+  const ofPod = levelOf(policies, { level: holder });
+  const own = container === undefined ? undefined : forContainers.get(container);
+  return own ? [ofPod, levelOf(own, { level: holder === 'vpa' ? 'container' : holder, container })] : [ofPod];
 }
 
-function ofPreset(guards: SetPolicy<unknown> | undefined, name: PolicyName): SetPolicy<unknown> | undefined {
-  const set = guards?.value === 'standard' && nearest([{ level: guards.origin.level, policies: STANDARD }], name);
-  return set ? { ...set, origin: { ...set.origin, preset: 'standard' } } : undefined;
-}
-
-function nearest(levels: readonly Level[], name: PolicyName): SetPolicy<unknown> | undefined {
-  const found = levels.find(({ policies }) => policies[name] !== undefined);
-  if (!found) return undefined;
-  const { policies, ...where } = found;
-  const { syntax }: PolicyKey = POLICY_KEYS[name];
-  return { value: policies[name], origin: { ...where, key: keyOf(name), text: syntax.spell(policies[name]) } };
+/** What `guards` stands for. A tenant's does not reach a locked key, or it would set that key after all. */
+function presetOf(levels: readonly Level[], locked: readonly PolicyName[]): Level {
+  const all = levels.flatMap(({ guards }) => guards ?? []);
+  const platforms = all.filter(({ origin }) => origin.level === 'namespace' || origin.level === 'installation');
+  const part = (guards: Level['guards'], isLocked: boolean): Level | undefined => {
+    if (guards?.value !== 'standard') return undefined;
+    const keys = Object.entries(STANDARD).filter(([name]) => locked.includes(name as PolicyName) === isLocked);
+    return levelOf(Object.fromEntries(keys), { level: guards.origin.level, preset: 'standard' });
+  };
+  return { ...part(all.at(-1), false), ...part(platforms.at(-1), true) };
 }
 
 /** The keys that a level has set to something other than their defaults. */
 export function keysInForce(policies: Resolved): [PolicyName, PolicyOrigin][] {
   return POLICY_NAMES.flatMap((name): [PolicyName, PolicyOrigin][] => {
     const origin = policies[name]?.origin;
-    return origin && origin.text !== DEFAULTS.get(name)?.origin.text ? [[name, origin]] : [];
+    return origin && origin.text !== DEFAULTS[name]?.origin.text ? [[name, origin]] : [];
   });
 }

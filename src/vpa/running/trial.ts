@@ -35,6 +35,9 @@ export interface Trial {
   readonly wait?: Wait;
 }
 
+/** The refusal for a wait that is stuck. Alarms, `explain` and `doctor` look for it. */
+export const SIZE_FAILING = 'size-failing';
+
 /** How long a Deployment waits for progress, by default. */
 const PATIENCE_MS = 10 * 60_000;
 
