@@ -11,7 +11,7 @@ import { startDistantCluster } from './installed.ts';
 import { atMost, table } from './table.ts';
 
 const WORKLOADS = Number(process.env.WORKLOADS ?? 200);
-const REPLICAS = 10;
+const REPLICAS = Number(process.env.REPLICAS ?? 10);
 const PODS = WORKLOADS * REPLICAS;
 const MINUTES_A_MONTH = 30 * 24 * 60;
 
@@ -105,7 +105,8 @@ async function roundsIn(count) {
 
 /** What it costs to refuse the updater, in Lambda's shape with the function's default settings. */
 export async function benchRefusals() {
-  const rounds = [...(await roundsIn(Math.ceil(WORKLOADS / 10))), ...(await roundsIn(1))];
+  const rounds = [];
+  for (const namespaces of new Set([Math.ceil(WORKLOADS / 10), 1])) rounds.push(...(await roundsIn(namespaces)));
   table(
     `${PODS} refusals in ${WORKLOADS} workloads, with 20 ms added to each read`,
     ['', 'seconds', 'reads each', 'in a first round', 'log bytes each', 'a month: million calls', 'a month: GB of log'],

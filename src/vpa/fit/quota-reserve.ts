@@ -1,10 +1,7 @@
 import type { Owner, OwnerRef } from '../../kube/owner.ts';
 import type { Pod } from '../../kube/pod.ts';
-import { nanosOf } from '../../kube/quantity.ts';
 import { NO_USAGE, quotaUse, type Usage, usageFrom } from '../../kube/quota-use.ts';
-import type { Resource, Side, Sizes } from '../../kube/resources.ts';
-import { parseRecord } from '../annotations/record.ts';
-import type { Replica } from './replica.ts';
+import { growthBetween, type Replica } from './replica.ts';
 
 /** What the rest of a pod's workload will need of a quota. */
 export interface QuotaReserve {
@@ -57,35 +54,21 @@ export function reserveByStatus(workload: Workload, counted: boolean): QuotaRese
 export function reserveByReplicas(workload: Workload, pod: Pod, replicas: readonly Replica[]): QuotaReserve {
   const { ref } = workload;
   const ownSizes = new Map(pod.containers.map(({ name, sizes }) => [name, sizes]));
-  const siblings = replicas
-    .filter(({ controller }) => controller?.kind === ref.kind)
-    .map(({ controller, goneBy, record, sizes, resizedInPlace }) => {
-      const recorded = parseRecord(record, controller);
-      // One that nobody has sized has its original size.
-      const [before, now] =
-        recorded || resizedInPlace ? [recorded?.originals ?? ownSizes, sizes ?? recorded?.results] : [];
-      const growth = usageFrom((resource, side) =>
-        now ? total(now, resource, side) - total(before, resource, side, now) : 0n,
-      );
-      return { controller, goneBy, growth };
-    });
+  // One that nobody has sized has its original size.
+  const growthOf = ({ growth, resizedInPlace, sizes }: Replica): Usage =>
+    growth ?? (resizedInPlace && sizes ? growthBetween(ownSizes, sizes) : NO_USAGE);
+  const siblings = replicas.filter(({ controller }) => controller?.kind === ref.kind);
   const live = siblings.filter(({ goneBy }) => !goneBy);
   const own = live.filter(({ controller }) => controller?.name === ref.name).length;
 
+  const [staying, leaving] = [live.map(growthOf), siblings.filter(({ goneBy }) => goneBy).map(growthOf)];
   const owed = usageFrom((resource, side) =>
-    sum(live, ({ growth }) => (growth[resource][side] < 0n ? -growth[resource][side] : 0n)),
+    sum(staying, (growth) => (growth[resource][side] < 0n ? -growth[resource][side] : 0n)),
   );
   const returning = usageFrom((resource, side) =>
-    sum(siblings, ({ goneBy, growth }) => (goneBy ? quotaUse(pod, resource, side) + growth[resource][side] : 0n)),
+    sum(leaving, (growth) => quotaUse(pod, resource, side) + growth[resource][side]),
   );
   return { ...podsToReserveFor(workload, { own, others: live.length - own }), owed, returning };
-}
-
-type ByContainer = ReadonlyMap<string, Sizes>;
-
-/** Over the containers that `among` has, because a record also lists those that are never sized. */
-function total(sizes: ByContainer | undefined, resource: Resource, side: Side, among = sizes): bigint {
-  return sum([...(among?.keys() ?? [])], (name) => nanosOf(sizes?.get(name)?.[resource][side]));
 }
 
 function sum<T>(items: readonly T[], amount: (item: T) => bigint): bigint {

@@ -1,9 +1,12 @@
 import * as z from 'zod/mini';
 import { controllerRef, type OwnerRef } from '../../kube/owner.ts';
+import { nanosOf } from '../../kube/quantity.ts';
+import { type Usage, usageFrom } from '../../kube/quota-use.ts';
 import { type Sizes, sizesByContainer } from '../../kube/resources.ts';
 import { lastResize, type RunningPod } from '../../kube/running-pod.ts';
 import { optional, parse, stringMap, time } from '../../kube/schema.ts';
-import { RECORD_ANNOTATION } from '../annotations/record.ts';
+import type { Labels } from '../../kube/selector.ts';
+import { parseRecord, RECORD_ANNOTATION } from '../annotations/record.ts';
 
 /** All that is kept of one of a workload's pods. */
 export interface Replica {
@@ -11,8 +14,8 @@ export interface Replica {
   readonly controller?: OwnerRef;
   /** Set once it is being deleted. Its controller then no longer counts it, and a quota still does. */
   readonly goneBy?: number;
-  /** The text of our record, if we sized it. */
-  readonly record?: string;
+  /** How far it is from its original size, if it has our record. */
+  readonly growth?: Usage;
   /** Its record then no longer gives its size. */
   readonly resizedInPlace: boolean;
   /** By container, where more than its metadata was read. */
@@ -30,19 +33,39 @@ const replica = z.object({
   spec: optional(z.object({ containers: sizesByContainer })),
 });
 
-export function toReplica(json: unknown): Replica {
-  const { metadata, spec } = parse(replica, json, 'a pod');
-  return {
-    name: metadata.name,
-    controller: metadata.ownerReferences,
-    goneBy: metadata.deletionTimestamp,
-    record: metadata.annotations?.get(RECORD_ANNOTATION),
-    resizedInPlace: metadata.managedFields !== undefined,
-    sizes: spec?.containers,
-  };
+type ByContainer = ReadonlyMap<string, Sizes>;
+
+/** Over the containers that it has `now`, because a record also lists those that are never sized. */
+export function growthBetween(before: ByContainer, now: ByContainer): Usage {
+  return usageFrom((resource, side) =>
+    [...now].reduce(
+      (sum, [name, sizes]) => sum + nanosOf(sizes[resource][side]) - nanosOf(before.get(name)?.[resource][side]),
+      0n,
+    ),
+  );
 }
 
-export function asReplica({ name, controller, goneBy, annotations, resizedInPlace, containers }: RunningPod): Replica {
+function withGrowth(pod: Replica, annotations: Labels | undefined): Replica {
+  const recorded = parseRecord(annotations?.get(RECORD_ANNOTATION), pod.controller);
+  return { ...pod, growth: recorded && growthBetween(recorded.originals, pod.sizes ?? recorded.results) };
+}
+
+export function toReplica(json: unknown): Replica {
+  const { metadata, spec } = parse(replica, json, 'a pod');
+  const { name, ownerReferences: controller, deletionTimestamp: goneBy, annotations, managedFields } = metadata;
+  const resizedInPlace = managedFields !== undefined;
+  return withGrowth({ name, controller, goneBy, resizedInPlace, sizes: spec?.containers }, annotations);
+}
+
+// The updater asks about each of a workload's pods, and every answer counts all the others.
+const replicas = new WeakMap<RunningPod, Replica>();
+
+export function asReplica(pod: RunningPod): Replica {
+  const known = replicas.get(pod);
+  if (known) return known;
+  const { name, controller, goneBy, annotations, resizedInPlace, containers } = pod;
   const sizes = new Map(containers.map((each) => [each.name, each.sizes]));
-  return { name, controller, goneBy, record: annotations?.get(RECORD_ANNOTATION), resizedInPlace, sizes };
+  const made = withGrowth({ name, controller, goneBy, resizedInPlace, sizes }, annotations);
+  replicas.set(pod, made);
+  return made;
 }
