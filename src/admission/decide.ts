@@ -38,7 +38,7 @@ export async function decide(
   const sized =
     policies.mode.value === 'enforce' ? applySizing(pod, vpa.name, sizing) : leftUnsized(pod, governed, sizing);
   return annotationsFit(sized)
-    ? { ...inputs, kind: 'matched', chain, match, sizing, sized }
+    ? { kind: 'matched', chain, match, sizing, sized, ...inputs }
     : skip('annotations-full', 'the pod is too large to take the annotations of VPA', { chain, match });
 }
 

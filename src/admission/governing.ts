@@ -41,5 +41,5 @@ export async function whatGoverns(pod: Pod, reading: Reading, options: SizingOpt
   if (isHeld) context.stale.push(...stale);
   const target = found.chain.links.at(-1)?.ref;
   const hpas = all.filter((hpa) => target && nameOf(hpa.target) === nameOf(target));
-  return { ...found, policies, hpas, options, now: context.now ?? Date.now() };
+  return { policies, hpas, options, now: context.now ?? Date.now(), ...found };
 }

@@ -74,7 +74,7 @@ export class LiveReader implements ClusterReader {
   }
 
   namespaceAnnotations(name: string, context: ReadContext): Promise<Labels> {
-    const address = { ...NAMESPACES, name };
+    const address = { name, ...NAMESPACES };
     return this.#cache.get(`${name}/namespace`, context, {
       action: () => actionOf(address),
       lane: this.#vpas.laneOf(name),
@@ -88,7 +88,7 @@ export class LiveReader implements ClusterReader {
 
   /** Like VPAs, they come from the API server's cache, and an old answer stands in for a read that fails. */
   hpas(namespace: string, context: ReadContext): Promise<readonly Hpa[]> {
-    const address = { ...HPAS, namespace };
+    const address = { namespace, ...HPAS };
     return this.#cache.get(`${namespace}/${address.plural}`, context, {
       action: () => actionOf(address),
       lane: this.#vpas.laneOf(namespace),
@@ -129,7 +129,7 @@ export class LiveReader implements ClusterReader {
     context: ReadContext,
     parse: (json: unknown) => readonly T[],
   ): Promise<readonly T[]> {
-    const address = { ...collection, namespace };
+    const address = { namespace, ...collection };
     return this.#cache.get(`${namespace}/${address.plural}`, context, {
       action: () => actionOf(address),
       lane: this.#vpas.laneOf(namespace),

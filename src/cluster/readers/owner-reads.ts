@@ -121,7 +121,7 @@ export class OwnerReads {
 
   #get(collection: Collection, ref: OwnerRef, context: ReadContext): Promise<OwnerRead> {
     const [subresource, parse] = builtInOwner(ref) ? [undefined, parseBuiltInOwner] : ['scale', parseScale];
-    const address = { ...collection, name: ref.name, subresource };
+    const address = { name: ref.name, subresource, ...collection };
     const key = keyOf(collection.namespace, ref);
     return this.#cache.get<OwnerRead>(key, context, {
       action: () => actionOf(address),

@@ -105,7 +105,7 @@ export class VpaReads {
   }
 
   #list(namespace: string, context: ReadContext, targetName?: string, signal?: AbortSignal): Promise<VpaList> {
-    const address = { ...VPAS, namespace };
+    const address = { namespace, ...VPAS };
     const options = { cached: true, ...(targetName && ofTarget(targetName)) };
     return this.#cache.get(keyOf(namespace, targetName), context, {
       action: () => actionOf(address),

@@ -47,7 +47,7 @@ export function reserveByStatus(workload: Workload, counted: boolean): QuotaRese
   const current = Math.trunc(workload.owner.replicas.current);
   const others = Math.max(0, Math.trunc(workload.roller.replicas.current) - current);
   const own = Math.max(0, Math.min(current - Number(counted), Math.trunc(workload.owner.replicas.wanted) - 1));
-  return { ...podsToReserveFor(workload, { own, others }), owed: NO_USAGE, returning: NO_USAGE };
+  return { owed: NO_USAGE, returning: NO_USAGE, ...podsToReserveFor(workload, { own, others }) };
 }
 
 /** By the workload's other pods. */

@@ -19,6 +19,7 @@ export function requestGuards(
   isLearning: boolean,
 ): Cap[] {
   const bounds = policies[`${resource}Request`];
+  if (!bounds && !isLearning) return [];
   const { min, max } = bounds?.value ?? {};
   const part = (text: string): Cap['origin'] => bounds && { ...bounds.origin, text };
   return [

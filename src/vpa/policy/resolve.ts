@@ -41,7 +41,7 @@ function levelOf(policies: Policies, where: Omit<PolicyOrigin, 'key' | 'text'>):
     const value = policies[name];
     if (value === undefined) continue;
     const { syntax }: PolicyKey = POLICY_KEYS[name];
-    level[name] = { value, origin: { ...where, key, text: syntax.spell(value) } };
+    level[name] = { value, origin: { key, text: syntax.spell(value), ...where } };
   }
   return level as Level;
 }
@@ -67,9 +67,9 @@ export function resolvePolicies(sources: PolicySources): PodPolicies {
   };
   const ofPod = resolve();
   return {
-    ...ofPod,
     ofContainer: (name) => (holders.some(({ forContainers }) => forContainers.has(name)) ? resolve(name) : ofPod),
     faults: holders.flatMap(({ faults }) => faults),
+    ...ofPod,
   };
 }
 

@@ -67,7 +67,7 @@ export function propose(inputs: SizingInputs, resource: Resource): ReasonedPropo
   };
   const recommended = recommend(vpa, pod.containers, namespaceLimits.limitRanges, resource, 'target');
   return pod.containers.map((container, index) => {
-    const subject = { ...shared, container, index };
+    const subject = { container, index, ...shared };
     const target = vpa.mode === 'Off' ? 'update-mode-off' : (recommended[index] ?? 'no-recommendation');
     const upstreams = fromRequest(subject, target);
     const requested =

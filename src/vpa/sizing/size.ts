@@ -153,7 +153,7 @@ function toSizing(fitting: Fitting, boosted: readonly boolean[]): Sizing {
     boosted: !!boosted[index],
     ...perResource((resource) => {
       const proposal = proposals[resource][index] as ReasonedProposal;
-      return { ...proposal, result: asWritten(proposal.original, sizes[resource]) };
+      return { result: asWritten(proposal.original, sizes[resource]), ...proposal };
     }),
   }));
   const repairs = RESOURCES.filter((resource) => isRepaired(fitting, resource)).map((resource) => ({
