@@ -15,7 +15,7 @@ import { FilterPattern, type ILogGroup, MetricFilter } from 'aws-cdk-lib/aws-log
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS, REASON_DIMENSION } from '../src/telemetry/metric-names.ts';
-import { SIZE_FAILING } from '../src/vpa/running/trial.ts';
+import { SIZE_FAILING } from '../src/vpa/running/wait.ts';
 
 const period = Duration.minutes(1);
 

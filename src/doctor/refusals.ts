@@ -5,7 +5,7 @@ import type { Updater } from '../installation/updater.ts';
 import type { Source } from '../survey/source.ts';
 import { millisecondsOf, updaterFor } from '../survey/updater.ts';
 import { isFinished } from '../survey/workloads.ts';
-import { SIZE_FAILING } from '../vpa/running/trial.ts';
+import { SIZE_FAILING } from '../vpa/running/wait.ts';
 import { atMost, type CheckOutcome, note, ok, someOf, warn } from './outcome.ts';
 import { podsIn, revertCommand } from './pods.ts';
 

@@ -11,7 +11,7 @@ import { annotate } from '../survey/risks/subject.ts';
 import type { Survey } from '../survey/survey.ts';
 import { isStoredPod } from '../survey/workloads.ts';
 import { recordOf, sizeLine } from '../vpa/annotations/record.ts';
-import { SIZE_FAILING } from '../vpa/running/trial.ts';
+import { SIZE_FAILING } from '../vpa/running/wait.ts';
 import { attemptsOn } from './updater.ts';
 
 /** Why a pod, or the pods of a workload, are not well. Each kind is told of the first pod that shows it. */

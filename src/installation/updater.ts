@@ -16,6 +16,8 @@ export interface Upstream {
   readonly recommenders: readonly Component[];
 }
 
+const DEPLOYMENTS = { apiVersion: 'apps/v1', plural: 'deployments' };
+
 /** Undefined if the Deployment does not run the updater. */
 export function toUpdater(deployment: unknown): Updater | undefined {
   const updater = toComponent(deployment, 'updater');
@@ -33,7 +35,7 @@ export function toUpdater(deployment: unknown): Updater | undefined {
 
 /** Upstream's updaters and recommenders, from one list of the Deployments of a namespace or of all. */
 export async function findUpstream(api: ApiReads, deadline: number, namespace?: string): Promise<Upstream> {
-  const { items } = await api.list({ apiVersion: 'apps/v1', plural: 'deployments', namespace }, deadline, (json) => ({
+  const { items } = await api.list({ ...DEPLOYMENTS, namespace }, deadline, (json) => ({
     updater: toUpdater(json),
     recommender: toComponent(json, 'recommender'),
   }));
@@ -44,8 +46,13 @@ export async function findUpstream(api: ApiReads, deadline: number, namespace?: 
 }
 
 /** Looks in one namespace or in all. Undefined if no Deployment there runs the updater. */
-export async function findUpdater(api: ApiReads, deadline: number, namespace?: string): Promise<Updater | undefined> {
-  return (await findUpstream(api, deadline, namespace)).updaters[0];
+export async function findUpdater(
+  api: ApiReads,
+  deadline: number,
+  { namespace, pageSize }: { readonly namespace?: string; readonly pageSize?: number } = {},
+): Promise<Updater | undefined> {
+  const { items } = await api.list({ ...DEPLOYMENTS, namespace }, deadline, toUpdater, { pageSize });
+  return items.flatMap((updater) => updater ?? []).sort(readyFirst)[0];
 }
 
 function readyFirst(a: Component, b: Component): number {

@@ -29,14 +29,11 @@ export function parse<T>(schema: z.ZodMiniType<T>, input: unknown, what: string)
     : new MalformedError(`${what}: ${fault?.message}`);
 }
 
+const withoutNull = z.transform((value: unknown): unknown => value ?? undefined);
+
 /** A field that may be left out. Kubernetes reads null the same way. */
 export function optional<T>(schema: z.ZodMiniType<T>): z.ZodMiniOptional<z.ZodMiniType<T | undefined>> {
-  return z.optional(
-    z.pipe(
-      z.nullable(schema),
-      z.transform((value: T | null) => value ?? undefined),
-    ),
-  );
+  return z.optional(z.pipe(z.nullable(schema), withoutNull as z.ZodMiniType<T | undefined, T | null>));
 }
 
 // Zod keeps an issue for each bad item, so whatever a stranger can send has its length checked first.

@@ -1,7 +1,6 @@
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import { handle } from 'hono/aws-lambda';
 import { createAdmit } from '../admission/admit.ts';
-import { connectByEnvironment } from '../cluster/client/access.ts';
 import { ApiReads } from '../cluster/client/api.ts';
 import { LiveReader } from '../cluster/readers/live-reader.ts';
 import { createApp } from '../http/app.ts';
@@ -11,6 +10,7 @@ import { admissionSettingsOf, scopeOf } from '../settings/sizing.ts';
 import { cloudWatchObserver, embeddedMetrics } from '../telemetry/cloudwatch.ts';
 import type { Log } from '../telemetry/log.ts';
 import { VERSION } from '../version.ts';
+import { connectByEnvironment } from './connect.ts';
 
 /** The handler for a Function URL or an HTTP API. Rejects, and so fails the function's start, on a bad setting. */
 export async function admissionHandler(env: Environment, log: Log): Promise<ReturnType<typeof handle>> {

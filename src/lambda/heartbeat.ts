@@ -1,5 +1,4 @@
 import type { Context } from 'aws-lambda';
-import { connectByEnvironment } from '../cluster/client/access.ts';
 import { ApiReads } from '../cluster/client/api.ts';
 import { ClusterWriter } from '../cluster/client/writer.ts';
 import { enrol } from '../enrol/enrol.ts';
@@ -15,6 +14,7 @@ import type { Log } from '../telemetry/log.ts';
 import { METRICS } from '../telemetry/metric-names.ts';
 import { errorFields } from '../telemetry/stack.ts';
 import { LEASE_NAME } from '../vpa/vpa.ts';
+import { connectByEnvironment } from './connect.ts';
 
 const SYNC_MS = 25_000;
 // Over before the next beat is due.

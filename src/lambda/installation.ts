@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { connectByEnvironment } from '../cluster/client/access.ts';
 import { ApiReads } from '../cluster/client/api.ts';
 import { ClusterError, messageOf } from '../errors.ts';
 import { isAccepted, toDigests } from '../http/token.ts';
@@ -11,6 +10,7 @@ import { manifestsCommand } from '../manifests/manifests-command.ts';
 import type { Environment } from '../settings/environment.ts';
 import { readSettings, toTexts } from '../settings/read.ts';
 import type { Log } from '../telemetry/log.ts';
+import { connectByEnvironment } from './connect.ts';
 import { checkDeployed, type InstallerProperties, isDeployed, OWNER_VARIABLE } from './deployment.ts';
 import { readToken } from './secret.ts';
 

@@ -3,7 +3,7 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { AdmissionRequest } from '../admission/review.ts';
 import type { Outcome, Verdict } from '../admission/verdict.ts';
 import { CAUSES } from '../errors.ts';
-import { SIZE_FAILING } from '../vpa/running/trial.ts';
+import { SIZE_FAILING } from '../vpa/running/wait.ts';
 import { isRefusedDisruption, type Observer, type Timing } from './observer.ts';
 import { requestChanges } from './request-changes.ts';
 

@@ -8,7 +8,7 @@ import { ROOT } from '../support/cases.ts';
 import { onControlPlane } from '../support/e2e.ts';
 import { CHART, helm, rendered } from '../support/helm.ts';
 import { cliInProcess } from '../support/in-process.ts';
-import { cpuOf, vpaFor, workload } from '../support/objects.ts';
+import { cpuOf, patchOf, review, vpaFor, workload } from '../support/objects.ts';
 import { freePort, range, run, scratch, start, until } from '../support/processes.ts';
 import { send } from '../support/tls.ts';
 import { find, has } from '../support/tools.ts';
@@ -85,6 +85,11 @@ describe.runIf(has('helm') && has('kubectl'))('', () => {
         }
       }
       const sizedCpu = async () => cpuOf((await plane.kube.dryRun(pod)).body);
+      async function patchFrom({ port }) {
+        const headers = { 'content-type': 'application/json' };
+        const request = { method: 'POST', headers, body: JSON.stringify(review(pod)), rejectUnauthorized: false };
+        return JSON.stringify(patchOf((await send(`https://127.0.0.1:${port}/`, request)).body));
+      }
       const isPaused = async () =>
         (await plane.kube.get(CONFIGURATION)).webhooks
           .find(({ name }) => name.startsWith('sizer'))
@@ -145,6 +150,8 @@ describe.runIf(has('helm') && has('kubectl'))('', () => {
           metadata: { ...pod.metadata, name: 'next', resourceVersion: '' },
         };
         await expect.poll(sizedCpu).toBe('25m');
+        // Each has a cache of its own, and the restarted pod may reach either.
+        for (const replica of replicas) await expect.poll(() => patchFrom(replica)).toContain('25m');
         for (const command of rest) expect(await bash(command), command).toMatchObject({ code: 0 });
         await expect.poll(async () => (await bash(rest.at(-1))).stdout).toContain('25m');
 

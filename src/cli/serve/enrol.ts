@@ -1,7 +1,6 @@
 import { ApiReads } from '../../cluster/client/api.ts';
 import type { Connection } from '../../cluster/client/connection.ts';
 import { ClusterWriter } from '../../cluster/client/writer.ts';
-import { enrol } from '../../enrol/enrol.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { errorFields } from '../../telemetry/stack.ts';
 import type { Registration } from './registration.ts';
@@ -23,6 +22,8 @@ export function keepVpas(
   const access = { api: new ApiReads(connection), writer: new ClusterWriter(connection, PASS_MS) };
   const waits = [FIRST_WAIT_MS];
   const pass = async (): Promise<void> => {
+    // Loaded here, so that the first pod does not wait for it.
+    const { enrol } = await import('../../enrol/enrol.ts');
     const enrolled = await enrol({ ...access, deadline: Date.now() + PASS_MS }, flags, { scope, leaseNamespace });
     if (!enrolled) return;
     const { created, updated, deleted, notes } = enrolled;

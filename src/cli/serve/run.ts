@@ -83,7 +83,7 @@ export async function serve(
     const lease = { name: flags.statusLeaseName, namespace: leaseNamespace };
     const intervalMs = flags.statusLeaseUpdateInterval;
     void keepLease({ writer, lease, intervalMs, log, count: metrics.heartbeat, signal });
-    void watchUpdater(api, { updaterUser: flags.updaterUser, updaterNamespace: leaseNamespace }, log, signal);
+    void watchUpdater(connection, { updaterUser: flags.updaterUser, updaterNamespace: leaseNamespace }, log, signal);
     if (flags.manageVpas) void keepVpas(connection, registration, log, signal);
   }
 

@@ -1,6 +1,6 @@
-import type { ApiReads } from '../../cluster/client/api.ts';
+import { ApiReads } from '../../cluster/client/api.ts';
+import type { Connection } from '../../cluster/client/connection.ts';
 import { messageOf } from '../../errors.ts';
-import { findUpdater } from '../../installation/updater.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { isUpdater, type UpdaterIdentity } from '../../vpa/running/updater-user.ts';
 import { repeat } from './repeat.ts';
@@ -8,14 +8,25 @@ import { repeat } from './repeat.ts';
 // The first look waits, so that the first pods do not. The updater may be installed after us, so there are more.
 const FIRST_WAIT_MS = 1000;
 const INTERVAL_MS = 3_600_000;
-const LOOK_MS = 30_000;
+const LOOK_MS = 60_000;
 
-/** Says when the updater runs under an account whose calls are not reviewed. */
-export function watchUpdater(api: ApiReads, identity: UpdaterIdentity, log: Log, signal: AbortSignal): Promise<void> {
+// Large pages of Deployments grow the heap, and the process keeps that memory.
+const PAGE_SIZE = 50;
+
+/** Says when the updater runs under an account whose calls are not reviewed. It leaves the pods' read limit alone. */
+export function watchUpdater(
+  connection: Connection,
+  identity: UpdaterIdentity,
+  log: Log,
+  signal: AbortSignal,
+): Promise<void> {
   const look = async (): Promise<void> => {
-    const deadline = Date.now() + LOOK_MS;
+    const { findUpdater } = await import('../../installation/updater.ts');
+    const [api, deadline] = [new ApiReads(connection), Date.now() + LOOK_MS];
     // A list of every Deployment is costly, and it is usually beside its Lease.
-    const updater = (await findUpdater(api, deadline, identity.updaterNamespace)) ?? (await findUpdater(api, deadline));
+    const updater =
+      (await findUpdater(api, deadline, { namespace: identity.updaterNamespace, pageSize: PAGE_SIZE })) ??
+      (await findUpdater(api, deadline, { pageSize: PAGE_SIZE }));
     if (!updater || isUpdater(updater.user, identity)) return;
     log('warn', `the updater's evictions and resizes are not reviewed: set --updater-user=${updater.user}`, {
       updater: `${updater.namespace}/${updater.name}`,

@@ -1,11 +1,8 @@
 import { delimiter } from 'node:path';
 import { SettingError } from '../../errors.ts';
-import { type Environment, required } from '../../settings/environment.ts';
-import { readSetting, toEndpoint } from '../../settings/readers.ts';
-import { toPem } from './certificates.ts';
+import { readSetting } from '../../settings/readers.ts';
 import { Connection } from './connection.ts';
 import { byDeadline } from './deadline.ts';
-import { eksAccess } from './eks.ts';
 
 // Long enough for a plugin that has its user sign in.
 const PLUGIN_MS = 120_000;
@@ -28,16 +25,4 @@ export async function connectByKubeconfig(
 
 export function splitPaths(list: string): string[] {
   return list.split(delimiter).filter(Boolean);
-}
-
-/** How a Lambda function reaches its cluster: by `KUBECONFIG` if that is set, else as its role on EKS. */
-export async function connectByEnvironment(env: Environment): Promise<Connection> {
-  if (env.KUBECONFIG) return (await connectByKubeconfig('KUBECONFIG', splitPaths(env.KUBECONFIG))).connection;
-  if (!env.CLUSTER_NAME) throw new SettingError('CLUSTER_NAME', 'must be set, or else KUBECONFIG');
-  const cluster = {
-    name: env.CLUSTER_NAME,
-    endpoint: required(env, 'CLUSTER_ENDPOINT', toEndpoint),
-    certificateAuthority: required(env, 'CLUSTER_CA', toPem),
-  };
-  return new Connection(eksAccess(cluster, env));
 }

@@ -51,6 +51,7 @@ export interface Terms extends Pick<Get, 'deadline' | 'signal'> {
 
 interface ListOptions {
   readonly firstOnly?: boolean;
+  readonly pageSize?: number;
   readonly maxPages?: number;
   readonly metadataOnly?: boolean;
   /** From the API server's cache: in one answer and several times faster, but perhaps a moment old. */
@@ -122,12 +123,20 @@ export class ApiReads {
     address: Address,
     terms: Terms | number,
     keep: (item: unknown) => T,
-    { firstOnly, maxPages = Number.POSITIVE_INFINITY, metadataOnly, cached, ...selectors }: ListOptions = {},
+    options: ListOptions = {},
   ): Promise<Listed<T>> {
+    const {
+      firstOnly,
+      pageSize = PAGE_SIZE,
+      maxPages = Number.POSITIVE_INFINITY,
+      metadataOnly,
+      cached,
+      ...selectors
+    } = options;
     const action = actionOf(address);
     const accept = metadataOnly ? METADATA_ONLY : undefined;
     // The cache ignores a limit. While it is still filling, a list with one goes to etcd, and one without gets a 429.
-    const first = `${pathOf(address)}?${new URLSearchParams({ limit: String(firstOnly ? 1 : PAGE_SIZE), ...selectors })}`;
+    const first = `${pathOf(address)}?${new URLSearchParams({ limit: String(firstOnly ? 1 : pageSize), ...selectors })}`;
     const items: T[] = [];
     let [bytes, pagesLeft] = [0, firstOnly ? 1 : maxPages];
     let next: string | undefined;

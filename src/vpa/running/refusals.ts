@@ -8,7 +8,7 @@ import type { PodPolicies } from '../policy/resolve.ts';
 import { isOpen, nextOpening } from '../policy/window.ts';
 import type { Change } from './change.ts';
 import type { ResizeChange } from './resize.ts';
-import { SIZE_FAILING, type Wait } from './trial.ts';
+import { SIZE_FAILING, type Wait } from './wait.ts';
 import { asInEffect, memoryGrowsAfterOom } from './worthwhile.ts';
 
 export type Call = 'eviction' | 'resize';

@@ -3,6 +3,7 @@ import type { Pod } from '../../kube/pod.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
 import type { Vpa } from '../vpa.ts';
 import { likenessTo, peersAmong, siblingsOf } from './peers.ts';
+import type { Wait } from './wait.ts';
 
 // A size proves itself on one pod before it spreads. No process remembers a trial: it is read off the other pods.
 
@@ -21,22 +22,12 @@ export interface TrialInputs {
   readonly now: number;
 }
 
-export interface Wait {
-  readonly for: 'peer-proving' | 'peer-not-ready' | 'peer-stopping' | 'missing-pod';
-  readonly peer?: RunningPod;
-  /** The peer has had its chance, so waiting will not help. */
-  readonly isStuck: boolean;
-}
-
 export interface Trial {
   /** A peer has proven the size. */
   readonly isProven: boolean;
   /** Why the pod must wait, if it must. */
   readonly wait?: Wait;
 }
-
-/** The refusal for a wait that is stuck. Alarms, `explain` and `doctor` look for it. */
-export const SIZE_FAILING = 'size-failing';
 
 /** How long a Deployment waits for progress, by default. */
 const PATIENCE_MS = 10 * 60_000;
