@@ -52,8 +52,8 @@ describe.runIf(has('helm') && has('kubectl'))('', () => {
       let [shell, servicePort, image, pod] = [];
 
       const bash = (command) => run('bash', ['-eo', 'pipefail', '-c', command], shell);
-      async function release(verb, values = {}) {
-        const args = [verb, 'vpa-webhook', ...(verb === 'uninstall' ? [] : [CHART]), '--namespace=vpa'];
+      async function release(verb, values = {}, ...flags) {
+        const args = [verb, 'vpa-webhook', ...(verb === 'uninstall' ? [] : [CHART]), '--namespace=vpa', ...flags];
         const { code, stderr } = await helm(args, { service: { port: servicePort }, ...values }, plane.kubeconfig());
         expect([code, stderr]).toEqual([0, '']);
       }
@@ -181,6 +181,17 @@ describe.runIf(has('helm') && has('kubectl'))('', () => {
         expect(used.length).toBeGreaterThan(3);
         expect(text.match(/(?<=# TYPE )\w+/g)).toEqual(expect.arrayContaining(used));
         expect(Number(/^vpa_webhook_certificate_expiry\w+ (\d+)/m.exec(text)[1])).toBeGreaterThan(Date.now() / 1000);
+      });
+
+      test('restores a configuration that was edited or deleted, as the runbook says', async () => {
+        const { webhooks } = await plane.kube.get(CONFIGURATION);
+        const edit = () =>
+          plane.kube.patch(CONFIGURATION, [{ op: 'replace', path: '/webhooks/0/timeoutSeconds', value: 1 }]);
+        for (const damage of [edit, () => plane.kube.remove(CONFIGURATION)]) {
+          await damage();
+          await release('upgrade', {}, '--force-conflicts');
+          expect((await plane.kube.get(CONFIGURATION)).webhooks).toEqual(webhooks);
+        }
       });
 
       test('keeps its certificate and a pause through an upgrade, a change of mode, a rollback and new replicas', async () => {

@@ -21,6 +21,7 @@ export type Resolved = {
 export interface PodPolicies extends Resolved {
   /** The same, with the keys for one container in their places. */
   readonly ofContainer: (name: string) => Resolved;
+  /** The pod's own come first. */
   readonly faults: readonly PolicyFault[];
 }
 
@@ -68,7 +69,7 @@ export function resolvePolicies(sources: PolicySources): PodPolicies {
   const ofPod = resolve();
   return {
     ofContainer: (name) => (holders.some(({ forContainers }) => forContainers.has(name)) ? resolve(name) : ofPod),
-    faults: holders.flatMap(({ faults }) => faults),
+    faults: holders.toReversed().flatMap(({ faults }) => faults),
     ...ofPod,
   };
 }
