@@ -11,21 +11,6 @@ const REQUIRE =
 // On Node 24 the Kubernetes client's dependencies warn of deprecations, among our one-line errors and JSON logs.
 const QUIET = 'process.noDeprecation||=true;';
 
-/**
- * An `import` of one of Node's own modules runs all of its getters, such as `tls.rootCertificates`, and a cold start
- * waits for that. `require` does not.
- * @type {import('esbuild').Plugin}
- */
-const requireBuiltIns = {
-  name: 'require-built-ins',
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^node:/ }, ({ path, kind }) =>
-      kind === 'import-statement' ? { path, namespace: 'built-in', sideEffects: false } : undefined,
-    );
-    onLoad({ filter: /./, namespace: 'built-in' }, ({ path }) => ({ contents: `module.exports = require('${path}')` }));
-  },
-};
-
 /** @type {import('esbuild').BuildOptions} */
 const common = {
   bundle: true,
@@ -68,7 +53,6 @@ const results = await Promise.all([
       ...common,
       entryPoints: { index: `functions/${file}` },
       outdir: `dist/functions/${file.replace('.ts', '')}`,
-      plugins: [requireBuiltIns],
     }),
   ),
 ]);
