@@ -1,7 +1,7 @@
 import { closest } from 'fastest-levenshtein';
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
 import { FileError, messageOf } from '../errors.ts';
-import { checkYaml } from '../offline/yaml.ts';
+import { checkYaml } from '../kube/yaml.ts';
 import type { PropValue, Setting } from '../settings/setting.ts';
 import { readProp, stackKeyOf, TARGET_KEYS, type Target, toTarget } from './target.ts';
 

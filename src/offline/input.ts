@@ -1,6 +1,6 @@
 import type { Manifest } from '../kube/manifest.ts';
 import { nameOf } from '../kube/owner.ts';
-import type { Path } from './yaml.ts';
+import type { Path } from './lines.ts';
 
 /** Where something was written. */
 export interface Location {

@@ -2,10 +2,9 @@ import { stat } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { YAMLException } from 'js-yaml';
 import { messageOf } from '../errors.ts';
+import { decode, describeYamlError } from '../kube/yaml.ts';
 import { readBounded } from './files.ts';
-import { decode } from './parse.ts';
 import { type Reference, referencesIn } from './references.ts';
-import { describeYamlError } from './yaml.ts';
 
 // Which files a kustomization names. What they come to is for Kustomize to say.
 

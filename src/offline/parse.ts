@@ -1,18 +1,13 @@
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { YAMLException } from 'js-yaml';
 import { messageOf } from '../errors.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { isObject } from '../kube/schema.ts';
+import { type Document, describeYamlError, parseDocument, sizeCheckFor, splitDocuments } from '../kube/yaml.ts';
 import { VPA_GROUP } from '../vpa/vpa.ts';
 import { atLine, type Input, type InputFinding, type Located, type Location } from './input.ts';
 import { mayHoldWorkload } from './kinds.ts';
+import { lineFinder, type Path } from './lines.ts';
 import { isTemplateSyntax, KEY_OF_A_PLACEHOLDER, objectInTemplate, TEMPLATE } from './templates.ts';
-import { type Document, describeYamlError, lineFinder, type Path, parseDocument, splitDocuments } from './yaml.ts';
-
-/** Windows PowerShell's `>` writes UTF-16 with a byte-order mark. YAML ends a line at a lone CR too. */
-export function decode(bytes: Uint8Array): string {
-  return legacyHookDecode(bytes).replace(/\r\n?/g, '\n');
-}
 
 /** The Kubernetes objects in one file of YAML or JSON, with Lists opened. A bad document hides no other. */
 export function parseManifests(file: string, text: string, named = false): Input {
@@ -20,8 +15,8 @@ export function parseManifests(file: string, text: string, named = false): Input
     const message = 'it is not text in UTF-8, or in UTF-16 with a byte-order mark: save it as UTF-8';
     return { objects: [], findings: [{ code: 'undecodable', message, location: atLine(file, named) }] };
   }
-  const budget = { left: ALIAS_ALLOWANCE + 8 * text.length };
-  const found = splitDocuments(text).flatMap((document) => readDocument(document, file, named, budget));
+  const checkSize = sizeCheckFor(text);
+  const found = splitDocuments(text).flatMap((document) => readDocument(document, file, named, checkSize));
   if (found.length === 0)
     found.push({ code: 'no-object', message: 'it holds no Kubernetes object', location: atLine(file, named) });
   return { objects: found.filter((each) => 'object' in each), findings: found.filter((each) => 'code' in each) };
@@ -29,23 +24,20 @@ export function parseManifests(file: string, text: string, named = false): Input
 
 type Found = Located | InputFinding;
 
-interface Budget {
-  left: number;
-}
-
-function readDocument(document: Document, file: string, named: boolean, budget: Budget): Found[] {
+function readDocument(document: Document, file: string, named: boolean, checkSize: (value: unknown) => void): Found[] {
   const lineAt = lineFinder(document);
   const locate = (path: Path): Location => ({ file, named, lineOf: (field = []) => lineAt([...path, ...field]) });
   try {
     const values = parseDocument(document);
-    return hasPlaceholderKey(values, budget, 0)
+    checkSize(values);
+    return hasPlaceholderKey(values)
       ? [{ ...TEMPLATE, location: locate([0]), leftOut: objectInTemplate(document.text) }]
       : objectsIn(values, [], locate);
   } catch (error) {
     const { text, firstLine } = document;
     const line = error instanceof YAMLException ? error.mark.line : 0;
     const location = atLine(file, named, firstLine + line);
-    const message = error instanceof YAMLException ? describe(error, text) : messageOf(error);
+    const message = error instanceof YAMLException ? describeYamlError(error) : messageOf(error);
     const leftOut = objectInTemplate(text);
     const isTemplate = isTemplateSyntax(text, line);
     if (named) return [{ code: 'syntax', message: isTemplate ? TEMPLATE.message : message, location }];
@@ -55,22 +47,9 @@ function readDocument(document: Document, file: string, named: boolean, budget: 
   }
 }
 
-function describe(error: YAMLException, text: string): string {
-  const unseen = text.includes('\u00a0') ? ', perhaps for a no-break space, which looks like a plain one' : '';
-  return describeYamlError(error) + unseen;
-}
-
-const MAX_DEPTH = 200;
-const ALIAS_ALLOWANCE = 4 * 1024 * 1024;
-
-/** Aliases share their value, so a small file can stand for an endless one. This walk throws if it is. */
-function hasPlaceholderKey(value: unknown, budget: Budget, depth: number): boolean {
-  budget.left -= typeof value === 'string' ? value.length + 8 : 8;
-  if (budget.left < 0 || depth > MAX_DEPTH) throw new RangeError('its aliases or its nesting make it too large');
+function hasPlaceholderKey(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return (
-    KEY_OF_A_PLACEHOLDER in value || Object.values(value).some((child) => hasPlaceholderKey(child, budget, depth + 1))
-  );
+  return KEY_OF_A_PLACEHOLDER in value || Object.values(value).some(hasPlaceholderKey);
 }
 
 function objectsIn(value: unknown, path: Path, locate: (path: Path) => Location): Found[] {

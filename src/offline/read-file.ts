@@ -1,8 +1,9 @@
 import { FileError, messageOf } from '../errors.ts';
+import { decode } from '../kube/yaml.ts';
 import { type FileEntry, fileNameOf, readBounded } from './files.ts';
 import { atLine, type Input, type InputFinding, placeOf } from './input.ts';
 import { mayHoldVpa, mayHoldWorkload } from './kinds.ts';
-import { decode, parseManifests } from './parse.ts';
+import { parseManifests } from './parse.ts';
 
 /** One file, as it is written. */
 export interface ReadFile extends FileEntry, Input {

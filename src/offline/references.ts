@@ -1,5 +1,5 @@
 import { isObject } from '../kube/schema.ts';
-import { parseDocument, splitDocuments } from './yaml.ts';
+import { parseDocument, splitDocuments } from '../kube/yaml.ts';
 
 // What Kustomize would load for a kustomization, or for the configuration of a built-in plugin. It reads keys in any
 // letter case, and takes a URL wherever it takes a path.
@@ -34,7 +34,10 @@ export function referencesIn(text: string): Reference[] {
     if (Array.isArray(value)) return value.flatMap((item) => walk(item, key));
     return Object.entries(isObject(value) ? value : {}).flatMap(([name, child]) => walk(child, name.toLowerCase()));
   };
-  return walk(splitDocuments(text).flatMap(parseDocument), '');
+  return walk(
+    splitDocuments(text).flatMap((document) => parseDocument(document)),
+    '',
+  );
 }
 
 function referencesOf(text: string, key: string): Reference[] {

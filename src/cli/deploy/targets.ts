@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { MAX_FLEET_BYTES, parseFleet } from '../../deploy/fleet.ts';
 import { flagOfKey, readProp, stackKeyOf, TARGET_KEYS, type Target, toTarget } from '../../deploy/target.ts';
 import { FileError, SettingError } from '../../errors.ts';
-import { decode } from '../../offline/parse.ts';
+import { decode } from '../../kube/yaml.ts';
 import type { SettingTexts } from '../../settings/read.ts';
 import { readSetting } from '../../settings/readers.ts';
 

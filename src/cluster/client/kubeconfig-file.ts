@@ -1,12 +1,19 @@
 import { readFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type { User } from '@kubernetes/client-node/dist/config_types.js';
-import { parseAllDocuments } from 'yaml';
+import { YAMLException } from 'js-yaml';
 import * as z from 'zod/mini';
 import { messageOf } from '../../errors.ts';
 import { optional, parse } from '../../kube/schema.ts';
+import {
+  type Document,
+  decode,
+  describeYamlError,
+  parseDocument,
+  sizeCheckFor,
+  splitDocuments,
+} from '../../kube/yaml.ts';
 import type { Credentials } from './connection.ts';
 
 export interface KubeconfigUser extends User {
@@ -47,22 +54,25 @@ export function readKubeconfig(file: string): KubeconfigFile {
   return { currentContext, contexts, clusters, users: completed };
 }
 
-/** kubectl reads one document, as YAML 1.1, and takes an empty file for one with nothing in it. */
+/** kubectl reads one document, and takes an empty file for one with nothing in it. */
 function firstDocumentOf(file: string): unknown {
-  const text = legacyHookDecode(readFileSync(file), 'utf-8').replace(/\r\n?/g, '\n');
+  const text = decode(readFileSync(file));
+  const document = splitDocuments(text).find((part) => /^[^\S\n]*[^#\s]/m.test(part.text));
+  if (!document) return {};
   try {
-    const [document] = parseAllDocuments(text, {
-      version: '1.1',
-      uniqueKeys: false,
-      customTags: (tags) => tags.filter((tag) => typeof tag === 'string' || !tag.tag.endsWith(':timestamp')),
-    });
-    const [error] = document?.errors ?? [];
-    // Its message may quote the file, which holds secrets.
-    if (error) throw new Error(`line ${error.linePos?.[0].line}: ${error.code.toLowerCase().replaceAll('_', ' ')}`);
-    return document?.toJS() ?? {};
-  } catch (cause) {
-    throw new Error(`${file} is not a kubeconfig: ${messageOf(cause)}`);
+    const [json] = parseDocument(document);
+    sizeCheckFor(text)(json);
+    return json ?? {};
+  } catch (error) {
+    throw new Error(`${file} is not a kubeconfig: ${faultIn(document, error)}`);
   }
+}
+
+function faultIn({ firstLine }: Document, error: unknown): string {
+  if (!(error instanceof YAMLException)) return messageOf(error);
+  // Some reasons end by quoting the file, which holds secrets.
+  const reason = error.reason.replace(/\s*[:"!].*/s, '');
+  return `line ${firstLine + error.mark.line}: ${describeYamlError({ reason, mark: error.mark })}`;
 }
 
 function complete(user: User, { tokenFile, ...as }: Dropped, folder: string): KubeconfigUser {

@@ -56,6 +56,8 @@ const FILES = {
   'utf-16le': Buffer.from(`\ufeff${SAVED.replaceAll('\n', '\r\n')}`, 'utf16le'),
   'utf-16be': Buffer.from(`\ufeff${SAVED.replaceAll('\n', '\r')}`, 'utf16le').swap16(),
   separators: `\ufeff---\n${SAVED}---\ncurrent-context: other\n---\n`,
+  commented: `# saved by hand\n\n---\n${SAVED}---\n]\n`,
+  'second-document': `---\n---\n${SAVED}`,
   'acting/config': {
     'current-context': 'a',
     clusters: [cluster('a', 'acting')],
@@ -124,6 +126,8 @@ describe.runIf(find('kubectl'))('a command reaches the cluster that kubectl does
     ['utf-16le', [], 'saved Bearer new'],
     ['utf-16be', [], 'saved Bearer new'],
     ['separators', [], 'saved Bearer new'],
+    ['commented', [], 'saved Bearer new'],
+    ['second-document:one/config', [], 'first Bearer of-a'],
     ['acting/config', [], ACTING],
   ])('with KUBECONFIG=%s and %j', async ([files, flags, expected]) => {
     await run(find('kubectl'), ['get', 'namespaces', ...flags], optionsOf(files));

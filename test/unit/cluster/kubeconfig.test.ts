@@ -41,10 +41,25 @@ test('with no file, the service account of the pod is used', async () => {
   vi.unstubAllEnvs();
 });
 
-test('a broken file is named, and not quoted', () => {
-  const attempt = () => kubeconfigAccess([fileWith('users:\n- user: {token: hunter2\n  x: ]')]);
-  expect(attempt).toThrow(/config is not a kubeconfig/);
-  expect(attempt).not.toThrow(/hunter2/);
+test.for(['{token: hunter2, x: ]', '{token: *hunter2}', '{token: !hunter2!x y}', '{token: !!int hunter2}'])(
+  'a broken file is named with its line, and not quoted: %s',
+  (user) => {
+    const attempt = () => kubeconfigAccess([fileWith(`# mine\n---\nusers:\n- user: ${user}`)]);
+    expect(attempt).toThrow(/config is not a kubeconfig: line 4: \w/);
+    expect(attempt).not.toThrow(/hunter2/);
+  },
+);
+
+test('aliases that stand for an endless file are refused', () => {
+  const levels = Array.from({ length: 40 }, (_, level) => `a${level + 1}: &a${level + 1} [*a${level}, *a${level}]`);
+  expect(() => kubeconfigAccess([fileWith(['a0: &a0 x', ...levels].join('\n'))])).toThrow('make it too large');
+});
+
+test('a no-break space is named', () => {
+  expect(() => kubeconfigAccess([fileWith('kind:\u00a0Config\nusers: []')])).toThrow('no-break space');
+});
+
+test('a context that is not there is named', () => {
   expect(() => kubeconfigAccess([writeKubeconfig({ server, user: 'a' })], 'other')).toThrow('no context named "other"');
 });
 

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments, stringify } from 'yaml';
+import { checkYaml, decode } from '../../../src/kube/yaml.ts';
 import { placeOf, toPath } from '../../../src/offline/input.ts';
-import { decode, parseManifests } from '../../../src/offline/parse.ts';
-import { checkYaml } from '../../../src/offline/yaml.ts';
+import { parseManifests } from '../../../src/offline/parse.ts';
 import { ROOT } from '../../support/cases.ts';
 import { range } from '../../support/processes.ts';
 

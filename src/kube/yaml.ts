@@ -1,3 +1,4 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { FAILSAFE_SCHEMA, type LoadOptions, loadAll, Type, YAMLException } from 'js-yaml';
 import { FileError } from '../errors.ts';
 
@@ -54,9 +55,10 @@ const LIMITS = {
 };
 
 /** Why js-yaml refused a text. */
-export function describeYamlError({ reason }: YAMLException): string {
+export function describeYamlError({ reason, mark }: Pick<YAMLException, 'reason' | 'mark'>): string {
   const limit = Object.entries(LIMITS).find(([words]) => reason.includes(words));
-  return limit?.[1] ?? `it is not valid YAML or JSON (${reason})`;
+  const unseen = mark.buffer.includes('\u00a0') ? ', perhaps for a no-break space, which looks like a plain one' : '';
+  return limit?.[1] ?? `it is not valid YAML or JSON (${reason})${unseen}`;
 }
 
 /** For a reader with a parser of its own, which has no limits: throws unless the text is YAML within ours. */
@@ -70,7 +72,10 @@ export function checkYaml(file: string, text: string): void {
   }
 }
 
-export type Path = readonly (string | number)[];
+/** Windows PowerShell's `>` writes UTF-16 with a byte-order mark. YAML ends a line at a lone CR too. */
+export function decode(bytes: Uint8Array): string {
+  return legacyHookDecode(bytes).replace(/\r\n?/g, '\n');
+}
 
 /** One part of a file. */
 export interface Document {
@@ -95,58 +100,20 @@ export function splitDocuments(text: string): Document[] {
 }
 
 /** Its values: one, unless `...` ends a document within it. Throws a YAMLException. */
-export function parseDocument({ text }: Document): unknown[] {
-  return loadAll(text, null, OPTIONS);
+export function parseDocument({ text }: Document, listener?: LoadOptions['listener']): unknown[] {
+  return loadAll(text, null, { ...OPTIONS, listener });
 }
 
-interface Node {
-  readonly line: number;
-  readonly children: Node[];
-  value?: unknown;
-}
+const MAX_DEPTH = 200;
+const ALIAS_ALLOWANCE = 4 * 1024 * 1024;
 
-/** Finds the line of a path into a document's values, or of the nearest field above it. It parses when first asked. */
-export function lineFinder({ text, firstLine }: Document): (path: Path) => number {
-  let root: Node | undefined;
-  return (path) => {
-    root ??= parseNodes(text);
-    let node: Node | undefined = root;
-    let { line } = root;
-    for (const key of path) {
-      const entry: Entry | undefined = node && entryOf(node, key);
-      line = entry?.line ?? line;
-      node = entry?.value;
-    }
-    return firstLine + line;
+/** Aliases share their value, so a small file can stand for an endless one. The check throws once its values do. */
+export function sizeCheckFor(text: string): (value: unknown) => void {
+  let left = ALIAS_ALLOWANCE + 8 * text.length;
+  const walk = (value: unknown, depth: number): void => {
+    left -= typeof value === 'string' ? value.length + 8 : 8;
+    if (left < 0 || depth > MAX_DEPTH) throw new RangeError('its aliases or its nesting make it too large');
+    if (typeof value === 'object' && value !== null) for (const child of Object.values(value)) walk(child, depth + 1);
   };
-}
-
-interface Entry {
-  readonly line: number;
-  readonly value?: Node;
-}
-
-/** A mapping's children are its keys and values in turn. */
-function entryOf({ value, children }: Node, key: string | number): Entry | undefined {
-  const isList = Array.isArray(value);
-  const index = isList ? Number(key) : children.findLastIndex((each, at) => at % 2 === 0 && each.value === key);
-  const found = children[index];
-  return found && { line: found.line, value: isList ? found : children[index + 1] };
-}
-
-function parseNodes(text: string): Node {
-  const root: Node = { line: 0, children: [], value: [] };
-  const open = [root];
-  const listener: LoadOptions['listener'] = (event, { line, result }) => {
-    if (event === 'open') {
-      open.push({ line, children: [] });
-      return;
-    }
-    const node = Object.assign(open.pop() ?? root, { value: result });
-    // The parser first reads a flow collection as if it were the key of a mapping.
-    const [only] = node.children;
-    open.at(-1)?.children.push(only && only.value === result ? only : node);
-  };
-  loadAll(text, null, { ...OPTIONS, listener });
-  return root;
+  return (value) => walk(value, 0);
 }
