@@ -1,4 +1,4 @@
-import type { ApiReads } from '../cluster/client/api.ts';
+import type { ApiReads, Terms } from '../cluster/client/api.ts';
 import { LEASE_NAME } from '../vpa/vpa.ts';
 import { type Component, toComponent } from './component.ts';
 import type { LeaseRef } from './lease.ts';
@@ -48,10 +48,10 @@ export async function findUpstream(api: ApiReads, deadline: number, namespace?: 
 /** Looks in one namespace or in all. Undefined if no Deployment there runs the updater. */
 export async function findUpdater(
   api: ApiReads,
-  deadline: number,
+  terms: Terms | number,
   { namespace, pageSize }: { readonly namespace?: string; readonly pageSize?: number } = {},
 ): Promise<Updater | undefined> {
-  const { items } = await api.list({ ...DEPLOYMENTS, namespace }, deadline, toUpdater, { pageSize });
+  const { items } = await api.list({ ...DEPLOYMENTS, namespace }, terms, toUpdater, { pageSize });
   return items.flatMap((updater) => updater ?? []).sort(readyFirst)[0];
 }
 

@@ -22,11 +22,11 @@ export function watchUpdater(
 ): Promise<void> {
   const look = async (): Promise<void> => {
     const { findUpdater } = await import('../../installation/updater.ts');
-    const [api, deadline] = [new ApiReads(connection), Date.now() + LOOK_MS];
+    const [api, terms] = [new ApiReads(connection), { deadline: Date.now() + LOOK_MS, signal }];
     // A list of every Deployment is costly, and it is usually beside its Lease.
     const updater =
-      (await findUpdater(api, deadline, { namespace: identity.updaterNamespace, pageSize: PAGE_SIZE })) ??
-      (await findUpdater(api, deadline, { pageSize: PAGE_SIZE }));
+      (await findUpdater(api, terms, { namespace: identity.updaterNamespace, pageSize: PAGE_SIZE })) ??
+      (await findUpdater(api, terms, { pageSize: PAGE_SIZE }));
     if (!updater || isUpdater(updater.user, identity)) return;
     log('warn', `the updater's evictions and resizes are not reviewed: set --updater-user=${updater.user}`, {
       updater: `${updater.namespace}/${updater.name}`,
@@ -36,6 +36,9 @@ export function watchUpdater(
   return repeat(
     () => waits.shift() ?? INTERVAL_MS,
     signal,
-    () => look().catch((error: unknown) => log('info', 'could not look for the updater', { error: messageOf(error) })),
+    () =>
+      look().catch((error: unknown) => {
+        if (!signal.aborted) log('info', 'could not look for the updater', { error: messageOf(error) });
+      }),
   );
 }

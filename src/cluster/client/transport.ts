@@ -49,8 +49,10 @@ export class Transport {
       unfinished.add(request);
       return request.on('response', (response) => response.on('end', () => unfinished.delete(request)));
     };
+    let abort = (): void => {};
     const reply = new Promise<Reply>((resolve, reject) => {
-      signal?.addEventListener('abort', () => reject(signal.reason));
+      abort = () => reject(signal?.reason);
+      signal?.addEventListener('abort', abort);
       this.#watch.firstResponse(action, open).then(receive).then(resolve, reject);
     });
     try {
@@ -58,6 +60,7 @@ export class Transport {
     } catch (error) {
       throw error instanceof ClusterError || error === signal?.reason ? error : unreachable(error, action);
     } finally {
+      signal?.removeEventListener('abort', abort);
       for (const request of unfinished) request.destroy(ABANDONED);
     }
   }
