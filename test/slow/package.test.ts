@@ -153,6 +153,15 @@ describe('installed outside the checkout', () => {
       expect(await deploy(FLEET, '--cluster=two', '--dry-run')).toMatchObject({ code: 0, results: ['unchanged'] });
     });
 
+    test('the registered token is revoked in one step only with --ignore-checks=token', async () => {
+      const fleet = FLEET.replace('memorySize: 1024', 'memorySize: 1024, tokenVersions: [2]');
+      const refused = await deploy(fleet, '--cluster=two', '--yes');
+      expect([refused.results, writes()]).toEqual([[expect.stringContaining('tokenVersions leaves out 1')], []]);
+      const { code, results } = await deploy(fleet, '--cluster=two', '--yes', '--ignore-checks=token');
+      expect([code, results]).toEqual([0, ['updated']]);
+      expect(Object.keys(templateOf('us-east-2/VpaWebhook-two').Resources).join()).not.toContain('TokensToken1');
+    });
+
     test('a check that fails stops a cluster before anything is created', async () => {
       account.addCluster('us-west-2', 'three');
       const { code, results } = await deploy(

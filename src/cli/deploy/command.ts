@@ -14,7 +14,7 @@ With a file, --cluster, --region and --profile choose among its clusters, and al
 Exit status: 0 every cluster is as asked, or this is a dry run; 1 one failed or was declined; 2 could not run.`;
 
 export function deployCommand(program: Command): void {
-  const toChecks = toList(oneOf('bootstrap', 'subnets', 'egress', 'concurrency'));
+  const toChecks = toList(oneOf('token', 'bootstrap', 'subnets', 'egress', 'concurrency'));
   const command = program
     .command('deploy')
     .description('deploy to one EKS cluster or to a fleet, and prove that it works')
