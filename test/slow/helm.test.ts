@@ -8,7 +8,7 @@ import { ROOT } from '../support/cases.ts';
 import { onControlPlane } from '../support/e2e.ts';
 import { CHART, helm, rendered } from '../support/helm.ts';
 import { cliInProcess } from '../support/in-process.ts';
-import { cpuOf, patchOf, review, vpaFor, workload } from '../support/objects.ts';
+import { cpuOf, patchOf, podOf, review, vpaFor, workload } from '../support/objects.ts';
 import { freePort, range, run, scratch, start, until } from '../support/processes.ts';
 import { send } from '../support/tls.ts';
 import { find, has } from '../support/tools.ts';
@@ -139,16 +139,12 @@ describe.runIf(has('helm') && has('kubectl'))('', () => {
         const { metadata, status } = vpaFor(workload('Deployment', 'default', 'hello'), { hello: { cpu: '25m' } });
         const conditions = [{ type: 'RecommendationProvided', status: 'True' }];
         await plane.kube.setStatus({ ...vpaFor(DEPLOYMENT), metadata }, { ...status, conditions });
-        [pod] = await until(
-          'a pod',
-          async () => (await plane.kube.list('v1', 'Pod', 'default')).at(0) && plane.kube.list('v1', 'Pod', 'default'),
+        // Made from the template, because a stored pod may have come late enough to be sized already.
+        const owner = await until(
+          'a ReplicaSet',
+          async () => (await plane.kube.list('apps/v1', 'ReplicaSet', 'default'))[0],
         );
-        pod = {
-          ...pod,
-          apiVersion: 'v1',
-          kind: 'Pod',
-          metadata: { ...pod.metadata, name: 'next', resourceVersion: '' },
-        };
+        pod = podOf({ ...owner, apiVersion: 'apps/v1', kind: 'ReplicaSet' });
         await expect.poll(sizedCpu).toBe('25m');
         // Each has a cache of its own, and the restarted pod may reach either.
         for (const replica of replicas) await expect.poll(() => patchFrom(replica)).toContain('25m');
