@@ -3,6 +3,7 @@ import { dirname, relative, resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { messageOf } from '../errors.ts';
 import { exclusionBy, type FileEntry, filesAt } from './files.ts';
+import type { Delivery } from './gitops/delivery.ts';
 import { atLine, type Input, type InputFinding, type Located, nameAsWritten } from './input.ts';
 import { type Kustomization, Kustomizations } from './kustomizations.ts';
 import { build } from './kustomize.ts';
@@ -21,7 +22,7 @@ export interface Build extends Input {
   /** The objects in files that lie beside a kustomization, and that it does not list. */
   readonly unlisted?: readonly Located[];
   /** The Flux Kustomization or Argo CD Application that applies them, and the folder that they come from. */
-  readonly delivery?: { readonly name: string; readonly folder: string };
+  readonly delivery?: Delivery & { readonly folder: string };
   /** Where that applies them, if the files tell clusters apart. */
   readonly cluster?: string;
 }

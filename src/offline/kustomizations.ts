@@ -28,6 +28,8 @@ export interface Kustomization {
   readonly namespace?: string;
   /** The namespace of each chart and each URL that it includes. */
   readonly downloadsInto: ReadonlySet<string>;
+  /** Was read in place of its own file, which then need not exist. */
+  readonly text?: string;
 }
 
 interface Found {

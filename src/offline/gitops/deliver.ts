@@ -93,6 +93,11 @@ function contentsOf(
   });
 }
 
+/** The text of a folder's kustomization, with the fields that Flux or Argo CD adds to it. */
+export function kustomizationAsDelivered(text: string, settings: DeliverySettings, folder: string): string {
+  return JSON.stringify(edited(parseYaml(text).find(isObject) ?? {}, editsIn(settings, folder)));
+}
+
 /** Those that change something. */
 function editsIn({ edits, ignoreMissingComponents }: DeliverySettings, folder: string): Record<string, unknown> {
   const components = [edits.components ?? []]
@@ -136,7 +141,7 @@ export function asDelivered(build: Build, delivery: Delivery, folder?: string): 
     ...withVariables({ objects, findings: [...findings, ...unknownNamespace(delivery)] }, settings.variables),
     unbuilt: withVariables({ objects: place(build.unbuilt ?? []), findings: [] }, settings.variables).objects,
     cluster: settings.cluster,
-    delivery: folder ? { name: delivery.name, folder } : undefined,
+    delivery: folder ? { ...delivery, folder } : undefined,
   };
 }
 
