@@ -1,9 +1,8 @@
 import type { Pod } from '../kube/pod.ts';
 import { RESOURCES, sameSize } from '../kube/resources.ts';
-import { claimsToBeSized, withObserved, withWhy } from '../vpa/annotations/annotations.ts';
+import { claimsToBeSized, departuresOf, withObserved, withWhy } from '../vpa/annotations/annotations.ts';
 import { withPreview } from '../vpa/annotations/preview.ts';
 import { sizeLine } from '../vpa/annotations/record.ts';
-import { departuresOf } from '../vpa/annotations/why.ts';
 import { describeOrigin } from '../vpa/policy/policy.ts';
 import { asCreatedNow } from '../vpa/running/originals.ts';
 import { type Sizing, withResults } from '../vpa/sizing/size.ts';

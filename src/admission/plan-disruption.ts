@@ -3,7 +3,7 @@ import { refusesAnother } from '../kube/quota-use.ts';
 import { sameSizes } from '../kube/resources.ts';
 import type { RunningPod } from '../kube/running-pod.ts';
 import { symptomPeriodMs } from '../vpa/fallback/symptoms.ts';
-import type { PodChange } from '../vpa/running/change.ts';
+import type { PodChange } from '../vpa/running/next-size.ts';
 import { limitsLoweredLive, resizeKeepingLimits, withBoostEnded } from '../vpa/running/partial-resize.ts';
 import type { Call, Facts } from '../vpa/running/refusals.ts';
 import { constraintsOnResize, type ResizeChange, restartsContainer } from '../vpa/running/resize.ts';

@@ -6,10 +6,9 @@ import { sameSizes } from '../kube/resources.ts';
 import type { RunningPod } from '../kube/running-pod.ts';
 import { addTo } from '../survey/groups.ts';
 import type { Source } from '../survey/source.ts';
-import { claimsToBeSized } from '../vpa/annotations/annotations.ts';
+import { claimsToBeSized, departuresOf } from '../vpa/annotations/annotations.ts';
 import { previewOf } from '../vpa/annotations/preview.ts';
 import { parseSizeLines, sizeLine } from '../vpa/annotations/record.ts';
-import { departuresOf } from '../vpa/annotations/why.ts';
 import { type CheckOutcome, firstOf, ok, type Surveyed, warn } from './outcome.ts';
 import type { Probed } from './reach.ts';
 

@@ -2,7 +2,7 @@ import type { Verdict } from '../admission/verdict.ts';
 import { messageOf } from '../errors.ts';
 import { attemptsOn } from '../explain/updater.ts';
 import type { Updater } from '../installation/updater.ts';
-import { formatDuration, parseDuration } from '../kube/duration.ts';
+import { formatDuration, parseDuration } from '../kube/time.ts';
 import { traitsOf } from '../report/disruptions.ts';
 import { groupsOf } from '../survey/groups.ts';
 import type { Source } from '../survey/source.ts';

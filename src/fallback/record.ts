@@ -3,7 +3,7 @@ import { VPAS } from '../cluster/readers/collections.ts';
 import { ClusterError } from '../errors.ts';
 import type { SizeBound } from '../vpa/fallback/bound.ts';
 import { BOUNDS_ANNOTATION, BOUNDS_LABEL, formatBoundsRecord, parseBounds } from '../vpa/fallback/bounds-record.ts';
-import { nextBounds } from '../vpa/fallback/next-bounds.ts';
+import { nextBounds } from '../vpa/fallback/failures.ts';
 import type { Examined } from './examine.ts';
 
 const ATTEMPTS = 5;

@@ -31,6 +31,11 @@ export function check<T>(schema: z.ZodMiniType<T>, input: unknown): { value: T }
   return { faults: result.error.issues.map(({ path, message }) => ({ field: toDotPath(path), message })) };
 }
 
+/** The parsed value, or undefined if `input` is malformed. */
+export function tryParse<T>(schema: z.ZodMiniType<T>, input: unknown): T | undefined {
+  return faster(schema).safeParse(input).data;
+}
+
 /** Parses `input`, or throws an error that names `what` and the first field at fault. */
 export function parse<T>(schema: z.ZodMiniType<T>, input: unknown, what: string): T {
   const result = check(schema, input);

@@ -1,5 +1,5 @@
 import type { Gates } from '../vpa/gates.ts';
-import type { Rule } from '../vpa/validation/rule.ts';
+import type { Rule } from '../vpa/validation/spec.ts';
 
 /** A rule that the CRD's own schema leaves to CEL. */
 export type CelRule = Pick<Rule<never>, 'field' | 'message' | 'kind' | 'gate'> & {

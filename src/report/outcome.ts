@@ -5,7 +5,7 @@ import { risksOf } from '../survey/risks/risks.ts';
 import type { Rollout } from '../survey/rollout.ts';
 import type { TurnedOn } from '../survey/what-if.ts';
 import type { Workload } from '../survey/workload.ts';
-import { describeRepairs } from '../vpa/annotations/why.ts';
+import { describeRepairs } from '../vpa/annotations/annotations.ts';
 import type { Repair } from '../vpa/sizing/size.ts';
 
 /** Why a workload gets its next size, and the risks of that size. */

@@ -1,9 +1,9 @@
 import { CronPattern } from 'croner';
 import type { ObjectReader } from '../cluster/readers/object-reader.ts';
-import { parseDuration } from '../kube/duration.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { builtInOwner } from '../kube/owner.ts';
 import { fieldAt } from '../kube/template.ts';
+import { parseDuration } from '../kube/time.ts';
 import { addTo } from '../survey/groups.ts';
 import { workloadOf } from '../survey/workloads.ts';
 import { HOURS_A_MONTH } from './amounts.ts';

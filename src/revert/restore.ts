@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { commandFor } from '../doctor/outcome.ts';
 import { messageOf } from '../errors.ts';
-import { formatDuration } from '../kube/duration.ts';
+import { formatDuration } from '../kube/time.ts';
 import { groupsOf } from '../survey/groups.ts';
 import type { Workload } from '../survey/workload.ts';
 import { failingFirst, type Reversal } from './plan.ts';

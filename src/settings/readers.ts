@@ -1,8 +1,8 @@
 import { SettingError } from '../errors.ts';
 import { parseBoolean } from '../kube/boolean.ts';
-import { parseDuration } from '../kube/duration.ts';
 import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue } from '../kube/names.ts';
 import { MILLI, parseQuantity, type Quantity, roundUp } from '../kube/quantity.ts';
+import { parseDuration } from '../kube/time.ts';
 
 /** Runs `read`, and blames whatever it throws on `setting`. */
 export function readSetting<T>(setting: string, read: () => T): T {

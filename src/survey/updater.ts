@@ -1,6 +1,6 @@
 import type { Component } from '../installation/component.ts';
 import type { Updater } from '../installation/updater.ts';
-import { parseDuration } from '../kube/duration.ts';
+import { parseDuration } from '../kube/time.ts';
 import { type UpdaterSettings, USUAL_UPDATER } from '../vpa/upstream/predict-updater.ts';
 import type { Source } from './source.ts';
 

@@ -6,8 +6,7 @@ import { amount, lenient, optional, parse, time } from '../kube/schema.ts';
 import type { Labels } from '../kube/selector.ts';
 import type { Gates } from './gates.ts';
 import { policyAnnotationsOf } from './policy/annotations.ts';
-import type { PolicyName } from './policy/keys.ts';
-import type { Policies } from './policy/policy.ts';
+import type { Policies, PolicyName } from './policy/keys.ts';
 import type { UpdaterIdentity } from './running/updater-user.ts';
 
 export const VPA_API_VERSION = 'autoscaling.k8s.io/v1';

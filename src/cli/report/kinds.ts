@@ -1,4 +1,4 @@
-import { formatDuration } from '../../kube/duration.ts';
+import { formatDuration } from '../../kube/time.ts';
 import type { WorkloadReport } from '../../report/assess.ts';
 import { groupsOf } from '../../survey/groups.ts';
 import type { Shown } from '../explain/findings.ts';

@@ -14,13 +14,13 @@ import {
 } from '../../kube/resources.ts';
 import { check, readJson } from '../../kube/schema.ts';
 import { PREVIEW_ANNOTATION, WHY_ANNOTATION } from '../policy/annotations.ts';
+import { describeOrigin } from '../policy/policy.ts';
 import { formatRaises, RAISES_ANNOTATION } from '../policy/raises.ts';
-import { type ContainerSizing, isResized, type Sizing, withResults } from '../sizing/size.ts';
+import { appliedPolicies, type ContainerSizing, isResized, type Sizing, withResults } from '../sizing/size.ts';
 import { describeStep, type Step } from '../sizing/steps.ts';
 import { BOOST_PREFIX } from '../upstream/boost.ts';
 import { hasBoost, type Vpa } from '../vpa.ts';
 import { formatRecord, RECORD_ANNOTATION } from './record.ts';
-import { departuresOf } from './why.ts';
 
 const OBSERVED = 'vpaObservedContainers';
 const UPDATES = 'vpaUpdates';
@@ -131,4 +131,13 @@ function cappingOf(resource: Resource, step: Step): string[] {
 /** Once its VPA has no boost any more, the updater no longer minds a pod's annotation. */
 export function isBoosted(pod: Pod, container: string, vpa: Vpa): boolean {
   return hasBoost(vpa) && sizesBeforeBoost(pod, container) !== undefined;
+}
+
+export function describeRepairs({ repairs }: Sizing): string[] {
+  return repairs.map(({ resource, constraints }) => `${resource} was adjusted to fit ${constraints.join(' and ')}`);
+}
+
+/** Each way in which the sizes depart from upstream's. */
+export function departuresOf(sizing: Sizing): string[] {
+  return [...new Set(appliedPolicies(sizing).map(describeOrigin)), ...describeRepairs(sizing)];
 }

@@ -6,8 +6,8 @@ import type { Labels } from '../../kube/selector.ts';
 import { RECORD_ANNOTATION } from '../annotations/record.ts';
 import type { SizeBound } from '../fallback/bound.ts';
 import { BOUNDS_ANNOTATION, parseBounds } from '../fallback/bounds-record.ts';
-import { type Holder, NAMES_BY_KEY, POLICY_KEYS, type PolicyKey, type PolicyName } from './keys.ts';
-import { LEVELS, type Policies } from './policy.ts';
+import { NAMES_BY_KEY, POLICY_KEYS, type Policies, type PolicyKey, type PolicyName } from './keys.ts';
+import { type Holder, LEVELS } from './policy.ts';
 import { RAISES_ANNOTATION } from './raises.ts';
 
 export const POLICY_PREFIX = OUR_PREFIX;

@@ -1,6 +1,55 @@
-import { formatTime } from '../../kube/time.ts';
-import type { PolicyOrigin } from './policy.ts';
-import type { Resolved } from './resolve.ts';
+import { DAY_MS, formatTime } from '../../kube/time.ts';
+import type { PolicyOrigin, SetPolicy } from './policy.ts';
+import { commaSeparated, quoted, type Syntax } from './syntax/syntax.ts';
+import { splitSpans, startOfDay, toZone, ZONE } from './window.ts';
+
+/** Whole days in one time zone. Times are in milliseconds since the epoch. */
+export interface DateSpan {
+  readonly from: number;
+  /** The start of the day after its last. */
+  readonly until: number;
+  readonly text: string;
+}
+
+const EXAMPLE = '2027-11-24/2027-11-30 Europe/Berlin';
+const DATE = '2[0-9]{3}-[0-9]{2}-[0-9]{2}';
+const DATES = `${DATE}(/${DATE})?`;
+
+/** The date's midnight in UTC. */
+function toDate(text: string): number {
+  // biome-ignore lint/style/noRestrictedGlobals: this parses a given date, and reads no clock
+  const date = new Date(text);
+  // JavaScript reads 30 February as 2 March.
+  if (date.toJSON()?.startsWith(text)) return date.getTime();
+  throw new RangeError(`${quoted(text)} is not a day of the calendar: write the year, the month and then the day`);
+}
+
+function toSpan(given: string): DateSpan {
+  const [dates = '', zone, ...rest] = given.trim().split(/\s+/, 3);
+  if (!new RegExp(`^${DATES}$`).test(dates) || rest.length > 0)
+    throw new RangeError(`${quoted(given.trim())} is not off, always, or a span such as ${EXAMPLE}`);
+  if (zone === undefined) throw new RangeError(`${dates} needs a time zone, as in ${dates} Europe/Berlin`);
+  const [first = 0, last = first] = dates.split('/').map(toDate);
+  if (last < first) throw new RangeError(`${dates} ends before it starts`);
+  return {
+    from: startOfDay(toZone(zone), first),
+    until: startOfDay(zone, last + DAY_MS),
+    text: `${dates} ${zone}`,
+  };
+}
+
+/** Reads `off`, `always`, or spans of days with commas between. A single date is a span of one day. */
+export const dateSpans: Syntax<readonly DateSpan[] | 'off' | 'always'> = {
+  read: (given) => {
+    const text = given.trim();
+    return text === 'off' || text === 'always' ? text : splitSpans(text).map(toSpan);
+  },
+  format: (value) => (typeof value === 'string' ? value : value.map(({ text }) => text).join(', ')),
+  placeholder: 'dates',
+  schema: { pattern: String.raw`^\s*(off|always)\s*$|${commaSeparated(String.raw`${DATES}\s+${ZONE}`)}` },
+};
+
+type FreezePolicy = { readonly freeze: SetPolicy<ReturnType<typeof dateSpans.read>> };
 
 /** One unbroken stretch of frozen time, in milliseconds since the epoch. Both ends of `always` are infinite. */
 export interface Freeze {
@@ -13,7 +62,7 @@ export interface Freeze {
 }
 
 /** The freeze that is in force, or else the next one. Spans that touch or overlap count as one. */
-export function currentOrNextFreeze({ freeze }: Pick<Resolved, 'freeze'>, now: number): Freeze | undefined {
+export function currentOrNextFreeze({ freeze }: FreezePolicy, now: number): Freeze | undefined {
   const { value, origin } = freeze;
   if (value === 'off') return undefined;
   if (value === 'always') return { from: -Infinity, until: Infinity, isInForce: true, origin };
@@ -28,7 +77,7 @@ export function currentOrNextFreeze({ freeze }: Pick<Resolved, 'freeze'>, now: n
   };
 }
 
-export function freezeInForce(policies: Pick<Resolved, 'freeze'>, now: number): Freeze | undefined {
+export function freezeInForce(policies: FreezePolicy, now: number): Freeze | undefined {
   const freeze = currentOrNextFreeze(policies, now);
   return freeze?.isInForce ? freeze : undefined;
 }

@@ -1,12 +1,9 @@
+import { dateSpans } from './freeze.ts';
+import type { Holder } from './policy.ts';
 import { bounds, podTotals } from './syntax/amounts.ts';
-import { duration, durationOrOff } from './syntax/duration.ts';
-import { dateSpans } from './syntax/freeze.ts';
 import { LIMIT_SYNTAX, limitRule } from './syntax/limit-rule.ts';
-import { listOfChoices, oneOf, percentage, type Syntax } from './syntax/syntax.ts';
-import { spans } from './syntax/window.ts';
-
-/** An object whose annotations can hold policies. */
-export type Holder = 'pod' | 'vpa' | 'workload' | 'namespace';
+import { duration, durationOrOff, listOfChoices, oneOf, percentage, type Syntax } from './syntax/syntax.ts';
+import { spans } from './window.ts';
 
 export interface PolicyKey {
   readonly syntax: Syntax;
@@ -130,6 +127,9 @@ export const POLICY_KEYS = {
 
 export type PolicyName = keyof typeof POLICY_KEYS;
 export type PolicyValue<Name extends PolicyName> = ReturnType<(typeof POLICY_KEYS)[Name]['syntax']['read']>;
+
+/** The values that one level sets. */
+export type Policies = { readonly [Name in PolicyName]?: PolicyValue<Name> };
 
 export const POLICY_NAMES = Object.keys(POLICY_KEYS) as PolicyName[];
 

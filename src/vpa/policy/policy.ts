@@ -1,7 +1,5 @@
-import type { Holder, PolicyName, PolicyValue } from './keys.ts';
-
-/** What one level says. */
-export type Policies = { readonly [Name in PolicyName]?: PolicyValue<Name> };
+/** An object whose annotations can hold policies. */
+export type Holder = 'pod' | 'vpa' | 'workload' | 'namespace';
 
 /** `container` is the VPA's key for one container, and `fallback` is a bound that a failure left on the VPA. */
 export type PolicyLevel = Holder | 'container' | 'fallback' | 'installation' | 'default';

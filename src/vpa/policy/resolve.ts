@@ -2,15 +2,15 @@ import type { Labels } from '../../kube/selector.ts';
 import type { SizeBound } from '../fallback/bound.ts';
 import { type Annotated, type PolicyFault, readPolicies } from './annotations.ts';
 import {
-  type Holder,
   NAMES_BY_KEY,
   POLICY_KEYS,
   POLICY_NAMES,
+  type Policies,
   type PolicyKey,
   type PolicyName,
   type PolicyValue,
 } from './keys.ts';
-import type { Policies, PolicyOrigin, SetPolicy } from './policy.ts';
+import type { Holder, PolicyOrigin, SetPolicy } from './policy.ts';
 
 /** For each key, what the nearest level says. Only a key with no default can be absent. */
 export type Resolved = {

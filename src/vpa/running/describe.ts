@@ -1,7 +1,7 @@
 import type { Pod } from '../../kube/pod.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { sizeLine } from '../annotations/record.ts';
-import type { PodChange } from './change.ts';
+import type { PodChange } from './next-size.ts';
 import type { Wait } from './wait.ts';
 
 const MAX_NAMED_CONTAINERS = 8;

@@ -4,12 +4,11 @@ import type { Quota } from '../../kube/quota.ts';
 import { asCharged, fitsQuota, withoutPod } from '../../kube/quota-use.ts';
 import { RESOURCES, sameSizes } from '../../kube/resources.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
+import { departuresOf } from '../annotations/annotations.ts';
 import { recordOf } from '../annotations/record.ts';
-import { departuresOf } from '../annotations/why.ts';
 import type { SizingInputs } from '../sizing/propose.ts';
 import { sizePod, withResults } from '../sizing/size.ts';
-import type { PodChange } from './change.ts';
-import type { NextSize } from './next-size.ts';
+import type { NextSize, PodChange } from './next-size.ts';
 import { asOnNode, requestMoves, someChange, worthOf } from './worthwhile.ts';
 
 /** The pod that would take an evicted one's place, with any boost. */

@@ -1,7 +1,6 @@
-import { parseDuration } from '../../kube/duration.ts';
 import { builtInOwner } from '../../kube/owner.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
-import { formatTime } from '../../kube/time.ts';
+import { formatTime, parseDuration } from '../../kube/time.ts';
 import type { PodPolicies } from '../policy/resolve.ts';
 
 const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';

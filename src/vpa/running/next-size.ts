@@ -4,6 +4,7 @@ import type { RunningPod } from '../../kube/running-pod.ts';
 import type { SizingInputs } from '../sizing/propose.ts';
 import { appliedPolicies, type Sizing, sizePod, withoutBoost, withResults } from '../sizing/size.ts';
 import { isScaledByPodRange } from '../upstream/updater-view.ts';
+import type { Worth } from './worthwhile.ts';
 
 /** What a running pod would get if it were created now from its originals, with no boost. */
 export interface NextSize {
@@ -22,4 +23,16 @@ export function nextSize(inputs: SizingInputs, running: RunningPod): NextSize {
     pod: withResults(pod, sizing),
     isUpstreams: sizing.repairs.length === 0 && appliedPolicies(sizing).length === 0 && !scaled,
   };
+}
+
+/** What an eviction or a resize would do to a pod. */
+export interface PodChange {
+  /** With the sizes that it, or its replacement, would settle at. */
+  readonly to: Pod;
+  /** Absent if that is not worthwhile. */
+  readonly worth?: Worth;
+  /** An eviction always restarts the application, and a resize does if a container's `resizePolicy` says so. */
+  readonly restarts: boolean;
+  /** Each way in which the next size departs from upstream's, in words. */
+  readonly departures: readonly string[];
 }

@@ -1,6 +1,8 @@
 import { REVISION_LABEL } from '../../kube/owner.ts';
-import type { Pod } from '../../kube/pod.ts';
+import { type Pod, restartsToResize } from '../../kube/pod.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
+import { recordOf } from '../annotations/record.ts';
+import { type Amount, amountIn, falls, indexIn, inEffectAt, isGrowingRequest, isMemoryLimit } from './amounts.ts';
 
 const LOST_AFTER_DELETION_MS = 5 * 60_000;
 
@@ -31,4 +33,51 @@ export function sizedAt({ resizedAt, createdAt, readinessSince = 0 }: RunningPod
 /** Since when it has been ready, or not ready, at those sizes. */
 export function steadySince({ readinessSince = 0, resizedAt = 0 }: RunningPod): number {
   return Math.max(readinessSince, resizedAt);
+}
+
+/** A peer may have this much more than the next size. A memory limit has no tolerance: one byte too few kills. */
+const TOLERANCE = 1.1;
+
+/** A request fits the nodes, as far as anyone can tell, if a peer has been scheduled with this share of it. */
+const NEARLY = 0.8;
+
+/** The memory limit that a container last started with. Infinite if there was none, or the pod no longer tells. */
+function limitAtStart(pod: RunningPod, amount: Amount): number {
+  const index = indexIn(pod, amount);
+  const { startedAt = 0, restarts = 0 } = pod.health[index] ?? {};
+  if (index < 0 || pod.resizedAt === undefined || startedAt > pod.resizedAt || restartsToResize(pod, index, 'memory'))
+    return inEffectAt(pod, amount);
+  const createdWith = restarts === 0 ? recordOf(pod)?.results.get(amount.container) : undefined;
+  return createdWith ? amountIn(createdWith, amount) : Number.POSITIVE_INFINITY;
+}
+
+/**
+ * Those of the `stable` peers that prove a pod's next size: they run with no more of what it loses, and have grown
+ * where it grows. Start-up is often the peak and a resize does not test it, so a lower memory limit also needs one of
+ * them to have started with it.
+ */
+export function proversAmong(
+  stable: readonly RunningPod[],
+  running: RunningPod,
+  amounts: readonly Amount[],
+  restarts: boolean,
+): RunningPod[] {
+  const lowerLimits = amounts.filter(
+    (each) => isMemoryLimit(each) && (falls(each) || (restarts && each.to < limitAtStart(running, each))),
+  );
+  const proves = (peer: RunningPod, amount: Amount): boolean => {
+    const has = inEffectAt(peer, amount);
+    if (lowerLimits.includes(amount)) return has <= amount.to;
+    if (isGrowingRequest(amount)) return has > amount.from;
+    return !falls(amount) || has <= amount.to * TOLERANCE;
+  };
+  const provers = stable.filter((peer) => amounts.every((amount) => proves(peer, amount)));
+  const hasStarted = lowerLimits.every((limit) => provers.some((peer) => limitAtStart(peer, limit) <= limit.to));
+  return hasStarted ? provers : [];
+}
+
+/** Whether a node has taken a peer with nearly every request that grows. A small step up says nothing of a leap. */
+export function isKnownToFit(peers: readonly RunningPod[], amounts: readonly Amount[]): boolean {
+  const growing = amounts.filter(isGrowingRequest);
+  return peers.some((peer) => peer.isScheduled && growing.every((each) => inEffectAt(peer, each) >= each.to * NEARLY));
 }

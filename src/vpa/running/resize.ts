@@ -14,9 +14,8 @@ import {
   UNIT,
 } from '../../kube/resources.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
-import { isBoosted } from '../annotations/annotations.ts';
+import { departuresOf, isBoosted } from '../annotations/annotations.ts';
 import { recordOf, sizeLines } from '../annotations/record.ts';
-import { departuresOf } from '../annotations/why.ts';
 import { constraintsFor } from '../fit/constraints.ts';
 import { satisfies } from '../fit/qos-class.ts';
 import type { SizingInputs } from '../sizing/propose.ts';
@@ -24,8 +23,7 @@ import { appliedPolicies, type ResourceSizing } from '../sizing/size.ts';
 import { scaledLimit } from '../upstream/proportion.ts';
 import { isScaledByPodRange } from '../upstream/updater-view.ts';
 import { keepsLimits, policyFor, type Vpa } from '../vpa.ts';
-import type { PodChange } from './change.ts';
-import type { NextSize } from './next-size.ts';
+import type { NextSize, PodChange } from './next-size.ts';
 import { type Freedom, reachable } from './reachable.ts';
 import { someChange, worthOf } from './worthwhile.ts';
 

@@ -1,7 +1,7 @@
 import { isCrashLooping, wasRecentlyOomKilled } from '../../kube/container-health.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { amountsOf, inSpecOf } from './amounts.ts';
-import type { PodChange } from './change.ts';
+import type { PodChange } from './next-size.ts';
 import { isDown } from './wait.ts';
 import { asOnNode, memoryGrowsAfterOom } from './worthwhile.ts';
 

@@ -1,8 +1,7 @@
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { type Amount, amountsOf, inSpecOf, isGrowingRequest } from './amounts.ts';
 import { absentPeers, changingPeers, hasAnotherSize, isStable, peersBehind, type WaveInputs } from './in-flight.ts';
-import { isLost, sameRevisionAs, siblingsOf } from './peers.ts';
-import { isKnownToFit, proversAmong } from './proof.ts';
+import { isKnownToFit, isLost, proversAmong, sameRevisionAs, siblingsOf } from './peers.ts';
 import { isCrashLoopingPod, type Wait } from './wait.ts';
 
 export interface WaveVerdict {

@@ -1,9 +1,7 @@
 import { type Quantity, WHOLE } from '../../kube/quantity.ts';
-import { type Resource, UNIT } from '../../kube/resources.ts';
+import { type Resource, suggestWhole, UNIT } from '../../kube/resources.ts';
 import { readQuantity } from '../../kube/schema.ts';
-import { suggestWhole } from '../../kube/whole-amount.ts';
-import type { Rule } from './rule.ts';
-import type { RawQuantity } from './spec.ts';
+import type { RawQuantity, Rule } from './spec.ts';
 
 // The rules and tests that every quantity in a VPA shares, each in TypeScript and in CEL.
 

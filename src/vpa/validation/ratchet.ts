@@ -1,7 +1,6 @@
 import type { Gate } from '../gates.ts';
-import type { Rule } from './rule.ts';
 import { POLICY_RULES, SPEC_RULES } from './rules.ts';
-import { celAnyPolicy, containerPoliciesOf, type Spec } from './spec.ts';
+import { celAnyPolicy, containerPoliciesOf, type Rule, type Spec } from './spec.ts';
 
 // A stored VPA that uses a gate's fields keeps that gate, so that turning it off does not freeze the VPA.
 // Using a field is breaking the rule that guards it, except that the spec's own boost counts only if it has cpu.

@@ -11,8 +11,15 @@ import {
   wellFormed,
   whole,
 } from './quantities.ts';
-import type { Rule, RuleMatch } from './rule.ts';
-import { celPoliciesOf, containerPoliciesOf, type Policy, type RawQuantity, type Spec } from './spec.ts';
+import {
+  celPoliciesOf,
+  containerPoliciesOf,
+  type Policy,
+  type RawQuantity,
+  type Rule,
+  type RuleMatch,
+  type Spec,
+} from './spec.ts';
 
 const MODES = ['Off', 'Initial', 'Recreate', 'InPlaceOrRecreate', 'InPlace', 'Auto'];
 const PER_VPA_FIELDS = [

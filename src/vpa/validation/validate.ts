@@ -3,9 +3,8 @@ import { GATES, type Gates } from '../gates.ts';
 import { policyAnnotationsOf, readPolicies } from '../policy/annotations.ts';
 import type { PolicyName } from '../policy/keys.ts';
 import { usesGate } from './ratchet.ts';
-import type { Rule } from './rule.ts';
 import { POLICY_RULES, SPEC_RULES } from './rules.ts';
-import { containerPoliciesOf, submittedVpa } from './spec.ts';
+import { containerPoliciesOf, type Rule, submittedVpa } from './spec.ts';
 
 export const POLICIES_PATH = 'spec.resourcePolicy.containerPolicies';
 

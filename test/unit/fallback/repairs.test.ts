@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { parseRunningPod } from '../../../src/kube/running-pod.ts';
 import { parseBounds } from '../../../src/vpa/fallback/bounds-record.ts';
-import { nextBounds } from '../../../src/vpa/fallback/next-bounds.ts';
+import { nextBounds } from '../../../src/vpa/fallback/failures.ts';
 import { BOUNDS, boundsRecord } from '../../support/bounds.ts';
 import { behaving } from '../../support/kubelet/life.ts';
 import { isReady } from '../../support/kubelet.ts';

@@ -4,8 +4,7 @@ import { parseRunningPod } from '../../../src/kube/running-pod.ts';
 import { parseSizeLines, recordOf } from '../../../src/vpa/annotations/record.ts';
 import { describeCause, describeEffect } from '../../../src/vpa/fallback/bound.ts';
 import { formatBoundsRecord, parseBounds } from '../../../src/vpa/fallback/bounds-record.ts';
-import { findFailures } from '../../../src/vpa/fallback/failures.ts';
-import { nextBounds } from '../../../src/vpa/fallback/next-bounds.ts';
+import { findFailures, nextBounds } from '../../../src/vpa/fallback/failures.ts';
 import { breachOf } from '../../../src/vpa/fallback/repair.ts';
 import { recordedPods } from '../../support/recorded-pods.ts';
 

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { spans } from '../../../src/vpa/policy/syntax/window.ts';
-import { isOpen, nextOpening } from '../../../src/vpa/policy/window.ts';
+import { isOpen, nextOpening, spans } from '../../../src/vpa/policy/window.ts';
 
 const NIGHTS = 'Mon-Fri 22:00-06:00 Europe/Berlin';
 // Berlin's clocks skip 02:00 to 03:00 on 28 March 2027, and show it twice on 31 October.

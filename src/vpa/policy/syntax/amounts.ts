@@ -1,6 +1,5 @@
 import { formatAsWritten, parseQuantity, type Quantity } from '../../../kube/quantity.ts';
-import { RESOURCES, type Resource, type ResourceList, UNIT, unitsOf } from '../../../kube/resources.ts';
-import { suggestWhole } from '../../../kube/whole-amount.ts';
+import { RESOURCES, type Resource, type ResourceList, suggestWhole, UNIT, unitsOf } from '../../../kube/resources.ts';
 import { commaSeparated, pairsIn, quoted, type Syntax } from './syntax.ts';
 
 /** An amount, or a share of what the pod was written with. */
