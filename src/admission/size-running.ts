@@ -1,8 +1,6 @@
-import type { Owner } from '../kube/owner.ts';
 import type { Quota } from '../kube/quota.ts';
 import { asCharged, fitsQuota, quotaUse, usageFrom, withoutPod } from '../kube/quota-use.ts';
 import type { RunningPod } from '../kube/running-pod.ts';
-import { claimsToBeSized } from '../vpa/annotations/annotations.ts';
 import type { NamespaceLimits } from '../vpa/fit/constraints.ts';
 import { asReplica } from '../vpa/fit/replica.ts';
 import { type NextSize, nextSize } from '../vpa/running/next-size.ts';
@@ -27,11 +25,6 @@ export function podsOf({ chain: { links } }: Governed, { namespace, reader, cont
   return reader.pods(namespace, ownersOf(links).rolloutOwner.selector ?? links.at(-1)?.owner.selector ?? [], context);
 }
 
-/** The owner's template, where it must stand in for a record: a pod that is older than its VPA has none, nor has one that upstream sized. */
-export function templateFor(running: RunningPod, { chain }: Governed): Owner['template'] {
-  return running.resizedInPlace || claimsToBeSized(running) ? chain.links[0]?.owner.template : undefined;
-}
-
 /** Near a quota it counts the workload's pods: from the cache, or if it `mustBeFresh`, by new reads. */
 export async function sizeAgain(
   running: RunningPod,
@@ -41,7 +34,7 @@ export async function sizeAgain(
   mustBeFresh = false,
 ): Promise<SizedAgain> {
   const { vpa, limitRanges, options, hpas, raises, now } = governed;
-  const template = templateFor(running, governed);
+  const template = governed.chain.links[0]?.owner.template;
   const pod = asCreatedNow(running, limitRanges, template);
   const policies = withoutRatchet(governed.policies, running, template);
 

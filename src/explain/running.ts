@@ -17,8 +17,8 @@ import { QuotaSimulation } from '../survey/quota-simulation.ts';
 import type { Source } from '../survey/source.ts';
 import type { Workload } from '../survey/workload.ts';
 import { isFinished, runningPodOf } from '../survey/workloads.ts';
-import { wasResized } from '../survey/written.ts';
 import { RECORD_ANNOTATION, type Recorded, recordOf } from '../vpa/annotations/record.ts';
+import { wasResized } from '../vpa/running/originals.ts';
 import { type ContainerExplanation, explainContainers, type ReadableSize, readableSize } from './steps.ts';
 
 const STATES = {

@@ -1,7 +1,6 @@
 import { type Governed, whatGoverns } from '../admission/governing.ts';
 import type { Reading } from '../admission/namespace-limits.ts';
 import { type OwnerChain, targetOf, walkOwners } from '../admission/owners.ts';
-import { templateFor } from '../admission/size-running.ts';
 import { ClusterError } from '../errors.ts';
 import { nameOf, type OwnerRef } from '../kube/owner.ts';
 import type { RunningPod } from '../kube/running-pod.ts';
@@ -90,11 +89,8 @@ async function governedAmong(
     const governed = await whatGoverns(running, reading, options);
     if (governed.kind === 'skipped') continue;
     if (governed.policies.mode.value !== 'enforce' || governed.policies.fallback.value !== 'auto') continue;
-    found.push({
-      running,
-      governed,
-      written: asCreatedNow(running, governed.limitRanges, templateFor(running, governed)),
-    });
+    const written = asCreatedNow(running, governed.limitRanges, governed.chain.links[0]?.owner.template);
+    found.push({ running, governed, written });
   }
   return found;
 }

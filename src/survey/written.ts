@@ -4,8 +4,8 @@ import { formatAsWritten } from '../kube/quantity.ts';
 import { RESOURCES, type Side, type Sizes, sameSizes } from '../kube/resources.ts';
 import type { RunningPod } from '../kube/running-pod.ts';
 import { fieldAt, isCore } from '../kube/template.ts';
-import { claimsToBeSized, isOurAnnotation } from '../vpa/annotations/annotations.ts';
-import { asCreatedNow } from '../vpa/running/originals.ts';
+import { isOurAnnotation } from '../vpa/annotations/annotations.ts';
+import { asCreatedNow, mayHaveBeenSized, RESIZED_IN_PLACE } from '../vpa/running/originals.ts';
 import { asReceived } from './predict.ts';
 import type { Source } from './source.ts';
 import { runningPodOf, templatePodOf } from './workloads.ts';
@@ -19,16 +19,10 @@ export interface LivePod {
   readonly isChanged: boolean;
 }
 
-/** The updater leaves this on a pod that it has resized. */
-const RESIZED_IN_PLACE = 'vpaInPlaceUpdated';
-
-export const wasResized = (pod: RunningPod): boolean => pod.resizedInPlace || !!pod.annotations?.has(RESIZED_IN_PLACE);
-
 /** Throws if the pod is malformed. */
 export function toLivePod(json: Manifest, source: Source): LivePod {
   const running = runningPodOf(json);
-  // Upstream's webhook and the updater leave no record, so the owner's template stands in for one.
-  const isTouched = claimsToBeSized(running) || wasResized(running);
+  const isTouched = mayHaveBeenSized(running);
   const template = isTouched ? ownTemplateOf(running, source) : undefined;
   const written = asCreatedNow(running, [], template && sizesIn(template, source));
   const differs = ({ sizes }: Pod['containers'][number], index: number): boolean =>

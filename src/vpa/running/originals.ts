@@ -2,24 +2,38 @@ import { type LimitRangeItem, withDefaultSizes } from '../../kube/limit-range.ts
 import type { Owner } from '../../kube/owner.ts';
 import { type Pod, withSizes } from '../../kube/pod.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
-import { sizesBeforeBoost } from '../annotations/annotations.ts';
+import { claimsToBeSized, sizesBeforeBoost } from '../annotations/annotations.ts';
 import { POD_LEVEL_NAME, recordOf } from '../annotations/record.ts';
 import type { SetPolicy } from '../policy/policy.ts';
 import type { PodPolicies, Resolved } from '../policy/resolve.ts';
 import type { Bounds } from '../policy/syntax/amounts.ts';
 
+/** The updater puts this annotation on a pod that it has resized. */
+export const RESIZED_IN_PLACE = 'vpaInPlaceUpdated';
+
+/** `kubectl get` hides `managedFields`, so a pod from a file shows its resize only by the updater's annotation. */
+export function wasResized(pod: Pod & Partial<RunningPod>): boolean {
+  return !!(pod.resizedInPlace || pod.annotations?.has(RESIZED_IN_PLACE));
+}
+
+/** Whether a VPA's webhook or the updater may have changed the pod's sizes. */
+export function mayHaveBeenSized(pod: Pod & Partial<RunningPod>): boolean {
+  return claimsToBeSized(pod) || wasResized(pod);
+}
+
 /**
- * A running pod with its original sizes, as it would reach the webhook if it were created now. They come from its
- * record, or else from the owner's `template` if that is given, or else they are its own.
+ * The pod with its original sizes, as it would reach the webhook if it were created now. They come from our record.
+ * Upstream's webhook and the updater leave none, so the owner's `template` stands in for a pod that they sized.
  */
 export function asCreatedNow(
-  pod: Pod & Pick<RunningPod, 'writtenPodLevel'>,
+  pod: Pod & Partial<RunningPod>,
   limitRanges: readonly LimitRangeItem[],
   template?: Owner['template'],
 ): Pod {
   const originals = recordOf(pod)?.originals;
+  const written = mayHaveBeenSized(pod) ? template : undefined;
   const original = withSizes(pod, ({ name, sizes }) =>
-    withDefaultSizes(originals?.get(name) ?? sizesBeforeBoost(pod, name) ?? template?.get(name) ?? sizes, limitRanges),
+    withDefaultSizes(originals?.get(name) ?? sizesBeforeBoost(pod, name) ?? written?.get(name) ?? sizes, limitRanges),
   );
   return { ...original, podLevel: originals?.get(POD_LEVEL_NAME) ?? pod.writtenPodLevel ?? pod.podLevel };
 }
