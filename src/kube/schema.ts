@@ -94,9 +94,10 @@ export const amount = readWith((input) => {
 export const time = optional(z.pipe(z.coerce.date(), z.transform(Number)));
 
 /** The JSON in an annotation. Undefined if there is none, or it is not JSON. */
-export function readJson(text = ''): unknown {
+export function readJson(text?: string): unknown {
   try {
-    return JSON.parse(text);
+    // Most annotations are absent, and a thrown SyntaxError is costly.
+    return text ? JSON.parse(text) : undefined;
   } catch {
     return undefined;
   }

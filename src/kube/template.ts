@@ -18,9 +18,13 @@ export function isCore({ apiVersion, kind }: Manifest, coreKind: string): boolea
 
 /** The value at a path such as `.spec.replicas` or `spec.containers.0`. */
 export function fieldAt(value: unknown, path: string): unknown {
-  const step = (node: unknown, key: string): unknown =>
-    typeof node === 'object' && node !== null && Object.hasOwn(node, key) ? Reflect.get(node, key) : undefined;
-  return path.split('.').filter(Boolean).reduce(step, value);
+  let node = value;
+  for (const key of path.split('.')) {
+    if (key === '') continue;
+    if (typeof node !== 'object' || node === null || !Object.hasOwn(node, key)) return undefined;
+    node = (node as Record<string, unknown>)[key];
+  }
+  return node;
 }
 
 /** Where an object keeps its pod's metadata and spec. */
