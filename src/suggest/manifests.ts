@@ -16,8 +16,12 @@ export function templateOf(workload: Manifest): Pod {
 const containersPathOf = (workload: Manifest): string[] => [...templatePathOf(workload), 'spec', 'containers'];
 
 /** What a workload's manifest needs, if anything, to give its pods these sizes. */
-export function sizeEdits(workload: Manifest, changes: readonly SuggestedChange[]): FieldEdit[] {
-  return templateOf(workload).containers.flatMap(({ name, sizes }, index) =>
+export function sizeEdits(
+  workload: Manifest,
+  changes: readonly SuggestedChange[],
+  template = templateOf(workload),
+): FieldEdit[] {
+  return template.containers.flatMap(({ name, sizes }, index) =>
     SIDES.flatMap((side): FieldEdit[] => {
       const path = [...containersPathOf(workload), index, 'resources', `${side}s`];
       const edits = changes

@@ -1,17 +1,18 @@
 import { dirname } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { MalformedError } from '../../errors.ts';
 import type { ResourceMetric } from '../../kube/hpa.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { nameOf } from '../../kube/owner.ts';
 import type { Pod } from '../../kube/pod.ts';
-import { formatAsWritten, type Quantity } from '../../kube/quantity.ts';
-import { RESOURCES, SIDES, sameAmount } from '../../kube/resources.ts';
+import { formatAsWritten } from '../../kube/quantity.ts';
+import { RESOURCES, SIDES, type Sizes, sameAmount } from '../../kube/resources.ts';
 import { isNoObjectCode, nameAsWritten, placeOf } from '../../offline/input.ts';
-import { affectedMetrics, generatorOf, targetEdits, toAutoscaler, whyFixed } from '../autoscalers.ts';
-import { type FieldEdit, withEdits } from '../field-edit.ts';
+import { affectedMetrics, generatorOf, targetEdits, whyFixed } from '../autoscalers.ts';
+import type { FieldEdit } from '../field-edit.ts';
 import { sizeEdits, templateOf } from '../manifests.ts';
-import type { Autoscaler, Suggestion } from '../suggestion.ts';
-import type { Placed, Repository } from './repository.ts';
+import type { Suggestion } from '../suggestion.ts';
+import type { Placed, PlacedAutoscaler, Repository } from './repository.ts';
 
 /** Why a suggestion is printed and not written. */
 export class NotWritten extends Error {
@@ -25,8 +26,7 @@ export interface ObjectEdits extends Placed {
 
 const NOT_APPLIED = 'run it again once the cluster and the files agree';
 
-const whereIs = ({ unit, location }: Placed): string =>
-  unit.kustomization || !location ? unit.name : placeOf(location);
+const whereIs = ({ unit, location }: Placed): string => (unit.top || !location ? unit.name : placeOf(location));
 
 /**
  * The edits of a workload and its autoscalers. Throws NotWritten unless all of them are found, as the cluster has them.
@@ -41,21 +41,21 @@ export function editsFor(
   const { namespace, name, object, target } = workload;
   const placed = theOnly(repository.find(namespace, name), object, repository);
   const rival =
-    !placed.object.metadata.namespace &&
-    namespaces.find((each) => each !== namespace && repository.find(each, name).includes(placed));
+    !placed.namespace && namespaces.find((each) => each !== namespace && repository.find(each, name).includes(placed));
   if (rival)
     throw new NotWritten(`${whereIs(placed)} names no namespace, and ${rival} has a ${name} too: choose one with -n`);
-  checkSizes(placed, suggestion);
+  const written = readTemplate(placed);
+  checkSizes(written, whereIs(placed), suggestion);
 
   const autoscalers = target ? repository.autoscalersOf(namespace, nameOf(target), placed.unit) : [];
-  const names = new Set(autoscalers.map((each) => nameAsWritten(each.object)));
-  const named = (wanted: string): Placed[] => autoscalers.filter((each) => nameAsWritten(each.object) === wanted);
-  for (const { autoscaler } of targets) theOnly(named(autoscaler.name), autoscaler.object, repository);
-  const ofAutoscalers = [...names].flatMap(named).flatMap((each) => {
-    const autoscaler = toAutoscaler(each.object);
-    return autoscaler ? [{ ...each, edits: autoscalerEdits(autoscaler, whereIs(each), suggestion) }] : [];
-  });
-  return [{ ...placed, edits: sizeEdits(placed.object, sizes) }, ...ofAutoscalers];
+  for (const { autoscaler } of targets) {
+    const named = autoscalers.filter((each) => each.name === autoscaler.name);
+    theOnly(named, autoscaler.object, repository);
+  }
+  return [
+    { ...placed, edits: sizeEdits(placed.object, sizes, written) },
+    ...autoscalers.map((each) => ({ ...each, edits: autoscalerEdits(each, suggestion) })),
+  ];
 }
 
 function theOnly(found: readonly Placed[], stored: Manifest, repository: Repository): Placed {
@@ -92,29 +92,21 @@ function whyMissing(stored: Manifest, { folder, findings }: Repository): string 
 }
 
 /** A size that is neither the cluster's nor the suggested one is someone's newer decision, and outranks the suggestion. */
-function checkSizes(placed: Placed, { workload: { object, name }, sizes }: Suggestion): void {
-  const written = readTemplate(placed);
-  const known = [object, withEdits(object, sizeEdits(object, sizes))].map(templateOf);
-  const containersOf = (pod: Pod): Pod['containers'] => [...pod.containers, ...pod.initContainers];
-  const [stored = written] = known;
-  const namesOf = (pod: Pod): string =>
-    containersOf(pod)
-      .map((each) => each.name)
-      .sort()
-      .join(', ');
-  if (namesOf(written) !== namesOf(stored))
-    throw new NotWritten(`${whereIs(placed)} gives ${name} other containers than the cluster does: ${NOT_APPLIED}`);
+function checkSizes(written: Pod, place: string, { workload: { object, name }, sizes }: Suggestion): void {
+  const sizesIn = (pod: Pod): Map<string, Sizes> =>
+    new Map([...pod.containers, ...pod.initContainers].map((each) => [each.name, each.sizes]));
+  const [inFile, inCluster] = [sizesIn(written), sizesIn(templateOf(object))];
+  if (!isDeepStrictEqual(new Set(inFile.keys()), new Set(inCluster.keys())))
+    throw new NotWritten(`${place} gives ${name} other containers than the cluster does: ${NOT_APPLIED}`);
 
-  for (const { name: container } of containersOf(written)) {
+  for (const [container, own] of inFile) {
     for (const [resource, side] of RESOURCES.flatMap((each) => SIDES.map((which) => [each, which] as const))) {
-      const amountIn = (pod: Pod): Quantity | undefined =>
-        containersOf(pod).find((each) => each.name === container)?.sizes[resource][side];
-      if (known.some((pod) => sameAmount(amountIn(pod), amountIn(written)))) continue;
-      const [inFile, inCluster] = [written, stored]
-        .map(amountIn)
-        .map((amount) => (amount ? formatAsWritten(amount) : 'none'));
+      const [amount, stored] = [own[resource][side], inCluster.get(container)?.[resource][side]];
+      const change = sizes.find((each) => each.container === container && each.resource === resource);
+      if (sameAmount(amount, stored) || (change && sameAmount(amount, change.to[side]))) continue;
+      const [ofFile, ofCluster] = [amount, stored].map((each) => (each ? formatAsWritten(each) : 'none'));
       throw new NotWritten(
-        `the ${resource} ${side} of container ${container} is ${inFile} in ${whereIs(placed)}, and ${inCluster} in the cluster: ${NOT_APPLIED}`,
+        `the ${resource} ${side} of container ${container} is ${ofFile} in ${place}, and ${ofCluster} in the cluster: ${NOT_APPLIED}`,
       );
     }
   }
@@ -130,19 +122,20 @@ function readTemplate(placed: Placed): Pod {
 }
 
 /** The file may have another API version or order of metrics than the cluster shows, or have the new target already. */
-function autoscalerEdits(autoscaler: Autoscaler, place: string, { workload, sizes, targets }: Suggestion): FieldEdit[] {
+function autoscalerEdits(autoscaler: PlacedAutoscaler, { workload, sizes, targets }: Suggestion): FieldEdit[] {
   const own = targets.filter((each) => each.autoscaler.name === autoscaler.name);
   const isLike = (a: ResourceMetric, b: ResourceMetric): boolean =>
     a.resource === b.resource && a.container === b.container;
-  const differs = new NotWritten(
-    `${autoscaler.name} in ${place} has other targets than in the cluster: ${NOT_APPLIED}`,
-  );
-  if (!own.every(({ metric }) => autoscaler.hpa.resourceMetrics.some((each) => isLike(each, metric)))) throw differs;
+  const differs = (): NotWritten =>
+    new NotWritten(
+      `${autoscaler.name} in ${whereIs(autoscaler)} has other targets than in the cluster: ${NOT_APPLIED}`,
+    );
+  if (!own.every(({ metric }) => autoscaler.hpa.resourceMetrics.some((each) => isLike(each, metric)))) throw differs();
   return affectedMetrics(autoscaler, sizes).flatMap((metric) => {
     const change = own.find((each) => isLike(each.metric, metric) && each.metric.percent === metric.percent);
-    if (!change) throw differs;
+    if (!change) throw differs();
     const obstacle = workload.written && whyFixed(autoscaler, metric, workload.written);
-    if (obstacle) throw new NotWritten(`in ${place}, ${obstacle}`);
+    if (obstacle) throw new NotWritten(`in ${whereIs(autoscaler)}, ${obstacle}`);
     return targetEdits({ ...change, autoscaler, metric });
   });
 }

@@ -4,8 +4,9 @@ import type { Suggestions } from '../suggest.ts';
 import type { Suggestion } from '../suggestion.ts';
 import type { TextEdit } from './locate.ts';
 import { editsFor, NotWritten, type ObjectEdits } from './match.ts';
-import type { Repository, Unit } from './repository.ts';
+import type { Repository } from './repository.ts';
 import type { EditedFile } from './text-file.ts';
+import type { Unit } from './unit.ts';
 import { UnitEditor } from './unit-editor.ts';
 
 /** What becomes of one suggestion. */
@@ -90,7 +91,8 @@ async function editAll(located: ReadonlyMap<Suggestion, Located[]>, refusals: Re
     const edited = editor.edited(targets.flatMap(({ inText }) => inText));
     files.set(editor, edited);
     for (const { suggestion, unit } of await editor.failing(edited, targets)) {
-      refusals.set(suggestion, `an edit of ${unit.name} would not give exactly this change: make it by hand`);
+      const applied = unit.delivery ? `, as ${unit.delivery.name} applies it,` : '';
+      refusals.set(suggestion, `an edit of ${unit.name}${applied} would not give exactly this change: make it by hand`);
       for (const each of located.get(suggestion) ?? []) unchecked.add(each.editor);
     }
   }

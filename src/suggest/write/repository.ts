@@ -1,136 +1,122 @@
-import { realpath, stat } from 'node:fs/promises';
+import { existsSync, realpathSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { FileError } from '../../errors.ts';
-import type { Manifest } from '../../kube/manifest.ts';
 import { nameOf } from '../../kube/owner.ts';
-import { decode } from '../../kube/yaml.ts';
-import type { Build } from '../../offline/builds.ts';
-import { isWithin } from '../../offline/files.ts';
-import { type InputFinding, type Located, type Location, nameAsWritten } from '../../offline/input.ts';
-import type { Kustomization } from '../../offline/kustomizations.ts';
-import { build } from '../../offline/kustomize.ts';
-import { type LoadOptions, loadManifests } from '../../offline/load.ts';
-import { parseManifests } from '../../offline/parse.ts';
-import { addTo } from '../../survey/groups.ts';
+import { mayShareCluster } from '../../offline/builds.ts';
+import { filesAt, isWithin } from '../../offline/files.ts';
+import { loadAsApplied } from '../../offline/gitops/repository.ts';
+import { type InputFinding, type Located, nameAsWritten } from '../../offline/input.ts';
+import type { LoadOptions } from '../../offline/load.ts';
+import { hasPlaceholder } from '../../offline/templates.ts';
+import { addTo, groupsOf } from '../../survey/groups.ts';
 import { toAutoscaler } from '../autoscalers.ts';
-import { type Applier, appliersByFile } from './appliers.ts';
-import { overlaysByFile } from './overlays.ts';
+import type { Autoscaler } from '../suggestion.ts';
+import { checkoutOf, mentionsGitOps, overlaysByFile } from './checkout.ts';
+import { type Unit, unitsOfBuild } from './unit.ts';
 
-/** Files that come to some objects together: a kustomization that no other includes, or one plain file. */
-export interface Unit {
-  /** The kustomization's folder, or the file. */
-  readonly name: string;
-  readonly kustomization?: Kustomization;
-  /** Absolute paths. */
-  readonly files: readonly string[];
-  readonly objects: readonly Manifest[];
-}
-
-/** An object as the repository has it. */
-export interface Placed {
-  readonly object: Manifest;
+/** An object as the repository has it. For an overlay's object, `location` is usually in a base. */
+export interface Placed extends Located {
   readonly unit: Unit;
-  /** Where it is first written, which for an overlay is usually in a base. */
-  readonly location?: Location;
+  /** Absent if the files do not say. */
+  readonly namespace?: string;
 }
+
+export type PlacedAutoscaler = Placed & Autoscaler;
 
 /** The manifests under one folder. */
 export class Repository {
   readonly folder: string;
   readonly findings: readonly InputFinding[];
-  readonly #root: string;
   /** These two by `Kind/name`: the object's own, and an autoscaler's target's. */
   readonly #objects = new Map<string, Placed[]>();
-  readonly #autoscalers = new Map<string, Placed[]>();
+  readonly #autoscalers = new Map<string, PlacedAutoscaler[]>();
   readonly #realPaths = new Map<string, string>();
-  /** These two by a file's real path: the overlays that include it, and the plain files that are links to it. */
-  #overlays = new Map<string, string[]>();
-  readonly #links = new Map<string, string[]>();
-  #appliers = new Map<string, Applier[]>();
+  /** These two by a file's real path. */
+  readonly #overlays: ReadonlyMap<string, readonly string[]>;
+  readonly #units = new Map<string, Unit[]>();
 
-  private constructor(folder: string, root: string, builds: readonly Build[]) {
+  private constructor(folder: string, findings: InputFinding[], overlays: ReadonlyMap<string, string[]>) {
     this.folder = folder;
-    this.#root = root;
-    this.findings = builds.flatMap(({ findings }) => findings);
+    this.findings = findings;
+    this.#overlays = overlays;
   }
 
   static async open(folder: string, options: LoadOptions): Promise<Repository> {
     const stats = await stat(folder).catch((cause) => Promise.reject(new FileError(folder, cause)));
     if (!stats.isDirectory()) throw new FileError(folder, '--write needs a folder');
-    const { builds } = await loadManifests([folder], options);
-    const repository = new Repository(folder, await realpath(folder), builds);
-    repository.#overlays = await overlaysByFile(folder);
-    repository.#appliers = await appliersByFile(folder, builds, options);
-    for (const { top, objects } of builds) {
-      const byFile = new Map<string, Located[]>();
-      for (const each of objects) addTo(byFile, top?.file ?? each.location?.file ?? '', each);
-      for (const [file, located] of byFile) await repository.#add(file, top, located);
-    }
+    const checkout = checkoutOf(folder) ?? folder;
+    const entries = await filesAt(checkout, []);
+    const chosen = new Set((await filesAt(folder, options.exclude ?? [])).map(({ path }) => resolve(path)));
+    const isAppliedFromOutside = await mentionsGitOps(entries.filter(({ path }) => !chosen.has(resolve(path))));
+    const [root, exclude] = isAppliedFromOutside ? [checkout, []] : [folder, options.exclude];
+    const { builds } = await loadAsApplied([root], { ...options, exclude });
+
+    const findings = builds.flatMap((each) => each.findings);
+    const repository = new Repository(folder, findings, await overlaysByFile(entries));
+    for (const unit of builds.flatMap(unitsOfBuild)) repository.#register(unit, chosen);
     return repository;
   }
 
-  async #add(file: string, kustomization: Kustomization | undefined, located: readonly Located[]): Promise<void> {
-    const files = kustomization ? [...kustomization.files] : [resolve(file)];
-    const name = kustomization ? dirname(file) : file;
-    const unit = { name, kustomization, files, objects: located.map(({ object }) => object) };
-    for (const each of files) {
-      const real = this.#realPaths.get(each) ?? (await realpath(each));
-      this.#realPaths.set(each, real);
-      if (!kustomization) addTo(this.#links, real, name);
-    }
-    for (const placed of located.map((each) => ({ ...each, unit }))) {
-      addTo(this.#objects, nameAsWritten(placed.object), placed);
-      const target = toAutoscaler(placed.object)?.hpa.target;
-      if (target) addTo(this.#autoscalers, nameOf(target), placed);
-    }
+  /** Every unit counts as a user of its files. Only one with a file among `chosen` has its objects found. */
+  #register(unit: Unit, chosen: ReadonlySet<string>): void {
+    for (const file of unit.files) addTo(this.#units, this.#realPathOf(file), unit);
+    const [own] = unit.files;
+    // A kustomization that is outside the folder, or that Flux generates, may still include manifests inside it.
+    const files = isWithin(own, [this.folder]) && existsSync(own) ? [own] : unit.files;
+    if (files.some((file) => chosen.has(file))) for (const each of unit.objects) this.#add(each, unit);
   }
 
-  /** Those that name the namespace, or that Flux or Argo CD puts there. With none, those that may be applied to it. */
+  #add({ object, location }: Located, unit: Unit): void {
+    const isUnknown = hasPlaceholder([object.metadata.namespace, unit.delivery?.settings.namespace]);
+    const placed = { object, location, unit, namespace: isUnknown ? undefined : object.metadata.namespace };
+    addTo(this.#objects, nameAsWritten(object), placed);
+    const autoscaler = toAutoscaler(object);
+    if (autoscaler) addTo(this.#autoscalers, nameOf(autoscaler.hpa.target), { ...placed, ...autoscaler });
+  }
+
+  #realPathOf(file: string): string {
+    const real = this.#realPaths.get(file) ?? (existsSync(file) ? realpathSync.native(file) : resolve(file));
+    this.#realPaths.set(file, real);
+    return real;
+  }
+
+  /** The objects of this name that are applied to the namespace. With none, those whose namespace is not known. */
   find(namespace: string, name: string): Placed[] {
-    const all = (this.#objects.get(name) ?? []).map((placed) => ({ placed, namespaces: this.#namespacesOf(placed) }));
-    const known = all.filter(({ namespaces }) => namespaces.includes(namespace));
-    const found = known.length > 0 ? known : all.filter(({ namespaces }) => namespaces.length === 0);
-    return found.map(({ placed }) => placed);
-  }
-
-  /** Empty if the files do not say. */
-  #namespacesOf({ object, unit }: Placed): string[] {
-    if (object.metadata.namespace) return [object.metadata.namespace];
-    const applied = (this.#appliers.get(unit.files[0] ?? '') ?? []).flatMap(({ namespaces }) => [...namespaces]);
-    return applied.every((each): each is string => !!each) ? applied : [];
+    const all = this.#objects.get(name) ?? [];
+    const known = all.filter((each) => each.namespace === namespace);
+    const found = known.length > 0 ? known : all.filter((each) => !each.namespace);
+    // A folder that several clusters apply counts once. `whyReadOnly` keeps it from being edited.
+    return groupsOf(found, (each) => (each.unit.delivery ? each.unit.name : each)).flatMap((group) =>
+      group.filter(({ unit }) => unit === group[0].unit),
+    );
   }
 
   /** The autoscalers of a target that are applied with `beside`. One of each name is taken from the nearest files. */
-  autoscalersOf(namespace: string, target: string, beside: Unit): Placed[] {
-    const distanceOf = (placed: Placed): number => {
-      const { unit } = placed;
-      const namespaces = this.#namespacesOf(placed);
-      const isPlain = !unit.kustomization && !beside.kustomization;
-      if (namespaces.length > 0 && !namespaces.includes(namespace)) return Number.POSITIVE_INFINITY;
+  autoscalersOf(namespace: string, target: string, beside: Unit): PlacedAutoscaler[] {
+    const distanceOf = ({ unit, namespace: own }: Placed): number => {
+      const isPlain = !unit.top && !beside.top;
+      if ((own && own !== namespace) || !mayShareCluster(unit, beside)) return Number.POSITIVE_INFINITY;
       if (unit === beside) return 0;
       if (isPlain && dirname(unit.name) === dirname(beside.name)) return 1;
-      return namespaces.length > 0 ? 2 : isPlain ? 3 : Number.POSITIVE_INFINITY;
+      return own ? 2 : isPlain ? 3 : Number.POSITIVE_INFINITY;
     };
     const all = (this.#autoscalers.get(target) ?? []).filter((each) => Number.isFinite(distanceOf(each)));
-    const isNearer = (a: Placed, b: Placed): boolean =>
-      nameAsWritten(a.object) === nameAsWritten(b.object) && distanceOf(a) < distanceOf(b);
-    return all.filter((each) => !all.some((other) => isNearer(other, each)));
+    return all.filter((each) => !all.some((other) => other.name === each.name && distanceOf(other) < distanceOf(each)));
   }
 
   /** Why a file must not be edited for this unit's sake, if it must not. */
   whyReadOnly(file: string, unit: Unit): string | undefined {
-    const real = this.#realPaths.get(resolve(file)) ?? resolve(file);
-    const users = [this.#overlays, this.#links].map((each) => each.get(real) ?? []).find(({ length }) => length > 1);
-    if (users) return `${users.find((each) => resolve(each) !== resolve(unit.name))} uses too`;
-    const [one, another] = this.#appliers.get(resolve(file)) ?? [];
-    if (one && another) return `both ${one.name} and ${another.name} apply`;
-    return isWithin(real, [this.#root]) ? undefined : `is outside ${this.folder}`;
+    const real = this.#realPathOf(resolve(file));
+    const overlays = this.#overlays.get(real) ?? [];
+    if (overlays.length > 1) return `${overlays.find((each) => resolve(each) !== resolve(unit.name))} uses too`;
+    const other = this.#units.get(real)?.find((each) => each !== unit);
+    if (other?.delivery && unit.delivery) return `both ${describeDelivery(other)} and ${describeDelivery(unit)} apply`;
+    if (other) return `${other.name} uses too`;
+    return isWithin(real, [this.#realPathOf(this.folder)]) ? undefined : `is outside ${this.folder}`;
   }
 }
 
-/** The objects that a unit would come to if some of its files had other texts. Rejects if it cannot be built. */
-export async function render(unit: Unit, texts: ReadonlyMap<string, string>): Promise<Manifest[]> {
-  const { kustomization, files } = unit;
-  const text = kustomization ? await build(kustomization, files, texts) : texts.get(files[0] ?? '');
-  return parseManifests(unit.name, decode(Buffer.from(text ?? ''))).objects.map(({ object }) => object);
+function describeDelivery({ delivery, cluster }: Unit): string {
+  return [delivery?.name, cluster].filter(Boolean).join(' of ');
 }

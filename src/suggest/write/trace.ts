@@ -2,6 +2,7 @@ import { isScalar } from 'yaml';
 import type { Manifest } from '../../kube/manifest.ts';
 import { fieldAt } from '../../kube/template.ts';
 import { isKustomization } from '../../offline/kustomizations.ts';
+import { hasPlaceholder } from '../../offline/templates.ts';
 import { entryOf, isEmpty, keyNameOf, type Mapping, patchedFieldOf, textAt, type YamlEntry } from './yaml-nodes.ts';
 import type { KeyChange, YamlText } from './yaml-text.ts';
 
@@ -31,6 +32,8 @@ function isMarkedValue(mapping: Mapping, entry: YamlEntry): boolean {
   return (
     isScalar(entry.value) &&
     !isEmpty(entry.value) &&
+    // Flux fills in a variable, and a number in its place would cut the field off from it.
+    !hasPlaceholder(entry.value.value) &&
     (VALUES.includes(name) || VALUES_UNDER.includes(`${parent}.${name}`))
   );
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import { messageOf } from '../../errors.ts';
 import type { Manifest } from '../../kube/manifest.ts';
@@ -7,9 +8,10 @@ import { nameAsWritten } from '../../offline/input.ts';
 import { applyEdit, type FieldEdit, withEdits } from '../field-edit.ts';
 import { asOverride, locateEdits, type TextEdit, type Unplaced } from './locate.ts';
 import { NotWritten, type ObjectEdits } from './match.ts';
-import { type Repository, render, type Unit } from './repository.ts';
+import type { Repository } from './repository.ts';
 import { type EditedFile, readTextFile, type TextFile } from './text-file.ts';
 import { Trace } from './trace.ts';
+import { render, type Unit } from './unit.ts';
 import type { Mapping } from './yaml-nodes.ts';
 import { type KeyChange, YamlText } from './yaml-text.ts';
 
@@ -33,7 +35,8 @@ export class UnitEditor {
 
   static async open(unit: Unit, repository: Repository): Promise<UnitEditor> {
     const files: TextFile[] = [];
-    for (const file of unit.files) if (!repository.whyReadOnly(file, unit)) files.push(await readTextFile(file));
+    for (const file of unit.files)
+      if (existsSync(file) && !repository.whyReadOnly(file, unit)) files.push(await readTextFile(file));
     const editor = new UnitEditor(unit, repository, files);
     const marked = await render(unit, editor.#trace.texts).catch((error: unknown) => {
       throw new NotWritten(`which file of ${unit.name} sets its values cannot be told: ${messageOf(error)}`);
@@ -50,25 +53,32 @@ export class UnitEditor {
     const inPlace = locateEdits(edits, marked, this.#trace);
     if (Array.isArray(inPlace)) return inPlace;
     // A patch that the overlay already has for this object alone can override what is shared.
-    for (const each of this.#unit.kustomization ? [edits, asOverride(object, edits)] : []) {
+    for (const each of this.#unit.top ? [edits, asOverride(object, edits)] : []) {
       const overriding = locateEdits(each, marked, this.#trace, ({ uses }) => uses === 1);
       if (Array.isArray(overriding)) return overriding;
     }
-    const fix = this.#unit.kustomization ? '. Give the overlay a patch for it, such as the one from -o patch' : '';
+    const fix =
+      this.#unit.top && !this.#unit.top.text ? '. Give the overlay a patch for it, such as the one from -o patch' : '';
     throw new NotWritten(this.#describe(target, inPlace) + fix);
   }
 
   #describe(target: ObjectEdits, { edit, sharedIn }: Unplaced): string {
-    const { name, kustomization, files } = this.#unit;
+    const { name, top, files, delivery } = this.#unit;
     const field = describeField(target, edit);
-    const sharer = kustomization ? 'an anchor, a patch or a base' : 'a YAML anchor';
+    const sharer = top ? 'an anchor, a patch or a base' : 'a YAML anchor';
     if (sharedIn)
       return `${field} is shared through ${sharer} in ${relative('.', sharedIn)} with fields that need other values`;
     const written = target.location?.file;
     const readOnly = written && this.#repository.whyReadOnly(written, this.#unit);
     if (readOnly) return `${nameAsWritten(target.object)} is written in ${written}, which ${readOnly}`;
-    const shared = files.length > this.#files.size ? 'a file that other overlays use, ' : '';
-    return `${field} has no line of its own in ${name}: it comes from ${shared}an alias or a replacement`;
+    const sources = [
+      ...(files.some((file) => this.#repository.whyReadOnly(file, this.#unit))
+        ? ['a file that other overlays use']
+        : []),
+      ...(delivery && top?.text ? [`a patch of ${delivery.name}`] : []),
+      'a variable, an alias or a replacement',
+    ];
+    return `${field} has no line of its own in ${name}: it comes from ${sources.join(', ')}`;
   }
 
   edited(edits: readonly TextEdit[]): EditedFile[] {
@@ -95,7 +105,7 @@ export class UnitEditor {
     const built = new Set((await render(this.#unit, texts).catch(() => [])).map(canonical));
     const edits = new Map(targets.map((each) => [each.object, each.edits]));
     const isWrong = (object: Manifest): boolean => !built.has(canonical(withEdits(object, edits.get(object) ?? [])));
-    const wrong = new Set(this.#unit.objects.filter(isWrong));
+    const wrong = new Set(this.#unit.objects.map(({ object }) => object).filter(isWrong));
     const own = targets.filter(({ object }) => wrong.has(object));
     return own.length > 0 || wrong.size === 0 ? own : targets;
   }

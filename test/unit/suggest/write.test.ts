@@ -351,12 +351,12 @@ describe.skipIf(!has('kustomize'))('a Kustomize tree', () => {
     expect(files).toEqual({ ...before, 'prod/size.yaml': expect.stringContaining('cpu: 200m') });
   });
 
-  const application = (namespace, path) =>
+  const application = (namespace, path, kustomize = undefined) =>
     toYaml({
       apiVersion: 'argoproj.io/v1alpha1',
       kind: 'Application',
       metadata: { name: namespace },
-      spec: { source: { repoURL: 'https://example.com/store', path }, destination: { namespace } },
+      spec: { source: { repoURL: 'https://example.com/store', path, kustomize }, destination: { namespace } },
     });
 
   test('has the overlay edited that Argo CD applies to the namespace', async () => {
@@ -367,6 +367,60 @@ describe.skipIf(!has('kustomize'))('a Kustomize tree', () => {
     ]);
     const before = { ...BASE, ...Object.fromEntries(overlays) };
     expect((await written([SHOP, VPA], before)).files).toEqual({ ...before, 'prod/size.yaml': resized(SIZED) });
+  });
+
+  const flux = (name, spec = {}) => ({
+    [`clusters/${name}.yaml`]: toYaml({
+      apiVersion: 'kustomize.toolkit.fluxcd.io/v1',
+      kind: 'Kustomization',
+      metadata: { name, namespace: 'flux-system' },
+      spec: { sourceRef: { kind: 'GitRepository', name: 'flux-system' }, path: `./${name}`, ...spec },
+    }),
+  });
+  const named = (namespace) => PLAIN.replace('name: shop', `name: shop\n  namespace: ${namespace}`);
+  const IN_PROD = { targetNamespace: 'prod' };
+  const SWAPPED = {
+    ...flux('a', { targetNamespace: 'staging' }),
+    ...flux('b', IN_PROD),
+    'a/shop.yaml': named('prod'),
+    'b/shop.yaml': named('default'),
+    '.git/HEAD': '',
+  };
+  const withMemory = patch('resources: {requests: {memory: 1Gi}}');
+
+  test.for([
+    ['a targetNamespace over the written one', SWAPPED, 'b/shop.yaml'],
+    [
+      'a namePrefix',
+      {
+        ...flux('a', { namePrefix: 'canary-' }),
+        ...flux('b', { namePrefix: 'sh' }),
+        'a/shop.yaml': named('prod'),
+        'b/op.yaml': named('prod').replace('name: shop', 'name: op'),
+      },
+      'b/op.yaml',
+    ],
+    [
+      'a variable in the name',
+      {
+        ...flux('a', { ...IN_PROD, postBuild: { substitute: { app: 'shop' } } }),
+        'a/shop.yaml': PLAIN.replace('name: shop', `name: \${app}`),
+      },
+      'a/shop.yaml',
+    ],
+    [
+      "a patch of another field, on top of the kustomization's own",
+      {
+        ...TREE,
+        ...overlay('prod', operation('resources/requests/cpu', '800m')),
+        ...flux('prod', { patches: [{ patch: withMemory, target: { kind: 'Deployment' } }] }),
+      },
+      'prod/kustomization.yaml',
+      live([container('app', { cpu: '800m', memory: '1Gi' })]),
+    ],
+  ])('has the right file edited where Flux applies %s', async ([, before, file, cluster = SHOP]) => {
+    const { files, outcomes } = await written([cluster, VPA], before);
+    expect([outcomes, files]).toEqual([['edited'], { ...before, [file]: resized(before[file]) }]);
   });
 
   const twoApps = {
@@ -397,6 +451,41 @@ describe.skipIf(!has('kustomize'))('a Kustomize tree', () => {
       'a folder that Argo CD applies twice',
       { ...BASE, 'dev.yaml': application('dev', 'base'), 'prod.yaml': application('prod', 'base') },
       /which both .*dev.* and .*prod.* apply/,
+    ],
+    ['a folder that Flux applies to another namespace, from outside it', SWAPPED, /no manifest in a has/, 'a'],
+    [
+      'a folder that two clusters apply, from outside it',
+      {
+        ...BASE,
+        ...flux('base', IN_PROD),
+        ...flux('other', { ...IN_PROD, path: './base', kubeConfig: { secretRef: { name: 'us' } }, namePrefix: 'us-' }),
+        '.git/HEAD': '',
+      },
+      /which both .*other.* and .*base.* apply/,
+      'base',
+    ],
+    [
+      "a value that Flux's patch overrides",
+      { ...BASE, ...flux('base', { ...IN_PROD, patches: [{ patch: SIZED }] }) },
+      /no line of its own in base: it comes from a patch of .*base/,
+    ],
+    [
+      "a value that only Flux's patch sets",
+      { 'a/shop.yaml': manifest('- name: app'), ...flux('a', { ...IN_PROD, patches: [{ patch: SIZED }] }) },
+      /as .* applies it, would not give exactly this change/,
+    ],
+    [
+      "a value that Argo CD's patch overrides",
+      { ...BASE, 'prod.yaml': application('prod', 'base', { patches: [{ patch: SIZED }] }) },
+      /it comes from a patch of .*prod/,
+    ],
+    [
+      "a value from Flux's variable",
+      {
+        'a/shop.yaml': PLAIN.replace('800m', `\${cpu}`),
+        ...flux('a', { ...IN_PROD, postBuild: { substitute: { cpu: '800m' } } }),
+      },
+      /it comes from a variable/,
     ],
     ['a base that is named by itself', { ...TREE, ...overlay('prod'), '.git/HEAD': '' }, /which dev uses too/, 'base'],
     [
