@@ -122,9 +122,17 @@ export async function buildAll(
     builder.build(file).finally(() => onProgress?.(++done, tops.length));
   const builds = await Readable.from(tops).map(buildCounted, { concurrency: availableParallelism() }).toArray();
   const findings: InputFinding[] = [];
-  for (const unused of all.filter(({ file }) => !covered.has(resolve(file)) && !included.has(resolve(file))))
-    if ((await builder.sourcesOf(unused)).some(({ mentions }) => mentions))
-      findings.push({ code: 'not-read', message: UNUSED_COMPONENT, location: atLine(unused.file, false) });
+  for (const unused of all.filter(({ file }) => !covered.has(resolve(file)) && !included.has(resolve(file)))) {
+    const sources = await builder.sourcesOf(unused);
+    const leftOut = writtenIn(unused, sources).map(({ object }) => nameAsWritten(object));
+    if (sources.some(({ mentions }) => mentions))
+      findings.push({
+        code: 'not-in-kustomization',
+        message: UNUSED_COMPONENT,
+        location: atLine(unused.file, false),
+        leftOut,
+      });
+  }
   return { builds, included, findings };
 }
 
@@ -132,13 +140,27 @@ function isInCircle({ file, files }: Kustomization, all: readonly Kustomization[
   return all.some((other) => other.file !== file && other.files.has(resolve(file)) && files.has(resolve(other.file)));
 }
 
+/** The objects in a kustomization's files, without its patches. */
+function writtenIn({ patches }: Kustomization, sources: readonly ReadFile[]): Located[] {
+  return sources.flatMap(({ path, objects }) => (patches.has(resolve(path)) ? [] : objects));
+}
+
 async function buildOne(top: Kustomization, sources: readonly ReadFile[], run: () => Promise<string>): Promise<Build> {
   const kustomization = dirname(top.file);
   const place = atLine(top.file, false);
-  const written = sources.flatMap(({ path, objects }) => (top.patches.has(resolve(path)) ? [] : objects));
+  const written = writtenIn(top, sources);
+  const [external] = top.externals;
+  const notBuilt = {
+    code: 'not-built',
+    location: place,
+    kustomization,
+    namespaces: top.externals.map(({ namespace }) => namespace),
+  } as const;
   try {
     const { objects, findings } = parseManifests(top.file, await run());
+    if (external && objects.length === 0) throw new Error(external.why);
     const locate = locator(written);
+    const message = `only the local files of ${kustomization} are checked, because ${external?.why}`;
     return {
       kustomization,
       top,
@@ -146,18 +168,16 @@ async function buildOne(top: Kustomization, sources: readonly ReadFile[], run: (
       findings: [
         ...findings.flatMap((each) => (each.code === 'no-object' ? [] : { ...each, location: place })),
         ...patchesOf(top, sources),
+        ...(external ? [{ ...notBuilt, message, weight: 'warning', isPartial: true } as const] : []),
       ],
     };
   } catch (error) {
     const finding: InputFinding = {
-      code: 'not-built',
+      ...notBuilt,
       // One in which no VPA is to be seen is no reason to fail a check of VPAs.
       weight: sources.some(({ mentions }) => mentions === 'vpa') ? undefined : 'warning',
       message: `${kustomization} is not checked, because ${messageOf(error)}`,
-      location: place,
       leftOut: written.map(({ object }) => nameAsWritten(object)),
-      kustomization,
-      namespaces: [...top.downloadsInto],
     };
     const inNamespace = ({ object, location }: Located): Located => ({
       location,

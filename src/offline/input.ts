@@ -64,6 +64,8 @@ export interface InputFinding {
   readonly unparsed?: 'workload' | 'other';
   /** The folder of the kustomization that was not built. */
   readonly kustomization?: string;
+  /** Its local files were built all the same. */
+  readonly isPartial?: boolean;
   /** Where the objects go that it would download. */
   readonly namespaces?: readonly string[];
 }

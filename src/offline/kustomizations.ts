@@ -5,7 +5,7 @@ import { isObject } from '../kube/schema.ts';
 import { fieldAt } from '../kube/template.ts';
 import { decode, parseYaml } from '../kube/yaml.ts';
 import { readBounded } from './files.ts';
-import { type Reference, referencesIn } from './references.ts';
+import { isPlugin, REMOTE, type Reference, referencesIn } from './references.ts';
 import { ANY_NAMESPACE } from './unseen.ts';
 
 // Which files a kustomization names. What they come to is for Kustomize to say.
@@ -26,17 +26,27 @@ export interface Kustomization {
   readonly obstacles: readonly string[];
   /** The one that its own file sets. */
   readonly namespace?: string;
-  /** The namespace of each chart and each URL that it includes. */
-  readonly downloadsInto: ReadonlySet<string>;
+  readonly externals: readonly External[];
   /** Was read in place of its own file, which then need not exist. */
   readonly text?: string;
 }
+
+/** A URL, a chart or a plugin, whose objects cannot be had without a download or a program. */
+export interface External {
+  /** As a kustomization lists it. A chart has none. */
+  readonly name?: string;
+  /** Where its objects go. */
+  readonly namespace: string;
+  readonly why: string;
+}
+
+const NEEDS_HELM = 'it renders a Helm chart: pipe `kustomize build --enable-helm` of it to -f -';
 
 interface Found {
   readonly files: Set<string>;
   readonly patches: Set<string>;
   readonly obstacles: string[];
-  readonly downloadsInto: Set<string>;
+  readonly externals: External[];
   /** Stands in for the first file. */
   readonly text?: string;
   namespace?: string;
@@ -47,6 +57,8 @@ interface Parsed {
   readonly namespace?: string;
   /** The namespace of each of its `helmCharts`. */
   readonly charts: readonly string[];
+  /** If it configures a generator that runs a program: that generator's kind. */
+  readonly program?: string;
 }
 
 /** What a file inherits from the kustomization that includes it. */
@@ -63,7 +75,7 @@ export class Kustomizations {
 
   /** `text` stands in for the file's own. */
   async read(file: string, text?: string): Promise<Kustomization> {
-    const found: Found = { files: new Set(), patches: new Set(), obstacles: [], downloadsInto: new Set(), text };
+    const found: Found = { files: new Set(), patches: new Set(), obstacles: [], externals: [], text };
     await this.#visit(resolve(file), { folder: dirname(file), inPlugin: false }, found);
     return { file, ...found };
   }
@@ -79,7 +91,7 @@ export class Kustomizations {
     });
     const [base, namespace] = [isOwn ? dirname(path) : folder, outer ?? parsed.namespace];
     if (isTop) found.namespace = namespace;
-    for (const ofChart of parsed.charts) found.downloadsInto.add(namespace ?? ofChart);
+    for (const ofChart of parsed.charts) found.externals.push({ namespace: namespace ?? ofChart, why: NEEDS_HELM });
     for (const reference of parsed.references)
       await this.#follow(reference, { folder: base, inPlugin: isOwn && inPlugin, namespace }, found);
   }
@@ -87,12 +99,19 @@ export class Kustomizations {
   async #follow({ name, role }: Reference, context: Context, found: Found): Promise<void> {
     const file = await fileAt(context.folder, name);
     if (!file) {
-      if (REMOTE.test(name)) found.downloadsInto.add(context.namespace ?? ANY_NAMESPACE);
-      found.obstacles.push(describeAbsent(name));
+      const [why, isRemote] = [describeAbsent(name), REMOTE.test(name)];
+      if (isRemote) found.externals.push({ name, namespace: context.namespace ?? ANY_NAMESPACE, why });
+      // A remote component or patch may change the local objects too.
+      if (!isRemote || role !== 'resource') found.obstacles.push(why);
       return;
     }
+    const generator = role === 'generator' ? await this.#parse(file).catch(() => undefined) : undefined;
+    if (generator?.program) {
+      const why = `it runs the generator ${generator.program}: pipe your own \`kustomize build\` of it to -f -`;
+      found.externals.push({ name, namespace: context.namespace ?? generator.namespace ?? ANY_NAMESPACE, why });
+    }
     if (role === 'patch') found.patches.add(file);
-    await this.#visit(file, { ...context, inPlugin: context.inPlugin || role === 'plugin' }, found);
+    await this.#visit(file, { ...context, inPlugin: context.inPlugin || isPlugin(role) }, found);
   }
 
   async #parse(path: string, text?: string): Promise<Parsed> {
@@ -106,15 +125,15 @@ export class Kustomizations {
 function parse(text: string): Parsed {
   const documents = parseYaml(text);
   const own = documents.find(isObject);
+  const kind = String(own?.kind ?? '');
   const namespaceIn = (value: unknown): string | undefined => String(fieldAt(value, 'namespace') ?? '') || undefined;
   return {
     references: referencesIn(documents),
     namespace: namespaceIn(own),
     charts: [own?.helmCharts ?? []].flat().map((chart) => namespaceIn(chart) ?? ANY_NAMESPACE),
+    program: /^(?:ConfigMapGenerator|SecretGenerator|Kustomization|)$/.test(kind) ? undefined : kind,
   };
 }
-
-const REMOTE = /:\/\/|^git@|^(?:github\.com|gitlab\.com|bitbucket\.org)[/:]/;
 
 function describeAbsent(name: string): string {
   return REMOTE.test(name)

@@ -7,6 +7,7 @@ import { messageOf } from '../errors.ts';
 import { isObject } from '../kube/schema.ts';
 import { isWithin, MAX_FILE_BYTES, readBounded } from './files.ts';
 import { type Kustomization, realPathOf } from './kustomizations.ts';
+import { type Texts, withoutExternals } from './local-part.ts';
 
 /** Neither runs a plugin or Helm unless it is told to. */
 const PROGRAMS = [
@@ -19,15 +20,22 @@ const BUILD_SECONDS = 60;
 const MAX_MESSAGE_LENGTH = 400;
 
 /**
- * What the user's own Kustomize makes of a kustomization. Rejects with why it cannot be had without a download.
+ * What the user's own Kustomize makes of a kustomization. Its URLs, charts and plugins are left out.
  * `texts` replace some of its files, by their absolute paths, in a temporary copy.
  */
-export async function build(
-  { file, files, obstacles }: Kustomization,
-  roots: readonly string[],
-  texts?: ReadonlyMap<string, string>,
-): Promise<string> {
-  if (obstacles[0]) throw new Error(obstacles[0]);
+export async function build(top: Kustomization, roots: readonly string[], texts?: Texts): Promise<string> {
+  const [obstacle, external] = [top.obstacles[0], top.externals[0]];
+  if (obstacle) throw new Error(obstacle);
+  if (!external) return buildWith(top, roots, texts);
+  try {
+    return await buildWith(top, roots, await withoutExternals(top, texts));
+  } catch (cause) {
+    // Its local files may need the objects that are missing, so the failure is no proof of a fault in them.
+    throw new Error(external.why, { cause });
+  }
+}
+
+async function buildWith({ file, files }: Kustomization, roots: readonly string[], texts?: Texts): Promise<string> {
   // Flux lets a kustomization name a file outside its own folder. So do we, within the folders that were given.
   const flags = (await areWithin([...files], roots)) ? ['--load-restrictor=LoadRestrictionsNone'] : [];
   if (!texts) return kustomize([...flags, resolve(dirname(file))]);

@@ -6,17 +6,23 @@ import { parseYaml } from '../kube/yaml.ts';
 
 export interface Reference {
   readonly name: string;
-  /** A plugin's configuration may name more. */
-  readonly role: 'patch' | 'plugin' | 'other';
+  /** A resource or a generator only adds objects. The configuration of a generator or another plugin may name more. */
+  readonly role: 'resource' | 'generator' | 'plugin' | 'patch' | 'other';
 }
+
+export const isPlugin = (role: Reference['role']): boolean => role === 'generator' || role === 'plugin';
+
+export const REMOTE = /:\/\/|^git@|^(?:github\.com|gitlab\.com|bitbucket\.org)[/:]/;
 
 const keys = (role: Reference['role'], names: string): [string, Reference['role']][] =>
   names.split(' ').map((name) => [name.toLowerCase(), role]);
 
 const ROLES = new Map([
   ...keys('patch', 'patches patchesStrategicMerge path paths'),
-  ...keys('plugin', 'generators transformers validators'),
-  ...keys('other', 'resources bases components crds configurations files env envs targetFilePath'),
+  ...keys('resource', 'resources bases'),
+  ...keys('generator', 'generators'),
+  ...keys('plugin', 'transformers validators'),
+  ...keys('other', 'components crds configurations files env envs targetFilePath'),
 ]);
 
 /** Below these, `path` is that of a field, or a key is the user's own. */
@@ -43,5 +49,5 @@ function referencesOf(text: string, key: string): Reference[] {
   const name = key === 'files' ? text.replace(/^[^=/]*=/, '') : text;
   const isWrittenInPlace = /\n|: /.test(name) && !/^[\w+:]*:\/\//.test(name);
   if (!isWrittenInPlace) return [{ name, role }];
-  return role === 'plugin' ? referencesIn(parseYaml(text)) : [];
+  return isPlugin(role) ? referencesIn(parseYaml(text)) : [];
 }

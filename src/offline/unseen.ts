@@ -9,7 +9,7 @@ export const ANY_NAMESPACE = '';
 
 /** Something in the files that makes workloads, which the commands cannot see. */
 export interface Unseen {
-  readonly kind: 'release' | 'chart' | 'kustomization' | 'source' | 'operator' | 'object';
+  readonly kind: 'release' | 'chart' | 'kustomization' | 'download' | 'source' | 'operator' | 'custom' | 'object';
   readonly name: string;
   /** Where its workloads go. */
   readonly namespaces: readonly string[];
@@ -35,6 +35,16 @@ const INSTALLERS = [
 /** These groups' objects tell how others are to be sized or applied, and make no pod themselves. */
 const MAKE_NO_PODS = /^(?:autoscaling\.k8s\.io|apiextensions\.k8s\.io|kustomize\.|kyverno\.io)|gatekeeper\.sh$/;
 
+/** Nor do these, by `group/Kind`. For any other custom kind, only its operator knows. */
+const ONLY_CONFIGURE = [
+  /^(?!gateway\.networking\.k8s\.io\/Gateway(?:Class)?$).*(?:\.k8s\.io|\.toolkit\.fluxcd\.io)\//,
+  /^(?:cert-manager\.io|(?:generators\.)?external-secrets\.io|bitnami\.com|secrets\.hashicorp\.com|keda\.sh)\//,
+  /^(?:traefik\.io|traefik\.containo\.us|(?:networking|security|telemetry)\.istio\.io|cilium\.io|route\.openshift\.io)\//,
+  /^(?:karpenter\.sh|[\w.]+\.k8s\.aws)\//,
+  /^monitoring\.coreos\.com\/(?:\w+Monitor|\w+Config|PrometheusRule|Probe)$/,
+  /^argoproj\.io\/(?:AppProject|\w*AnalysisTemplate)$/,
+];
+
 /** Does a custom resource's spec set a number of pods, or their size, at any depth? */
 function describesPods(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
@@ -44,7 +54,7 @@ function describesPods(value: unknown): boolean {
   );
 }
 
-/** The object, if a controller makes workloads of it that are in no file. */
+/** The object, if a controller may make workloads of it that are in no file. */
 export function unseenBehind({ object, location }: Located): Unseen[] {
   const group = groupOf(object.apiVersion);
   const isApplication = group === 'argoproj.io' && object.kind.startsWith('Application');
@@ -55,7 +65,12 @@ export function unseenBehind({ object, location }: Located): Unseen[] {
   const about = { name: qualifiedNameOf(object), namespaces, location };
   if (RELEASES.includes(typeOf(object)))
     return [{ ...about, kind: 'release', chart: String(fieldAt(object, 'spec.chart.spec.chart') ?? '') }];
-  const hasTemplate = !!(podFromTemplate(object) ?? fieldAt(object, 'spec.workloadRef'));
-  const makesPods = INSTALLERS.includes(typeOf(object)) || describesPods(object.spec);
-  return makesPods && !hasTemplate ? [{ ...about, kind: 'operator' }] : [];
+  const template = podFromTemplate(object);
+  // It is a workload itself. Knative's kinds, whose containers need no name, are not.
+  if (fieldAt(template, 'spec.containers.0.name') ?? fieldAt(object, 'spec.workloadRef')) return [];
+  if (template || INSTALLERS.includes(typeOf(object)) || describesPods(object.spec))
+    return [{ ...about, kind: 'operator' }];
+  return ONLY_CONFIGURE.some((type) => type.test(typeOf(object)))
+    ? []
+    : [{ ...about, kind: 'custom', name: object.kind }];
 }

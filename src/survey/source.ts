@@ -7,6 +7,7 @@ import type { PreparedSizings } from '../manifests/sizing-table.ts';
 import type { Located } from '../offline/input.ts';
 import type { OfflineCluster } from '../offline/offline-cluster.ts';
 import type { SizingOptions } from '../vpa/vpa.ts';
+import type { Whereabouts } from './open/tree.ts';
 
 /** Something that was assumed, or could not be read. */
 export interface Note {
@@ -77,12 +78,10 @@ export interface Files extends Pick<OfflineCluster, 'locations' | 'unplaced' | '
   readonly mentionsVpa: boolean;
   /** Those that the repository deploys. */
   readonly updaters: readonly Updater[];
-  /** Where else in the repository a VPA's target is, in words. */
-  readonly whereabouts: (vpa: Manifest, target: OwnerRef) => string | undefined;
+  /** What the rest of the repository tells about a VPA's target that these files lack. */
+  readonly whereabouts: (vpa: Manifest, target: OwnerRef) => Whereabouts;
   /** A VPA in another part of the repository that may be meant for a workload. */
   readonly vpaElsewhere: (workload: Manifest) => Located | undefined;
-  /** In words, the charts and the like that may make a VPA's target. `likely` if one installs into its namespace. */
-  readonly mayMake: (vpa: Manifest) => { readonly what: string; readonly likely: boolean } | undefined;
   /** Counts all in the repository whose workloads cannot be seen. */
   readonly notSeen?: Note;
 }

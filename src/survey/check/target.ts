@@ -3,12 +3,14 @@ import { type OwnerChain, targetOf } from '../../admission/owners.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { BUILT_IN_OWNERS, nameOf, type OwnerRef } from '../../kube/owner.ts';
 import type { Fixable } from '../finding.ts';
+import type { Whereabouts } from '../open/tree.ts';
 import type { Source } from '../source.ts';
 import type { NearMatches } from './near-match.ts';
 
 // Each message here follows "VPA NAME targets KIND/NAME, ".
 
 const TO_THE_TOP = "set its targetRef to the pods' topmost owner that has a /scale";
+const ADD_IT = `add that workload, or ${TO_THE_TOP}`;
 const GIVE_A_SELECTOR =
   "set labelSelectorPath in the CRD's scale subresource, and check that its controller fills it in";
 
@@ -27,18 +29,25 @@ export function lostTarget(
   if (end?.why === 'unscalable' && !BUILT_IN_OWNERS.some(({ kind }) => distance(kind, ref.kind) <= 2))
     return unscalable(nearMatches.ownedBy(namespace, ref), near);
 
-  const whereabouts = files?.whereabouts(vpa, ref);
-  if (whereabouts)
-    return { code: 'target-left-out', message: `which ${whereabouts}`, fix: 'the two are not checked together' };
-  const maker = files?.mayMake(vpa);
-  if (maker && (maker.likely || !near)) {
-    const message = `which is in no file, and may come from ${maker.what}`;
-    const fix = near ? `if not, ${near.fix}` : 'to check the two together, pipe the rendered manifests to -f -';
+  if (!files) return near ?? { code: 'target-missing', message: 'which does not exist', fix: ADD_IT };
+  return notInFiles(files.whereabouts(vpa, ref), near);
+}
+
+/** A fault only if nothing that could not be seen may make the target, or the files show a likelier cause. */
+function notInFiles({ unchecked, unapplied, maker }: Whereabouts, near: Fixable | undefined): Fixable {
+  if (unchecked)
+    return { code: 'target-left-out', message: `which ${unchecked}`, fix: 'the two are not checked together' };
+  if (maker && (maker.likely || !(near ?? unapplied))) {
+    const message = `which is in no file${unapplied ? ' that is applied with it' : ''}, and may come from ${maker.what}`;
+    const fix = near ? `if not, ${near.fix}` : 'to be sure, ask the cluster, or pipe the rendered manifests to -f -';
     return { code: 'target-not-rendered', message, fix };
   }
-  const orExclude = files ? '; if an operator makes it, leave this VPA out with --exclude' : '';
-  const fix = `add that workload, or ${TO_THE_TOP}${orExclude}`;
-  return near ?? { code: 'target-missing', message: `which does not exist${files ? ' in these files' : ''}`, fix };
+  if (unapplied) {
+    const message = `which is in ${unapplied}, and that is not applied with it`;
+    return near ?? { code: 'target-missing', message, fix: 'apply that workload too, or remove the VPA' };
+  }
+  const fix = `${ADD_IT}; if something outside these files makes it, leave this VPA out with --exclude`;
+  return near ?? { code: 'target-missing', message: 'which does not exist in these files', fix };
 }
 
 function unscalable(owned: Fixable['meant'], near: Fixable | undefined): Fixable {

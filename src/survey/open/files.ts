@@ -3,6 +3,7 @@ import { toUpdater } from '../../installation/updater.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { MUTATION_POLICY } from '../../manifests/names.ts';
 import type { Build } from '../../offline/builds.ts';
+import { splitByEnvironment } from '../../offline/environments.ts';
 import { fileNameOf } from '../../offline/files.ts';
 import { type AppliedFiles, loadAsApplied } from '../../offline/gitops/repository.ts';
 import { type InputFinding, isNoObjectCode, placeOf } from '../../offline/input.ts';
@@ -38,7 +39,9 @@ export async function openFiles(request: FilesRequest): Promise<Source[]> {
     throw new FileError(fileNames, `no Kubernetes object was found${example}`);
   }
   const sources = sourcesOf(
-    withSiblingsObjects(builds).filter((each) => each.objects.length + each.findings.length > 0),
+    withSiblingsObjects(builds.flatMap(splitByEnvironment)).filter(
+      (each) => each.objects.length + each.findings.length > 0,
+    ),
     request,
     rest,
   );
@@ -57,7 +60,8 @@ export function sourcesOf(
   };
   const parts = builds.map(partOf);
   const findings = parts.flatMap((part) => part.findings);
-  const [tree, notSeen] = [new Tree(builds, findings), new NotSeen(unseen, findings)];
+  const notSeen = new NotSeen(unseen, findings);
+  const tree = new Tree(builds, findings, notSeen);
   const brief = notSeen.brief(shown);
   // These are about the whole, so they get a source of their own.
   if (brief) parts.push(partOf({ objects: [], findings: notSeen.findings(shown) }));
@@ -83,9 +87,8 @@ export function sourcesOf(
         ...files,
         mentionsVpa,
         updaters,
-        whereabouts: (vpa, target) => tree.whereabouts(build, vpa, target),
+        whereabouts: (vpa, target) => tree.whereabouts(build, vpa, target, files.unplaced.has(vpa)),
         vpaElsewhere: (workload) => tree.vpaElsewhere(build, workload),
-        mayMake: (vpa) => notSeen.mayMake(vpa.metadata.namespace ?? '', files.unplaced.has(vpa)),
         notSeen: brief ? { code: 'not-seen', message: brief } : undefined,
       },
     };

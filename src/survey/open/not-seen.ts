@@ -8,14 +8,35 @@ const WORDS = {
   release: ['Helm release', 'Helm releases', 'not rendered'],
   chart: ['Helm chart', 'Helm charts', 'not rendered'],
   kustomization: ['kustomization', 'kustomizations', 'not built'],
+  download: ['kustomization', 'kustomizations', 'as far as URLs, charts or plugins add objects'],
   source: ['Flux or Argo CD path', 'Flux or Argo CD paths', 'not found in these files'],
   operator: ['custom resource', 'custom resources', 'whose pods an operator makes'],
+  custom: ['kind of custom resource', 'kinds of custom resource', 'for which an operator may make pods'],
   object: ['manifest', 'manifests', 'not read'],
 } as const satisfies Record<Unseen['kind'], readonly string[]>;
 
 const MAKES_PODS =
   /^(?:Deployment|StatefulSet|DaemonSet|ReplicaSet|(?:Cron)?Job|Pod|Rollout|HelmRelease|Application(?:Set)?)\b/i;
 const NAMES_IN_BRIEF = 3;
+
+/** Where a VPA is, whose target is in no file. */
+export interface VpaPlace {
+  readonly namespace: string;
+  /** Its manifest names no namespace. */
+  readonly isUnplaced: boolean;
+  /** The files hold some workload of that namespace. */
+  readonly hasWorkloads: boolean;
+  /** The absolute paths of its kustomization's files. */
+  readonly files?: ReadonlySet<string>;
+}
+
+/** In words, what may make a VPA's target. It is `likely` if one is known to make pods in the VPA's namespace. */
+export interface Maker {
+  readonly what: string;
+  readonly likely: boolean;
+}
+
+const needsOperator = ({ kind }: Unseen): boolean => kind === 'operator' || kind === 'custom';
 
 /** All in a repository that makes workloads which the commands cannot see. */
 export class NotSeen {
@@ -31,16 +52,21 @@ export class NotSeen {
     for (const each of this.#all) for (const namespace of each.namespaces) addTo(this.#byNamespace, namespace, each);
   }
 
-  /** In words, what may make a VPA's target. It is `likely` if one is known to install into the VPA's namespace. */
-  mayMake(namespace: string, isUnplaced: boolean): { readonly what: string; readonly likely: boolean } | undefined {
+  mayMake({ namespace, isUnplaced, hasWorkloads, files }: VpaPlace): Maker | undefined {
     const here = this.#byNamespace.get(namespace) ?? [];
-    // An operator's resource is too weak a sign to excuse a missing target in every namespace.
-    const anywhere = (this.#byNamespace.get(ANY_NAMESPACE) ?? []).filter(
-      ({ kind }) => isUnplaced || kind !== 'operator',
-    );
-    const all = here.length > 0 ? here : anywhere;
-    const what = summaries(all, NAMES_IN_BRIEF).join(', or ');
-    return what ? { what, likely: here.some(({ kind }) => kind !== 'operator') } : undefined;
+    const anywhere = this.#byNamespace.get(ANY_NAMESPACE) ?? [];
+    const likely = here.some(({ kind }) => kind !== 'custom');
+    const isBuiltWithVpa = ({ location }: Unseen): boolean => !!location && !!files?.has(resolve(location.file));
+    // An operator may put its workloads in a namespace of its own, in which the files then have none.
+    const operators = (hasWorkloads ? anywhere : this.#all).filter(needsOperator);
+    const possible = [
+      ...operators.filter(isBuiltWithVpa),
+      ...anywhere.filter((each) => isUnplaced || !needsOperator(each)),
+    ];
+    const nearest = likely ? here : [...here, ...possible];
+    const parts = summaries(nearest.length > 0 || hasWorkloads ? nearest : operators, NAMES_IN_BRIEF);
+    if (namespace === 'kube-system') parts.push("the cluster's own add-ons");
+    return parts.length > 0 ? { what: parts.join(', or '), likely } : undefined;
   }
 
   /** One note for each kind, with every name. With a namespace, only of what may install into it. */
@@ -65,11 +91,20 @@ export class NotSeen {
   }
 }
 
-function unseenIn({ code, location, leftOut = [], namespaces = [], kustomization, unparsed }: InputFinding): Unseen[] {
+function unseenIn({
+  code,
+  location,
+  leftOut = [],
+  namespaces = [],
+  kustomization,
+  unparsed,
+  isPartial,
+}: InputFinding): Unseen[] {
   if (!location) return [];
   const folder = kustomization ?? dirname(location.file);
   if (code === 'helm-chart') return [{ kind: 'chart', name: folder, location, namespaces: [ANY_NAMESPACE] }];
-  if (code === 'not-built') return [{ kind: 'kustomization', name: folder, location, namespaces }];
+  if (code === 'not-built')
+    return [{ kind: isPartial ? 'download' : 'kustomization', name: folder, location, namespaces }];
   // These two are not applied either.
   if (code === 'not-in-kustomization' || code === 'incomplete') return [];
   const names =

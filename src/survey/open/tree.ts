@@ -5,17 +5,29 @@ import { type InputFinding, type Located, nameAsWritten } from '../../offline/in
 import { toCandidate } from '../../vpa/match.ts';
 import { isVpa } from '../../vpa/vpa.ts';
 import { addTo } from '../groups.ts';
-import { type Held, Siblings } from './siblings.ts';
+import type { Maker, NotSeen } from './not-seen.ts';
+import { type Held, isWorkload, Siblings } from './siblings.ts';
+
+export interface Whereabouts {
+  /** In words, where the target is, if it may be applied with the VPA and could not be checked with it. */
+  readonly unchecked?: string;
+  /** A file that has the target, and is not applied where the VPA is. */
+  readonly unapplied?: string;
+  readonly maker?: Maker;
+}
 
 /** What the other parts of a repository tell about a VPA or a target that one part lacks. */
 export class Tree {
   /** These are by `Kind/name`: an object's own, and that of a VPA's target. */
   readonly #holders = new Map<string, Held[]>();
   readonly #vpas = new Map<string, Held[]>();
-  readonly #leftOut: ReadonlySet<string>;
+  readonly #leftOut = new Map<string, InputFinding[]>();
+  readonly #namespacesWithWorkloads: ReadonlySet<string | undefined>;
+  readonly #notSeen: NotSeen;
   readonly #siblings: Siblings;
 
-  constructor(builds: readonly Build[], findings: readonly InputFinding[]) {
+  constructor(builds: readonly Build[], findings: readonly InputFinding[], notSeen: NotSeen) {
+    this.#notSeen = notSeen;
     this.#siblings = new Siblings(builds);
     for (const build of builds) {
       for (const each of build.objects) addTo(this.#holders, nameAsWritten(each.object), { ...each, build });
@@ -24,28 +36,34 @@ export class Tree {
         if (target) addTo(this.#vpas, nameOf(target), { ...each, build });
       }
     }
-    // What no kustomization lists is not applied, so a VPA that targets it really has no target.
-    const applied = findings.filter(({ code }) => code !== 'not-in-kustomization');
-    this.#leftOut = new Set(applied.flatMap(({ leftOut = [] }) => leftOut));
+    for (const finding of findings) for (const name of finding.leftOut ?? []) addTo(this.#leftOut, name, finding);
+    const workloads = builds.flatMap(({ objects }) => objects.filter(({ object }) => isWorkload(object)));
+    this.#namespacesWithWorkloads = new Set(workloads.map(({ object }) => object.metadata.namespace));
   }
 
-  /** Where the target is, if it is in the repository and not in `own`. */
-  whereabouts(own: Build, vpa: Manifest, target: OwnerRef): string | undefined {
+  /** `isUnplaced` if the VPA's manifest names no namespace. */
+  whereabouts(own: Build, vpa: Manifest, target: OwnerRef, isUnplaced: boolean): Whereabouts {
     const namesakes = this.#holders.get(nameAsWritten(vpa)) ?? [];
     const written = namesakes.find(({ build }) => build === own)?.object ?? vpa;
+    const holders = (this.#holders.get(nameOf(target)) ?? []).filter(({ object }) =>
+      mayShareNamespace(object, written),
+    );
     // An overlay that has this VPA too is another environment, and not another part of this one.
-    const other = this.#holders
-      .get(nameOf(target))
-      ?.find(
-        (held) =>
-          this.#siblings.are(held.build, own) &&
-          mayShareNamespace(held.object, written) &&
-          !namesakes.some(({ build }) => build === held.build),
-      );
-    if (!other) return this.#leftOut.has(nameOf(target)) ? 'was left out' : undefined;
-    return other.build.kustomization
-      ? `is not built with it, although ${other.build.kustomization} builds one of that name`
-      : 'is in a file that is not applied with it';
+    const sibling = holders.find(
+      (held) => this.#siblings.are(held.build, own) && !namesakes.some(({ build }) => build === held.build),
+    )?.build;
+    if (sibling?.kustomization)
+      return { unchecked: `is not built with it, although ${sibling.kustomization} builds one of that name` };
+    if (sibling) return { unchecked: 'is in a file that is not applied with it' };
+
+    const leftOut = this.#leftOut.get(nameOf(target)) ?? [];
+    if (leftOut.some(({ code }) => code !== 'not-in-kustomization')) return { unchecked: 'was left out' };
+    const { namespace = '' } = vpa.metadata;
+    const hasWorkloads = this.#namespacesWithWorkloads.has(isUnplaced ? undefined : namespace);
+    return {
+      unapplied: [...leftOut, ...holders][0]?.location?.file,
+      maker: this.#notSeen.mayMake({ namespace, isUnplaced, hasWorkloads, files: own.top?.files }),
+    };
   }
 
   /** A VPA in another part of the repository that may be meant for a workload of `own`. */

@@ -375,7 +375,7 @@ describe.skipIf(!has('kustomize'))('a workload is checked with what a sibling ku
 
   test.for([
     ['that names no namespace', built('vpas', toYaml(vpaFor(app('oven'))))],
-    ['that cannot be built', built('vpas', toYaml(vpaFor(oven)), 'helmCharts: [{name: a}]')],
+    ['that cannot be built', built('vpas', toYaml(vpaFor(oven)), 'components: ["https://git.example/a"]')],
   ])('a VPA %s is pointed to, and no second is advised or printed', async ([, vpas]) => {
     const files = { ...built('app', toYaml(oven)), ...vpas };
     expect((await check(files)).advice).toMatch(
@@ -389,8 +389,50 @@ describe.skipIf(!has('kustomize'))('a workload is checked with what a sibling ku
   });
 });
 
+describe.skipIf(!has('kustomize'))('the local files of a kustomization are checked', () => {
+  const sized = (name, cpu) => ({
+    ...app(name, undefined, cpu),
+    spec: { template: app(name, undefined, cpu).spec.template },
+  });
+  const FOR_BOTH = [
+    'namespace: a',
+    'patches: [{path: both.yaml}]',
+    'replicas: [{name: oven-remote, count: 3}, {name: oven, count: 1}]',
+    'configMapGenerator: [{name: remote, behavior: merge, literals: [a=b]}]',
+  ].join('\n');
+
+  test.for([
+    ['a URL', 'resources: [all.yaml, "https://git.example/a.yaml"]'],
+    ['a URL in its base', 'resources: [all.yaml, base]'],
+    ['a chart', 'resources: [all.yaml]\nhelmCharts: [{name: x}]'],
+    ["a plugin's generator", 'resources: [all.yaml]\ngenerators: [secrets.yaml]'],
+  ])('although it has %s, and edits of what that adds', async ([, text]) => {
+    const files = {
+      'app/kustomization.yaml': `${text}\n${FOR_BOTH}`,
+      'app/all.yaml': `${withVpa(app('oven'))}---\n${toYaml(vpaFor(app('oven-remote')))}`,
+      'app/both.yaml': toYaml(sized('oven-remote', '9'), sized('oven', '70m')),
+      'app/base/kustomization.yaml': 'resources: ["git@git.example:a/b"]',
+      'app/secrets.yaml': 'apiVersion: viaduct.ai/v1\nkind: ksops\nmetadata: {name: a}',
+    };
+    const { code, rows, codes, said } = await check(files);
+    expect([code, rows]).toEqual([0, ['a/oven 70m>300m']]);
+    expect(codes).toEqual(expect.arrayContaining(['not-built', 'target-not-rendered', 'too-few-replicas']));
+    expect(said).toContain('no figure counts 1 kustomization, as far as URLs, charts or plugins add objects (app)');
+  });
+});
+
+test('folders of plain files that define one object differently are checked apart', async () => {
+  const files = { 'dev/a/oven.yaml': withVpa(app('oven', 'a', '10m')), 'prod/a/oven.yaml': withVpa(app('oven', 'a')) };
+  expect(await check(files)).toMatchObject({
+    code: 0,
+    rows: ['a/oven 100m>300m', 'a/oven 10m>300m'],
+    labels: ['dev', 'prod'],
+    codes: ['assumed'],
+  });
+});
+
 describe('what cannot be seen', () => {
-  const lost = { 'lost.yaml': toYaml(vpaFor(app('ghost', 'a'))) };
+  const lost = { 'lost.yaml': toYaml(vpaFor(app('ghost', 'a')), app('resident', 'a')) };
   const inFile = (each) => ({ 'maker.yaml': toYaml(each) });
   const download = (text) => ({ 'addon/kustomization.yaml': text });
 
@@ -451,6 +493,72 @@ describe('what cannot be seen', () => {
     };
     expect((await check(files)).code).toBe(1);
   });
+
+  const ghost = vpaFor(app('ghost', 'a'));
+  const custom = (kind, namespace, group = 'ops.example') => object(`${group}/v1`, kind, 'x', namespace, { spec: {} });
+  const resident = app('resident', 'a');
+  const ungoverned = 'kind of custom resource, for which an operator may make pods';
+
+  test.for([
+    [
+      'a custom resource of its namespace',
+      [resident, custom('Gateway', 'a', 'gateway.networking.k8s.io')],
+      `1 ${ungoverned} (Gateway)`,
+    ],
+    ['an operator, if the files put no workload in its namespace', [custom('Router', 'b')], `1 ${ungoverned} (Router)`],
+    [
+      'a release, although a workload of another namespace has the name',
+      [release('x', 'a'), app('ghost', 'b')],
+      '1 Helm release',
+    ],
+    [
+      'an operator of its namespace, although a workload of another has the name',
+      [{ ...custom('Cache', 'a'), spec: { replicas: 2 } }, app('ghost', 'b')],
+      '1 custom resource',
+    ],
+    [
+      'a resource whose pod template has no container name',
+      [
+        resident,
+        { ...custom('Service', 'a', 'serving.knative.dev'), spec: { template: { spec: { containers: [{}] } } } },
+      ],
+      '1 custom resource, whose pods an operator makes (a/Service/x)',
+    ],
+  ])('a target may come from %s', async ([, objects, words]) => {
+    expect(await check({ 'a.yaml': toYaml(ghost, ...objects) })).toMatchObject({
+      code: 0,
+      said: expect.stringContaining(`may come from ${words}`),
+    });
+  });
+
+  test('a target in kube-system may come with the cluster', async () => {
+    expect(await check({ 'a.yaml': toYaml(vpaFor(app('dns', 'kube-system')), resident) })).toMatchObject({
+      code: 0,
+      said: expect.stringContaining("may come from the cluster's own add-ons"),
+    });
+  });
+
+  test('a target comes from no resource that only configures', async () => {
+    const objects = [
+      custom('Certificate', 'a', 'cert-manager.io'),
+      custom('HTTPRoute', 'a', 'gateway.networking.k8s.io'),
+    ];
+    expect(await check({ 'a.yaml': toYaml(ghost, ...objects) })).toMatchObject({ code: 1, codes: ['target-missing'] });
+  });
+
+  test.skipIf(!has('kustomize'))(
+    'a target in a component that nothing includes is missing, whatever else is there',
+    async () => {
+      const files = {
+        ...built('app', toYaml(ghost, resident, custom('Firewall', 'a'))),
+        ...built('extra', toYaml(app('ghost', 'a')), 'apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component'),
+      };
+      expect(await check(files)).toMatchObject({
+        code: 1,
+        said: expect.stringMatching(/Deployment\/ghost, which is in extra.kustomization.yaml, and that is not applied/),
+      });
+    },
+  );
 
   test('does not excuse a typo, if nothing ties it to the namespace', async () => {
     const files = { ...lost, 'a.yaml': toYaml(app('ghosts', 'a')), 'chart/Chart.yaml': 'name: x' };

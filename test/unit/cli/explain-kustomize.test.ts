@@ -98,7 +98,7 @@ describe.skipIf(!has('kustomize') || !has('kubectl'))('a tree with kustomization
         'more/kustomization.yaml': 'apiVersion: a/v1\nkind: Component\nresources: [vpa.yaml]',
         'more/vpa.yaml': BASE['base/vpa.yaml'],
       },
-      ['more/kustomization.yaml:1 note not-read'],
+      ['more/kustomization.yaml:1 note not-in-kustomization'],
     ],
     [
       'a build that fails',
@@ -189,7 +189,9 @@ describe.skipIf(!has('kustomize') || !has('kubectl'))('a tree with kustomization
     ].map((text, index) => [`o${index}/kustomization.yaml`, `resources: [../base]\n${text}`]);
     const { limits, found, said } = await check({ ...BASE, 'plugin.yaml': plugin, ...Object.fromEntries(overlays) });
     server.close();
-    expect([asked, limits, found.filter((each) => each.endsWith('error not-built')).length]).toEqual([[], [], 8]);
+    // A base or a chart only adds objects, so the local ones are built.
+    expect([asked, limits]).toEqual([[], ['o6 600m', 'o7 600m']]);
+    expect(found.filter((each) => each.endsWith('not-built'))).toHaveLength(8);
     expect(said.match(/nothing is fetched|--enable-helm/g)).toEqual([
       ...Array(7).fill('nothing is fetched'),
       '--enable-helm',

@@ -1,0 +1,42 @@
+import { sep } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { groupsOf } from '../kube/groups.ts';
+import type { Build } from './builds.ts';
+import { isWithin } from './files.ts';
+import type { InputFinding, Located } from './input.ts';
+import { bearsOnSizes } from './kinds.ts';
+import { qualifiedNameOf } from './unseen.ts';
+
+/**
+ * Plain files such as `dev/shop.yaml` and `prod/shop.yaml` may give one object different contents. Nobody applies both
+ * to one cluster, so each such folder becomes a build of its own.
+ */
+export function splitByEnvironment(build: Build): Build[] {
+  if (build.top || build.delivery) return [build];
+  const found = build.objects.filter(({ object, location }) => bearsOnSizes(object) && location && !location.named);
+  const pairs = groupsOf(found, ({ object }) => qualifiedNameOf(object))
+    .filter(([first, ...others]) => others.some(({ object }) => !isDeepStrictEqual(object, first.object)))
+    .flatMap(([first, ...others]) => others.map((other) => parallelFolders(first, other)));
+  const folders = [...new Set(pairs.flat())].sort();
+  if (folders.length === 0) return [build];
+
+  const folderOf = ({ location }: Located): string | undefined =>
+    folders.findLast((folder) => location && isWithin(location.file, [folder]));
+  const note: InputFinding = {
+    code: 'assumed',
+    message: `${folders.join(', ')} define the same objects differently, so each is checked apart and all are counted: for one cluster's figures, give -f its folder`,
+  };
+  const parts = groupsOf(build.objects, folderOf).map(
+    (objects): Build => ({ objects, findings: [], kustomization: folderOf(objects[0]) }),
+  );
+  return [{ ...build, objects: [], findings: [...build.findings, note] }, ...parts];
+}
+
+/** The two folders, if the paths of two objects' files differ in the name of one folder and in nothing else. */
+function parallelFolders(a: Located, b: Located): string[] {
+  const [first = [], second = []] = [a, b].map(({ location }) => location?.file.split(sep));
+  const [depth, ...others] = [...first.keys()].filter((index) => first[index] !== second[index]);
+  if (first.length !== second.length || depth === undefined || depth === first.length - 1 || others.length > 0)
+    return [];
+  return [first, second].map((steps) => steps.slice(0, depth + 1).join(sep));
+}

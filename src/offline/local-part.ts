@@ -1,0 +1,95 @@
+import { dirname, resolve } from 'node:path';
+import { isObject } from '../kube/schema.ts';
+import { fieldAt } from '../kube/template.ts';
+import { decode, parseYaml } from '../kube/yaml.ts';
+import { readBounded } from './files.ts';
+import { isKustomization, type Kustomization } from './kustomizations.ts';
+import { REMOTE, referencesIn } from './references.ts';
+
+/** Stand in for files, by their absolute paths. */
+export type Texts = ReadonlyMap<string, string>;
+
+type Fields = Record<string, unknown>;
+
+const listOf = (value: unknown): unknown[] => [value ?? []].flat();
+
+/**
+ * Each kustomization's file, rewritten so that Kustomize builds only the local objects. URLs, charts and generators only
+ * add objects, so the local ones come out the same. But Kustomize fails on a patch, a count of replicas or a merged
+ * ConfigMap that is for an absent object, and so those are rewritten too.
+ */
+export async function withoutExternals(
+  { files, patches: patchFiles, externals }: Kustomization,
+  texts: Texts = new Map(),
+): Promise<Texts> {
+  const documents = new Map<string, unknown[]>();
+  for (const file of files) {
+    const text = texts.get(file) ?? decode(await readBounded(file));
+    documents.set(file, isKustomization(file) ? parseYaml(text) : parseIfYaml(text));
+  }
+  const isExternal = (entry: unknown): boolean => externals.some(({ name }) => name === entry);
+  const mayBeLocal = localNameTest([...documents].flatMap(([file, each]) => (patchFiles.has(file) ? [] : each)));
+
+  const rewritten = new Map(texts);
+  for (const [file, [written]] of documents) {
+    if (!isKustomization(file) || !isObject(written)) continue;
+    const { helmCharts: _, patchesStrategicMerge, patches, ...own } = written;
+    const keep = (field: string, test: (entry: unknown) => boolean): void => {
+      own[field] = listOf(own[field]).filter(test);
+    };
+    for (const field of ['resources', 'bases', 'generators']) keep(field, (entry) => !isExternal(entry));
+    keep('replicas', mayBeLocal);
+    for (const field of ['configMapGenerator', 'secretGenerator'])
+      keep(field, (entry) => !isMerged(entry) || mayBeLocal(entry));
+
+    const read = (pathOrText: unknown): unknown[] =>
+      documents.get(resolve(dirname(file), String(pathOrText))) ?? parseYaml(String(pathOrText));
+    own.patches = [
+      ...listOf(patchesStrategicMerge).flatMap((patch) => withTargets(read(patch))),
+      ...listOf(patches).flatMap((entry) =>
+        isObject(entry) && !entry.target ? withTargets(read(entry.path ?? entry.patch), entry.options) : [entry],
+      ),
+    ];
+    if (referencesIn([own]).some(({ name }) => REMOTE.test(name))) throw new Error(`${file} still names a URL`);
+    rewritten.set(file, JSON.stringify(own));
+  }
+  return rewritten;
+}
+
+/** A ConfigMap's file may hold anything. */
+function parseIfYaml(text: string): unknown[] {
+  try {
+    return parseYaml(text);
+  } catch {
+    return [];
+  }
+}
+
+const isMerged = (generator: unknown): boolean => /^(?:merge|replace)$/.test(String(fieldAt(generator, 'behavior')));
+
+/** Could an entry's `name` be that of a local object, to which a base may have added a prefix or a suffix? */
+function localNameTest(documents: readonly unknown[]): (entry: unknown) => boolean {
+  const generators = documents.flatMap((each) =>
+    ['configMapGenerator', 'secretGenerator'].flatMap((field) => listOf(fieldAt(each, field))),
+  );
+  const scalableOrData = /^(?:Deployment|StatefulSet|ReplicaSet|ReplicationController|ConfigMap|Secret)$/;
+  const names = [
+    ...documents
+      .filter((each) => scalableOrData.test(String(fieldAt(each, 'kind'))))
+      .map((each) => fieldAt(each, 'metadata.name')),
+    ...generators.filter((each) => !isMerged(each)).map((each) => fieldAt(each, 'name')),
+  ];
+  const isRenamed = documents.some((each) => fieldAt(each, 'namePrefix') ?? fieldAt(each, 'nameSuffix'));
+  return (entry) => {
+    const wanted = String(fieldAt(entry, 'name'));
+    return names.some((name) => (isRenamed ? wanted.includes(String(name)) : wanted === name));
+  };
+}
+
+/** A strategic merge patch that has a `target` may match nothing. */
+function withTargets(patches: readonly unknown[], options?: unknown): Fields[] {
+  return patches.filter(isObject).map((patch) => {
+    const [name, namespace] = [fieldAt(patch, 'metadata.name'), fieldAt(patch, 'metadata.namespace')];
+    return { patch: JSON.stringify(patch), options, target: { kind: patch.kind, name, namespace } };
+  });
+}
