@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { ReadContext } from '../../admission/reader.ts';
 import { ClusterError, MalformedError, toFailure } from '../../errors.ts';
-import type { Terms } from '../client/api.ts';
+import { type Address, actionOf, type Listed, type Terms } from '../client/api.ts';
 import { byDeadline } from '../client/deadline.ts';
 
 export interface CacheOptions {
@@ -30,14 +30,17 @@ export interface Loaded<T> {
   readonly bytes?: number;
 }
 
+export function loadedList<T>({ items, bytes }: Listed<T>): Loaded<readonly T[]> {
+  return { value: items, bytes };
+}
+
 export interface CachedRead<T> {
-  /** For a timeout's message. */
-  readonly action: () => string;
+  readonly address: Address;
   readonly load: (terms: Terms) => Promise<Loaded<T>>;
   /** An old answer may stand in for a read that fails. */
   readonly mayBeStale?: boolean;
-  /** Its lane under the read limit. */
-  readonly lane?: string;
+  /** Gives its lane under the read limit, if that is not its namespace's. */
+  readonly lane?: () => string | undefined;
   /** Reads that one list could replace. */
   readonly group?: string;
 }
@@ -62,9 +65,11 @@ export class ReadCache {
   readonly #entries = new LRUCache<string, Entry>({ max: MAX_ENTRIES, maxSize: MAX_BYTES });
   readonly #flights = new Map<string, Flight>();
   readonly #underWay = new Map<string | undefined, number>();
+  readonly #laneOf?: (namespace: string) => string | undefined;
 
-  constructor(options: CacheOptions) {
+  constructor(options: CacheOptions, laneOf?: (namespace: string) => string | undefined) {
     this.#options = options;
+    this.#laneOf = laneOf;
   }
 
   async get<T>(key: string, context: ReadContext, source: CachedRead<T>): Promise<T> {
@@ -121,7 +126,7 @@ export class ReadCache {
     const flight = this.#flightFor(key, context);
     if (!flight) return this.#start(key, context.deadline, source);
     try {
-      return (await byDeadline(flight.value, context.deadline, source.action())) as T;
+      return (await byDeadline(flight.value, context.deadline, actionOf(source.address))) as T;
     } catch (error) {
       // The shared read ran out of its first caller's time, not of ours.
       const outOfTime = error instanceof ClusterError && ['timeout', 'rate-limited'].includes(error.reason);
@@ -130,7 +135,8 @@ export class ReadCache {
     }
   }
 
-  #start<T>(key: string, deadline: number, { load, lane, group }: CachedRead<T>): Promise<T> {
+  #start<T>(key: string, deadline: number, { address, load, lane: ownLane, group }: CachedRead<T>): Promise<T> {
+    const lane = ownLane ? ownLane() : this.#laneOf?.(address.namespace ?? address.name ?? '');
     const startedAt = Date.now();
     let sentAt: number | undefined;
     const onSend = (): void => {

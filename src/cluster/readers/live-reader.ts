@@ -19,7 +19,7 @@ import { formatSelector, type Labels, type Selector } from '../../kube/selector.
 import { once } from '../../once.ts';
 import type { ReplicaSample } from '../../vpa/fit/replica.ts';
 import { policyAnnotationsOf } from '../../vpa/policy/annotations.ts';
-import { type Address, type ApiReads, actionOf } from '../client/api.ts';
+import type { Address, ApiReads } from '../client/api.ts';
 import { certificatesIn } from '../client/certificates.ts';
 import { type CacheOptions, DEFAULT_TTL_MS, type Loaded, MAX_STALE_MS, ReadCache } from './cache.ts';
 import { HPAS, LIMIT_RANGES, NAMESPACES, PODS, QUOTAS } from './collections.ts';
@@ -50,12 +50,12 @@ export class LiveReader implements ClusterReader {
 
   constructor(api: ApiReads, cache: CacheOptions = { ttlMs: DEFAULT_TTL_MS }) {
     this.#api = api;
-    this.#cache = new ReadCache(cache);
+    this.#cache = new ReadCache(cache, (namespace) => this.#vpas.laneOf(namespace));
     this.#vpas = new VpaReads(api, this.#cache);
     this.#owners = new OwnerReads(api, this.#cache, this.#vpas);
-    this.#revisions = new RevisionReads(api, this.#cache, this.#vpas);
+    this.#revisions = new RevisionReads(api, this.#cache);
     // Loaded on demand: few new pods need it, and it is a new pod that most cold starts keep waiting.
-    this.#pods = once(async () => new (await import('./pod-reads.ts')).PodReads(api, this.#cache, this.#vpas));
+    this.#pods = once(async () => new (await import('./pod-reads.ts')).PodReads(api, this.#cache));
     this.forSweep = once(async () => {
       const { sweepReader } = await import('./sweep-reader.ts');
       return sweepReader(this, await this.#pods(), api, this.#cache, cache.ttlMs);
@@ -99,8 +99,7 @@ export class LiveReader implements ClusterReader {
   namespaceAnnotations(name: string, context: ReadContext): Promise<Labels> {
     const address = { name, ...NAMESPACES };
     return this.#cache.get(`${name}/namespace`, context, {
-      action: () => actionOf(address),
-      lane: this.#vpas.laneOf(name),
+      address,
       mayBeStale: true,
       load: async (terms) => ({
         value: policyAnnotationsOf(await this.#api.get(address, terms)),
@@ -113,8 +112,7 @@ export class LiveReader implements ClusterReader {
   hpas(namespace: string, context: ReadContext): Promise<readonly Hpa[]> {
     const address = { namespace, ...HPAS };
     return this.#cache.get(`${namespace}/${address.plural}`, context, {
-      action: () => actionOf(address),
-      lane: this.#vpas.laneOf(namespace),
+      address,
       mayBeStale: true,
       load: async (terms) => {
         const { items } = await this.#api.list(address, terms, parseHpa, { cached: true });
@@ -137,7 +135,7 @@ export class LiveReader implements ClusterReader {
 
   minorVersion({ deadline, stale }: ReadContext): Promise<number> {
     const load = async (): Promise<Loaded<number>> => ({ value: await this.#api.minorVersion(deadline), bytes: 1 });
-    return this.#version.get('', { deadline, stale }, { action: () => 'get the version', load });
+    return this.#version.get('', { deadline, stale }, { address: { apiVersion: 'v1' }, load });
   }
 
   revisions(namespace: string, query: RevisionsQuery, context: ReadContext): Promise<readonly Revision[]> {
@@ -171,8 +169,7 @@ export class LiveReader implements ClusterReader {
   ): Promise<readonly T[]> {
     const address = { namespace, ...collection };
     return this.#cache.get(`${namespace}/${address.plural}`, context, {
-      action: () => actionOf(address),
-      lane: this.#vpas.laneOf(namespace),
+      address,
       load: async (terms) => {
         const { items, bytes } = await this.#api.list(address, terms, parse);
         return { value: items.flat(), bytes };

@@ -10,20 +10,21 @@ import type {
 } from '../../admission/reader.ts';
 import { MalformedError } from '../../errors.ts';
 import { type Hpa, parseHpa } from '../../kube/hpa.ts';
+import { LabelIndex } from '../../kube/label-index.ts';
 import { type LimitRangeItem, parseLimitRange } from '../../kube/limit-range.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { groupOf } from '../../kube/names.ts';
 import { builtInOwner, type Owner, type OwnerRef, parseBuiltInOwner } from '../../kube/owner.ts';
 import { parseQuota, type Quota } from '../../kube/quota.ts';
 import { parseRevision, REVISION_KINDS, type Revision } from '../../kube/revisions.ts';
-import { parseRunningPod } from '../../kube/running-pod.ts';
-import type { Labels, Selector } from '../../kube/selector.ts';
+import { parseRunningPod, type RunningPod } from '../../kube/running-pod.ts';
+import { formatSelector, type Labels, type Selector } from '../../kube/selector.ts';
 import { fieldAt } from '../../kube/template.ts';
+import { oncePerKey } from '../../once.ts';
 import { indexVpas, toCandidate, type VpaIndex } from '../../vpa/match.ts';
 import { policyAnnotationsOf } from '../../vpa/policy/annotations.ts';
 import { VPA_GROUP, VPA_KIND } from '../../vpa/vpa.ts';
 import { HPAS } from './collections.ts';
-import { PodIndex } from './pod-index.ts';
 import { groupRevisions } from './revision-reads.ts';
 
 /** Answers for what is not among the objects, and for an owner of a custom kind. */
@@ -41,7 +42,8 @@ export class ObjectReader implements ClusterReader {
   readonly #byKind = new Map<string, Map<string, Manifest>>();
   readonly #vpas = new Map<string, VpaIndex>();
   readonly #hpas = new Map<string, readonly Hpa[]>();
-  readonly #pods = new Map<string, PodIndex>();
+  readonly #podIndexes = new Map<string, LabelIndex<Manifest>>();
+  readonly #pods = new Map<string, readonly RunningPod[]>();
   readonly #revisions = new Map<string, ReturnType<typeof groupRevisions>>();
   readonly #owners = new LRUCache<Manifest, Owner>({ max: 16 });
   readonly #fallback: BackingReader;
@@ -55,7 +57,7 @@ export class ObjectReader implements ClusterReader {
         groupOf(object.apiVersion),
         object.kind,
       );
-      this.#byKind.set(key, (this.#byKind.get(key) ?? new Map()).set(object.metadata.name, object));
+      oncePerKey(this.#byKind, key, () => new Map()).set(object.metadata.name, object);
     }
     this.objects = [...this.#byKind.values()].flatMap((byName) => [...byName.values()]);
   }
@@ -69,11 +71,9 @@ export class ObjectReader implements ClusterReader {
   }
 
   async vpas(namespace: string): Promise<VpaIndex> {
-    const index =
-      this.#vpas.get(namespace) ??
-      indexVpas(this.all(namespace, VPA_GROUP, VPA_KIND).flatMap((vpa) => toCandidate(vpa) ?? []));
-    this.#vpas.set(namespace, index);
-    return index;
+    return oncePerKey(this.#vpas, namespace, () =>
+      indexVpas(this.all(namespace, VPA_GROUP, VPA_KIND).flatMap((vpa) => toCandidate(vpa) ?? [])),
+    );
   }
 
   async limitRanges(namespace: string): Promise<readonly LimitRangeItem[]> {
@@ -87,9 +87,7 @@ export class ObjectReader implements ClusterReader {
   async owner(namespace: string, ref: OwnerRef, context: ReadContext): Promise<OwnerRead> {
     const object = builtInOwner(ref) && this.find(namespace, ref);
     if (!object) return this.#fallback.owner(namespace, ref, context);
-    const owner = this.#owners.get(object) ?? parseBuiltInOwner(ref, object);
-    this.#owners.set(object, owner);
-    return owner;
+    return oncePerKey<Manifest, Owner>(this.#owners, object, () => parseBuiltInOwner(ref, object));
   }
 
   async namespaceAnnotations(name: string, context: ReadContext): Promise<Labels> {
@@ -98,9 +96,9 @@ export class ObjectReader implements ClusterReader {
   }
 
   async hpas(namespace: string, context: ReadContext): Promise<readonly Hpa[]> {
-    const own =
-      this.#hpas.get(namespace) ?? this.all(namespace, groupOf(HPAS.apiVersion), HPAS.kind).flatMap(ifWellFormed);
-    this.#hpas.set(namespace, own);
+    const own = oncePerKey(this.#hpas, namespace, () =>
+      this.all(namespace, groupOf(HPAS.apiVersion), HPAS.kind).flatMap(ifWellFormed),
+    );
     return own.length > 0 ? own : (this.#fallback.hpas?.(namespace, context) ?? []);
   }
 
@@ -112,10 +110,19 @@ export class ObjectReader implements ClusterReader {
   /** A pod that is alone among the objects says nothing of its peers. */
   async pods(namespace: string, selector: Selector, context: ReadContext): Promise<PodsRead> {
     if (this.#fallback.pods) return this.#fallback.pods(namespace, selector, context);
-    const index = this.#pods.get(namespace) ?? new PodIndex(this.all(namespace, '', 'Pod'));
-    this.#pods.set(namespace, index);
-    const matching = index.matching(selector);
+    const matching = oncePerKey(this.#pods, `${namespace}/${formatSelector(selector)}`, () =>
+      [...this.#podsIn(namespace).matching(namespace, selector)].map(parseRunningPod).filter((pod) => !pod.isFinished),
+    );
     return matching.length > 1 ? matching : 'unknown';
+  }
+
+  #podsIn(namespace: string): LabelIndex<Manifest> {
+    return oncePerKey(this.#podIndexes, namespace, () => {
+      const index = new LabelIndex<Manifest>();
+      for (const pod of this.all(namespace, '', 'Pod'))
+        index.add(namespace, new Map(Object.entries(fieldAt(pod, 'metadata.labels') ?? {})), pod);
+      return index;
+    });
   }
 
   async replicas(namespace: string, selector: Selector, context: ReadContext): Promise<ReplicasRead> {
@@ -125,11 +132,11 @@ export class ObjectReader implements ClusterReader {
   async revisions(namespace: string, query: RevisionsQuery, context: ReadContext): Promise<readonly Revision[]> {
     if (this.#fallback.revisions) return this.#fallback.revisions(namespace, query, context);
     const { apiVersion, kind } = REVISION_KINDS[query.kind];
-    const key = `${namespace}/${kind}`;
     const stored = (): Manifest[] =>
       this.all(namespace, groupOf(apiVersion), kind).filter((each) => fieldAt(each, 'metadata.ownerReferences'));
-    const byOwner = this.#revisions.get(key) ?? groupRevisions(stored().map(parseRevision));
-    this.#revisions.set(key, byOwner);
+    const byOwner = oncePerKey(this.#revisions, `${namespace}/${kind}`, () =>
+      groupRevisions(stored().map(parseRevision)),
+    );
     return byOwner.get(`${namespace}/${query.owner}`) ?? [];
   }
 

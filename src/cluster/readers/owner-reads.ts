@@ -3,11 +3,11 @@ import { LRUCache } from 'lru-cache';
 import { likelyOwnerOf } from '../../admission/owners.ts';
 import type { OwnerRead, ReadContext } from '../../admission/reader.ts';
 import { builtInOwner, type OwnerRef, parseBuiltInOwner, parseScale } from '../../kube/owner.ts';
-import { type Address, type ApiReads, actionOf } from '../client/api.ts';
+import type { Address, ApiReads } from '../client/api.ts';
 import { discoverKind } from '../client/discovery.ts';
 import { failedWith } from '../client/statuses.ts';
 import type { ReadCache } from './cache.ts';
-import { fieldOf, groupBy, withoutManagedFields } from './raw-json.ts';
+import { fieldOf, groupByField, withoutManagedFields } from './raw-json.ts';
 import type { VpaReads } from './vpa-reads.ts';
 
 // Only a selector and a few counts are kept of an owner.
@@ -86,8 +86,7 @@ export class OwnerReads {
   #list(collection: Collection, context: ReadContext): Promise<OwnerList | undefined> {
     const key = listKeyOf(collection);
     return this.#cache.get(key, context, {
-      action: () => actionOf(collection),
-      lane: this.#vpas.laneOf(collection.namespace),
+      address: collection,
       load: async (terms) => {
         const gapMs = (this.#lists.get(key)?.at ?? 0) + LIST_GAP_MS - Date.now();
         if (gapMs > 0) await sleep(Math.min(gapMs, LIST_GAP_MS));
@@ -95,7 +94,7 @@ export class OwnerReads {
           maxPages: MAX_PAGES,
         });
         this.#lists.set(key, { at: Date.now(), size: complete ? items.length : Number.POSITIVE_INFINITY });
-        return complete ? { value: groupBy(items, 'metadata', 'name'), bytes } : { value: undefined };
+        return complete ? { value: groupByField(items, 'metadata', 'name'), bytes } : { value: undefined };
       },
     });
   }
@@ -106,8 +105,8 @@ export class OwnerReads {
       key,
       { ...context, notBefore: undefined },
       {
-        action: () => actionOf({ apiVersion: ref.apiVersion }),
-        lane: this.#laneOf(key, namespace, ref),
+        address: { apiVersion: ref.apiVersion },
+        lane: () => this.#laneOf(key, namespace, ref),
         mayBeStale: true,
         load: async (terms) => {
           const value = await discoverKind(this.#api, ref, terms);
@@ -124,8 +123,8 @@ export class OwnerReads {
     const address = { name: ref.name, subresource, ...collection };
     const key = keyOf(collection.namespace, ref);
     return this.#cache.get<OwnerRead>(key, context, {
-      action: () => actionOf(address),
-      lane: this.#laneOf(key, collection.namespace, ref),
+      address,
+      lane: () => this.#laneOf(key, collection.namespace, ref),
       group: listKeyOf(collection),
       mayBeStale: true,
       load: async (terms) => {

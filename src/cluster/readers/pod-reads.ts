@@ -4,10 +4,9 @@ import { parseRunningPod, type RunningPod } from '../../kube/running-pod.ts';
 import { formatSelector, type Labels, type Selector } from '../../kube/selector.ts';
 import { asReplica, type Replica, type ReplicaSample, toReplica } from '../../vpa/fit/replica.ts';
 import { policyAnnotationsOf } from '../../vpa/policy/annotations.ts';
-import { type ApiReads, actionOf, type Listed, type Selection, type Terms } from '../client/api.ts';
-import type { ReadCache } from './cache.ts';
+import type { ApiReads, Listed, Selection, Terms } from '../client/api.ts';
+import { loadedList, type ReadCache } from './cache.ts';
 import { PODS, UNFINISHED } from './collections.ts';
-import type { VpaReads } from './vpa-reads.ts';
 
 /** A parsed pod keeps its spec, which is commonly this large. */
 const POD_BYTES = 16 * 1024;
@@ -24,14 +23,12 @@ const BEING_DELETED = new Set<unknown>(['Terminating', 'Unknown']);
 export class PodReads {
   readonly #api: ApiReads;
   readonly #cache: ReadCache;
-  readonly #vpas: VpaReads;
   /** The selector of the last list that held each pod. */
   readonly #listedBy = new LRUCache<string, Selector>({ max: 8192 });
 
-  constructor(api: ApiReads, cache: ReadCache, vpas: VpaReads) {
+  constructor(api: ApiReads, cache: ReadCache) {
     this.#api = api;
     this.#cache = cache;
-    this.#vpas = vpas;
   }
 
   /** The updater goes through a workload's pods together, every minute. So one that was listed before is listed again. */
@@ -42,8 +39,7 @@ export class PodReads {
     if (listed) return listed;
     const address = { ...PODS, namespace, name };
     return this.#cache.get<PodRead>(`${namespace}/pod/${name}`, context, {
-      action: () => actionOf(address),
-      lane: this.#vpas.laneOf(namespace),
+      address,
       load: async (terms) => {
         const json = await this.#api.get(address, terms);
         return json === undefined ? { value: 'missing' } : { value: parseRunningPod(json), bytes: POD_BYTES };
@@ -62,20 +58,18 @@ export class PodReads {
   /** Not from the API server's cache, which may not yet show the pod that the updater has just evicted. */
   matching(namespace: string, selector: Selector, context: ReadContext): Promise<readonly RunningPod[]> {
     const address = { ...PODS, namespace };
-    const options = { labelSelector: formatSelector(selector), fieldSelector: UNFINISHED };
     return this.#cache.get(listKeyOf(namespace, selector), context, {
-      action: () => actionOf(address),
-      lane: this.#vpas.laneOf(namespace),
+      address,
       load: async (terms) => {
-        const { items, bytes } = await this.#api.list(address, terms, parseRunningPod, options);
-        for (const { name } of items) this.#listedBy.set(`${namespace}/${name}`, selector);
-        return { value: items, bytes };
+        const listed = await this.#api.list(address, terms, parseRunningPod, unfinished(selector));
+        for (const { name } of listed.items) this.#listedBy.set(`${namespace}/${name}`, selector);
+        return loadedList(listed);
       },
     });
   }
 
   replicas(namespace: string, selector: Selector, context: ReadContext): Promise<Replica[]> {
-    const selection = { labelSelector: formatSelector(selector), fieldSelector: UNFINISHED };
+    const selection = unfinished(selector);
     return this.#fresh(namespace, `replicas/${selection.labelSelector}`, context, async (terms) => {
       return (await this.#listReplicas(namespace, terms, selection)).items;
     });
@@ -87,25 +81,18 @@ export class PodReads {
    */
   async sample(namespace: string, selector: Selector, context: ReadContext): Promise<ReplicaSample> {
     const address = { ...PODS, namespace };
-    const selection = { labelSelector: formatSelector(selector), fieldSelector: UNFINISHED };
+    const selection = unfinished(selector);
     const live = await this.#fresh(namespace, `count/${selection.labelSelector}`, context, async (terms) => {
       const statuses = await this.#api.column(address, terms, 'Status', { ...selection, resourceVersion: '0' });
       return statuses.filter((status) => !BEING_DELETED.has(status)).length;
     });
     if (live === 0) return { live, sample: [] };
-    const sample = await this.#cache.get(
-      `${namespace}/sample/${selection.labelSelector}`,
-      { ...context, notBefore: undefined },
-      {
-        action: () => actionOf(address),
-        lane: this.#vpas.laneOf(namespace),
-        load: async (terms) => {
-          const firstPage = { ...selection, pageSize: SAMPLE_SIZE, maxPages: 1 };
-          const { items, bytes } = await this.#listReplicas(namespace, terms, firstPage);
-          return { value: items, bytes };
-        },
-      },
-    );
+    const firstPage = { ...selection, pageSize: SAMPLE_SIZE, maxPages: 1 };
+    const anyAge = { ...context, notBefore: undefined };
+    const sample = await this.#cache.get(`${namespace}/sample/${selection.labelSelector}`, anyAge, {
+      address,
+      load: (terms) => this.#listReplicas(namespace, terms, firstPage).then(loadedList),
+    });
     return { live, sample };
   }
 
@@ -118,12 +105,8 @@ export class PodReads {
       metadataOnly: true,
     };
     return this.#cache.get(`${namespace}/annotations/${options.labelSelector}`, context, {
-      action: () => actionOf(address),
-      lane: this.#vpas.laneOf(namespace),
-      load: async (terms) => {
-        const { items, bytes } = await this.#api.list(address, terms, policyAnnotationsOf, options);
-        return { value: items, bytes };
-      },
+      address,
+      load: (terms) => this.#api.list(address, terms, policyAnnotationsOf, options).then(loadedList),
     });
   }
 
@@ -137,16 +120,16 @@ export class PodReads {
 
   /** Never remembered. Callers share a read only if it is sent after they asked, as it is when it waits for its turn. */
   #fresh<T>(namespace: string, key: string, context: ReadContext, read: (terms: Terms) => Promise<T>): Promise<T> {
-    return this.#cache.get(
-      `${namespace}/${key}`,
-      { ...context, notBefore: context.notBefore ?? Date.now() },
-      {
-        action: () => actionOf({ ...PODS, namespace }),
-        lane: this.#vpas.laneOf(namespace),
-        load: async (terms) => ({ value: await read(terms) }),
-      },
-    );
+    const fromNow = { ...context, notBefore: context.notBefore ?? Date.now() };
+    return this.#cache.get(`${namespace}/${key}`, fromNow, {
+      address: { ...PODS, namespace },
+      load: async (terms) => ({ value: await read(terms) }),
+    });
   }
+}
+
+function unfinished(selector: Selector): { labelSelector: string; fieldSelector: string } {
+  return { labelSelector: formatSelector(selector), fieldSelector: UNFINISHED };
 }
 
 function listKeyOf(namespace: string, selector: Selector): string {

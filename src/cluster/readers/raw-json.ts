@@ -1,3 +1,4 @@
+import { groupBy } from '../../kube/groups.ts';
 import { isObject } from '../../kube/schema.ts';
 
 /** The value at a path in JSON that has not been checked. */
@@ -13,14 +14,7 @@ export function withoutManagedFields(json: unknown): unknown {
 }
 
 /** Groups objects by a field that is text. One that lacks it is left out. */
-export function groupBy(objects: readonly unknown[], ...path: readonly string[]): Map<string, unknown[]> {
-  const groups = new Map<string, unknown[]>();
-  for (const object of objects) {
-    const key = fieldOf(object, ...path);
-    if (typeof key !== 'string') continue;
-    const group = groups.get(key);
-    if (group) group.push(object);
-    else groups.set(key, [object]);
-  }
-  return groups;
+export function groupByField(objects: readonly unknown[], ...path: readonly string[]): Map<string, unknown[]> {
+  const hasField = objects.filter((object) => typeof fieldOf(object, ...path) === 'string');
+  return groupBy(hasField, (object) => String(fieldOf(object, ...path)));
 }

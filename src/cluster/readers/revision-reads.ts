@@ -1,21 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import type { ReadContext, RevisionsQuery } from '../../admission/reader.ts';
+import { groupBy } from '../../kube/groups.ts';
 import { parseRevision, REVISION_KINDS, type Revision } from '../../kube/revisions.ts';
 import { formatSelector } from '../../kube/selector.ts';
-import { type ApiReads, actionOf } from '../client/api.ts';
+import type { ApiReads } from '../client/api.ts';
 import type { ReadCache } from './cache.ts';
-import type { VpaReads } from './vpa-reads.ts';
 
 type ByOwner = ReadonlyMap<string, readonly Revision[]>;
 
 /** By their namespace and the name of their owner, with a slash between. */
 export function groupRevisions(revisions: readonly Revision[]): ByOwner {
-  const groups = new Map<string, Revision[]>();
-  for (const revision of revisions) {
-    const key = `${revision.namespace}/${revision.owner?.name}`;
-    if (!groups.get(key)?.push(revision)) groups.set(key, [revision]);
-  }
-  return groups;
+  return groupBy(revisions, ({ namespace, owner }) => `${namespace}/${owner?.name}`);
 }
 
 interface Listed {
@@ -37,13 +32,11 @@ const MAX_PAGES = 2;
 export class RevisionReads {
   readonly #api: ApiReads;
   readonly #cache: ReadCache;
-  readonly #vpas: VpaReads;
   readonly #isLearning = new LRUCache<string, boolean>({ max: 4096 });
 
-  constructor(api: ApiReads, cache: ReadCache, vpas: VpaReads) {
+  constructor(api: ApiReads, cache: ReadCache) {
     this.#api = api;
     this.#cache = cache;
-    this.#vpas = vpas;
   }
 
   /** A namespace gets the benefit of the doubt once. After that, only if it was noted. */
@@ -77,8 +70,7 @@ export class RevisionReads {
   #list(namespace: string, query: RevisionsQuery, context: ReadContext): Promise<Listed> {
     const address = { ...REVISION_KINDS[query.kind], namespace };
     return this.#cache.get(keyOf(namespace, query), context, {
-      action: () => actionOf(address),
-      lane: this.#vpas.laneOf(namespace),
+      address,
       group: collectionOf(namespace, query),
       mayBeStale: true,
       load: async (terms) => {

@@ -1,6 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import type { ReadContext } from '../../admission/reader.ts';
-import { type Address, type ApiReads, actionOf } from '../client/api.ts';
+import { groupBy } from '../../kube/groups.ts';
+import { oncePerKey } from '../../once.ts';
+import type { Address, ApiReads } from '../client/api.ts';
 import type { ReadCache } from './cache.ts';
 import { fieldOf, withoutManagedFields } from './raw-json.ts';
 
@@ -11,11 +13,8 @@ const MAX_BYTES = 4 * 2 ** 20;
 /** How long a collection that was too large, too slow or forbidden is not listed again. */
 const BACKOFF_MS = 300_000;
 
-/** The objects of one namespace, or the one of one name, and what they were parsed into. */
-interface Group {
-  readonly objects: unknown[];
-  parsed?: unknown;
-}
+/** The objects of each namespace, or the one of each name. */
+type Groups = ReadonlyMap<string, unknown[]>;
 
 /**
  * The updater sweeps the whole cluster each minute, in no order, so a cached read of one namespace or owner seldom
@@ -28,6 +27,7 @@ export class SweepReads {
   /** For each collection, when its latest few namespaces or objects were asked for. */
   readonly #asked = new Map<string, LRUCache<string, number>>();
   readonly #failedAt = new Map<string, number>();
+  readonly #parsed = new WeakMap<unknown[], unknown>();
 
   constructor(api: ApiReads, cache: ReadCache, ttlMs: number) {
     this.#api = api;
@@ -44,14 +44,12 @@ export class SweepReads {
     const group = groups?.get(key);
     // One object that is missing may be younger than the list.
     if (!group) return groups && name === undefined ? parse([]) : undefined;
-    group.parsed ??= parse(group.objects);
-    return group.parsed as T;
+    return oncePerKey(this.#parsed, group, () => parse(group)) as T;
   }
 
   #isSwept(id: string, key: string): boolean {
     const now = Date.now();
-    const asked = this.#asked.get(id) ?? new LRUCache<string, number>({ max: READS_FOR_A_LIST });
-    this.#asked.set(id, asked.set(key, now));
+    const asked = oncePerKey(this.#asked, id, () => new LRUCache({ max: READS_FOR_A_LIST })).set(key, now);
     const recent = [...asked.values()].filter((at) => now - at < this.#ttlMs);
     return recent.length === READS_FOR_A_LIST && Math.abs(now - (this.#failedAt.get(id) ?? 0)) > BACKOFF_MS;
   }
@@ -62,12 +60,12 @@ export class SweepReads {
     collection: Address,
     byName: boolean,
     { deadline }: ReadContext,
-  ): Promise<Map<string, Group> | undefined> {
+  ): Promise<Groups | undefined> {
     const context = { deadline: (Date.now() + deadline) / 2, stale: [] };
     const groups = await this.#cache
-      .get<Map<string, Group> | undefined>(id, context, {
-        action: () => actionOf(collection),
-        lane: '/sweep',
+      .get<Groups | undefined>(id, context, {
+        address: collection,
+        lane: () => '/sweep',
         load: async (terms) => {
           const { items, bytes, complete } = await this.#api.list(collection, terms, withoutManagedFields, {
             maxPages: 1,
@@ -85,11 +83,8 @@ function keyOf(namespace: unknown = '', name: unknown = ''): string {
   return `${namespace}/${name}`;
 }
 
-function grouped(objects: readonly unknown[], byName: boolean): Map<string, Group> {
-  const groups = new Map<string, Group>();
-  for (const object of objects) {
-    const key = keyOf(fieldOf(object, 'metadata', 'namespace'), byName ? fieldOf(object, 'metadata', 'name') : '');
-    if (!groups.get(key)?.objects.push(object)) groups.set(key, { objects: [object] });
-  }
-  return groups;
+function grouped(objects: readonly unknown[], byName: boolean): Groups {
+  return groupBy(objects, (object) =>
+    keyOf(fieldOf(object, 'metadata', 'namespace'), byName ? fieldOf(object, 'metadata', 'name') : ''),
+  );
 }

@@ -1,6 +1,6 @@
 import type { VpasRead } from '../../admission/reader.ts';
 import { indexVpas, toCandidate } from '../../vpa/match.ts';
-import { groupBy } from './raw-json.ts';
+import { groupByField } from './raw-json.ts';
 
 /** VPAs as they were read. Only those that a pod asks for are ever checked and parsed. */
 export class VpaList {
@@ -8,7 +8,7 @@ export class VpaList {
   readonly #parsed = new Map<string | undefined, VpasRead>();
 
   constructor(vpas: readonly unknown[]) {
-    this.#byTargetName = groupBy(vpas, 'spec', 'targetRef', 'name');
+    this.#byTargetName = groupByField(vpas, 'spec', 'targetRef', 'name');
   }
 
   get isEmpty(): boolean {

@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import type { ReadContext, VpasRead } from '../../admission/reader.ts';
-import { type ApiReads, actionOf } from '../client/api.ts';
+import type { ApiReads } from '../client/api.ts';
 import { failedWith } from '../client/statuses.ts';
 import type { ReadCache } from './cache.ts';
 import { ofTarget, VPAS } from './collections.ts';
-import { groupBy, withoutManagedFields } from './raw-json.ts';
+import { groupByField, withoutManagedFields } from './raw-json.ts';
 import { VpaList } from './vpa-list.ts';
 
 /** How long the CRD is taken to lack the selectable field, once it has refused it. */
@@ -108,8 +108,7 @@ export class VpaReads {
     const address = { namespace, ...VPAS };
     const options = { cached: true, ...(targetName && ofTarget(targetName)) };
     return this.#cache.get(keyOf(namespace, targetName), context, {
-      action: () => actionOf(address),
-      lane: this.laneOf(namespace),
+      address,
       group: keyOf(namespace),
       mayBeStale: true,
       load: async (terms) => {
@@ -152,12 +151,12 @@ export class VpaReads {
   /** One read that answers for any number of unknown namespaces. Undefined if we may read only some. */
   #everywhere(context: ReadContext): Promise<ReadonlyMap<string, VpaList> | undefined> {
     return this.#cache.get<ReadonlyMap<string, VpaList> | undefined>(EVERYWHERE, context, {
-      action: () => actionOf(VPAS),
-      lane: EVERYWHERE,
+      address: VPAS,
+      lane: () => EVERYWHERE,
       load: async (terms) => {
         try {
           const { items, bytes } = await this.#api.list(VPAS, terms, withoutManagedFields, { cached: true });
-          const groups = [...groupBy(items, 'metadata', 'namespace')];
+          const groups = [...groupByField(items, 'metadata', 'namespace')];
           for (const [namespace] of groups) this.#note(namespace, true);
           return { value: new Map(groups.map(([namespace, vpas]) => [namespace, new VpaList(vpas)])), bytes };
         } catch (error) {

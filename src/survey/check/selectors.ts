@@ -1,10 +1,10 @@
 import type { ObjectReader } from '../../cluster/readers/object-reader.ts';
+import { LabelIndex } from '../../kube/label-index.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { nameOf } from '../../kube/owner.ts';
 import { formatSelector, type Selector } from '../../kube/selector.ts';
 import { fieldAt, isCore, refTo } from '../../kube/template.ts';
 import type { Fixable } from '../finding.ts';
-import { LabelIndex } from '../label-index.ts';
 import type { Files } from '../source.ts';
 import { type PlaceOf, placesIn } from '../together.ts';
 import { labelsOf, templatePodOf, workloadOf } from '../workloads.ts';

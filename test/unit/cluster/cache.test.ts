@@ -14,7 +14,11 @@ function setUp({ mayBeStale = true, ...options } = {}) {
   const load = vi.fn(async () => ({ value: ++reads, bytes: 1 }));
   const stale = [];
   const get = (context, key = 'key') =>
-    cache.get(key, { deadline: Date.now() + 1000, stale, ...context }, { action: () => 'read', load, mayBeStale });
+    cache.get(
+      key,
+      { deadline: Date.now() + 1000, stale, ...context },
+      { address: { apiVersion: 'v1', plural: 'pods' }, load, mayBeStale },
+    );
   return { get, load, stale };
 }
 

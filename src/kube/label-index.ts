@@ -1,5 +1,5 @@
-import { type Labels, matches, type Selector } from '../kube/selector.ts';
 import { addTo } from './groups.ts';
+import { type Labels, matches, type Selector } from './selector.ts';
 
 /** Finds what a selector matches in one place, such as a namespace, without going through all that is there. */
 export class LabelIndex<Item> {
