@@ -2,6 +2,8 @@ import { availableParallelism } from 'node:os';
 import { dirname, relative, resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { messageOf } from '../errors.ts';
+import { podFromTemplate } from '../kube/template.ts';
+import { isVpa } from '../vpa/vpa.ts';
 import { exclusionBy, type FileEntry, filesAt } from './files.ts';
 import type { Delivery } from './gitops/delivery.ts';
 import { atLine, type Input, type InputFinding, type Located, nameAsWritten } from './input.ts';
@@ -172,11 +174,13 @@ async function buildOne(top: Kustomization, sources: readonly ReadFile[], run: (
       ],
     };
   } catch (error) {
+    const hidden = written.map(({ object }) => object).filter((each) => isVpa(each) || podFromTemplate(each));
+    const holds = hidden.length > 0 ? `. It holds ${[...new Set(hidden.map(nameAsWritten))].join(', ')}` : '';
     const finding: InputFinding = {
       ...notBuilt,
       // One in which no VPA is to be seen is no reason to fail a check of VPAs.
       weight: sources.some(({ mentions }) => mentions === 'vpa') ? undefined : 'warning',
-      message: `${kustomization} is not checked, because ${messageOf(error)}`,
+      message: `${kustomization} is not checked, because ${messageOf(error)}${holds}`,
       leftOut: written.map(({ object }) => nameAsWritten(object)),
     };
     const inNamespace = ({ object, location }: Located): Located => ({

@@ -14,10 +14,12 @@ import { qualifiedNameOf } from './unseen.ts';
 export function splitByEnvironment(build: Build): Build[] {
   if (build.top || build.delivery) return [build];
   const found = build.objects.filter(({ object, location }) => bearsOnSizes(object) && location && !location.named);
-  const pairs = groupsOf(found, ({ object }) => qualifiedNameOf(object))
-    .filter(([first, ...others]) => others.some(({ object }) => !isDeepStrictEqual(object, first.object)))
-    .flatMap(([first, ...others]) => others.map((other) => parallelFolders(first, other)));
-  const folders = [...new Set(pairs.flat())].sort();
+  const differing = groupsOf(found, ({ object }) => qualifiedNameOf(object)).filter(([first, ...others]) =>
+    others.some(({ object }) => !isDeepStrictEqual(object, first.object)),
+  );
+  const folders = parallelFoldersOf(
+    differing.map((group) => group.map(({ location }) => ({ file: location?.file ?? '' }))),
+  );
   if (folders.length === 0) return [build];
 
   const folderOf = ({ location }: Located): string | undefined =>
@@ -32,9 +34,16 @@ export function splitByEnvironment(build: Build): Build[] {
   return [{ ...build, objects: [], findings: [...build.findings, note] }, ...parts];
 }
 
-/** The two folders, if the paths of two objects' files differ in the name of one folder and in nothing else. */
-function parallelFolders(a: Located, b: Located): string[] {
-  const [first = [], second = []] = [a, b].map(({ location }) => location?.file.split(sep));
+/** The folders, such as `dev` and `prod`, in whose name alone the paths of a group's files differ. The outer come first. */
+export function parallelFoldersOf(groups: readonly (readonly { readonly file: string }[])[]): string[] {
+  const pairs = groups.flatMap(([first, ...others]) =>
+    others.map((other) => parallelFolders(first?.file ?? '', other.file)),
+  );
+  return [...new Set(pairs.flat())].sort();
+}
+
+function parallelFolders(a: string, b: string): string[] {
+  const [first, second] = [a.split(sep), b.split(sep)];
   const [depth, ...others] = [...first.keys()].filter((index) => first[index] !== second[index]);
   if (first.length !== second.length || depth === undefined || depth === first.length - 1 || others.length > 0)
     return [];

@@ -68,7 +68,7 @@ function asUnlisted(file: ReadFile): Input {
     location: atLine(file.path, false),
     leftOut: namesIn(file),
   } as const;
-  return { objects: [], findings: file.mentions ? [finding] : [] };
+  return { objects: [], findings: file.mentions && finding.leftOut.length > 0 ? [finding] : [] };
 }
 
 /** What Helm reads of a chart. Anything else in its folder may be a manifest of its own. */

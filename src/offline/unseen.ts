@@ -32,17 +32,15 @@ const INSTALLERS = [
   'fluxcd.controlplane.io/FluxInstance',
   'fluxcd.controlplane.io/ResourceSet',
 ];
-/** These groups' objects tell how others are to be sized or applied, and make no pod themselves. */
-const MAKE_NO_PODS = /^(?:autoscaling\.k8s\.io|apiextensions\.k8s\.io|kustomize\.|kyverno\.io)|gatekeeper\.sh$/;
-
-/** Nor do these, by `group/Kind`. For any other custom kind, only its operator knows. */
-const ONLY_CONFIGURE = [
-  /^(?!gateway\.networking\.k8s\.io\/Gateway(?:Class)?$).*(?:\.k8s\.io|\.toolkit\.fluxcd\.io)\//,
-  /^(?:cert-manager\.io|(?:generators\.)?external-secrets\.io|bitnami\.com|secrets\.hashicorp\.com|keda\.sh)\//,
-  /^(?:traefik\.io|traefik\.containo\.us|(?:networking|security|telemetry)\.istio\.io|cilium\.io|route\.openshift\.io)\//,
-  /^(?:karpenter\.sh|[\w.]+\.k8s\.aws)\//,
+/** Common types, as `group/Kind`, that only configure. For any other custom kind, only its operator knows. */
+const MAKE_NO_PODS = [
+  /^(?!gateway\.networking\.k8s\.io\/Gateway(?:Class)?$).*\.(?:k8s\.io|toolkit\.fluxcd\.io|k8s\.aws|gatekeeper\.sh)\//,
+  /^(?:cert-manager\.io|(?:generators\.)?external-secrets\.io|bitnami\.com|secrets\.hashicorp\.com)\//,
+  /^(?:traefik\.io|traefik\.containo\.us|(?:networking|security|telemetry)\.istio\.io|cilium\.io)\//,
+  /^(?:(?:policies\.)?kyverno\.io|karpenter\.sh|route\.openshift\.io|keda\.sh(?!\/ScaledJob))\//,
   /^monitoring\.coreos\.com\/(?:\w+Monitor|\w+Config|PrometheusRule|Probe)$/,
-  /^argoproj\.io\/(?:AppProject|\w*AnalysisTemplate)$/,
+  /^argoproj\.io\/(?:Application|ApplicationSet|AppProject|\w*AnalysisTemplate)$/,
+  /^kafka\.strimzi\.io\/Kafka(?:Topic|User)$/,
 ];
 
 /** Does a custom resource's spec set a number of pods, or their size, at any depth? */
@@ -56,21 +54,18 @@ function describesPods(value: unknown): boolean {
 
 /** The object, if a controller may make workloads of it that are in no file. */
 export function unseenBehind({ object, location }: Located): Unseen[] {
-  const group = groupOf(object.apiVersion);
-  const isApplication = group === 'argoproj.io' && object.kind.startsWith('Application');
-  if (!group.includes('.') || MAKE_NO_PODS.test(group) || isApplication || isFromCluster(object)) return [];
+  const type = typeOf(object);
+  const isCustom = groupOf(object.apiVersion).includes('.') && !MAKE_NO_PODS.some((each) => each.test(type));
+  if (isFromCluster(object) || !(isCustom || RELEASES.includes(type))) return [];
   const namespace =
     fieldAt(object, 'spec.targetNamespace') ?? fieldAt(object, 'spec.namespace') ?? object.metadata.namespace;
   const namespaces = [typeof namespace === 'string' && !namespace.includes('${') ? namespace : ANY_NAMESPACE];
   const about = { name: qualifiedNameOf(object), namespaces, location };
-  if (RELEASES.includes(typeOf(object)))
+  if (RELEASES.includes(type))
     return [{ ...about, kind: 'release', chart: String(fieldAt(object, 'spec.chart.spec.chart') ?? '') }];
   const template = podFromTemplate(object);
   // It is a workload itself. Knative's kinds, whose containers need no name, are not.
   if (fieldAt(template, 'spec.containers.0.name') ?? fieldAt(object, 'spec.workloadRef')) return [];
-  if (template || INSTALLERS.includes(typeOf(object)) || describesPods(object.spec))
-    return [{ ...about, kind: 'operator' }];
-  return ONLY_CONFIGURE.some((type) => type.test(typeOf(object)))
-    ? []
-    : [{ ...about, kind: 'custom', name: object.kind }];
+  const makesPods = template || INSTALLERS.includes(type) || describesPods(object.spec);
+  return [makesPods ? { ...about, kind: 'operator' } : { ...about, kind: 'custom', name: object.kind }];
 }

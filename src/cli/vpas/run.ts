@@ -69,7 +69,10 @@ function checkNamespace({ reader, namespace: name, live }: Source): void {
 }
 
 function documentOf(vpa: Manifest, workload: Manifest, { kustomization, files }: Source, flags: VpasFlags): string {
-  const heading = kustomization === undefined ? '' : `# For the kustomization in ${printable(kustomization)}\n`;
+  const location = files?.locations.get(workload);
+  const inFolder = location && !location.named ? `the workload in ${location.file}` : undefined;
+  const place = kustomization === undefined ? inFolder : `the kustomization in ${kustomization}`;
+  const heading = place ? `# For ${printable(place)}\n` : '';
   // A workload that names no namespace gets one when it is applied, and so must its VPA.
   const isUnplaced = !flags.namespace && files?.unplaced.has(workload);
   return heading + toYaml([isUnplaced ? { ...vpa, metadata: { name: vpa.metadata.name } } : vpa]);

@@ -1,7 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
-import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { groupsOf } from '../../kube/groups.ts';
 import { isWithin, STANDARD_INPUT_NAME } from '../files.ts';
 import type { Location } from '../input.ts';
+import { hasPlaceholder } from '../templates.ts';
 import type { Delivery } from './delivery.ts';
 import { BOOTSTRAP_SOURCE } from './flux.ts';
 
@@ -29,11 +31,25 @@ function foldersAbove(path: string): string[] {
 
 /** The folder of each delivery whose path is in the files. */
 export function foldersOf(deliveries: readonly Delivery[], roots: readonly string[]): Map<Delivery, string> {
-  const found = deliveries.flatMap((delivery): [Delivery, string][] => {
+  const found = deliveries.flatMap((delivery): Found[] => {
     const folder = delivery.path !== undefined && findFolder(delivery.path, delivery.location, roots);
     return folder ? [[delivery, folder]] : [];
   });
   // Every repository has a root, so that path counts only if its source is known to be ours.
   const ours = new Set(found.filter(([{ path = '' }]) => /[^./]/.test(path)).map(([{ source }]) => source));
-  return new Map(found.filter(([{ source }]) => ours.has(source) || source === BOOTSTRAP_SOURCE));
+  const local = found.filter(([{ source }]) => ours.has(source) || source === BOOTSTRAP_SOURCE);
+  return new Map(groupsOf(local, rootOf).flatMap(withoutOtherRepositories));
+}
+
+type Found = [delivery: Delivery, folder: string];
+
+const rootOf = ([{ path = '' }, folder]: Found): string => resolve(folder, relative(join('/', path), '/'));
+
+/** Another repository may have a path that this one has too. This one is that which Argo CD's URLs name most often. */
+function withoutOtherRepositories(found: readonly Found[]): Found[] {
+  const hasUrl = ([{ source }]: Found): boolean => source.includes('/') && !hasPlaceholder(source);
+  // SSH, HTTPS and a mirror each have their own URL, and those end alike.
+  const repositories = groupsOf(found.filter(hasUrl), ([{ source }]) => basename(source).toLowerCase());
+  const most = Math.max(...repositories.map(({ length }) => length));
+  return [...found.filter((each) => !hasUrl(each)), ...repositories.filter(({ length }) => length === most).flat()];
 }

@@ -3,19 +3,22 @@ import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
+import { groupsOf } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { type Build, Builder, mayShareCluster } from '../builds.ts';
+import { parallelFoldersOf } from '../environments.ts';
 import { isWithin } from '../files.ts';
 import type { Located, Location } from '../input.ts';
 import { typeOf } from '../kinds.ts';
 import { type LoadOptions, loadWith } from '../load.ts';
-import { isFromCluster, type Unseen, unseenBehind } from '../unseen.ts';
+import { isFromCluster, qualifiedNameOf, type Unseen, unseenBehind } from '../unseen.ts';
 import { applicationsOf, type ListFiles } from './application-set.ts';
 import { argoDeliveries } from './argo.ts';
 import { asDelivered, type Delivered, deliver, namespaceOf } from './deliver.ts';
 import type { Delivery } from './delivery.ts';
 import { fluxDeliveries } from './flux.ts';
 import { findFolder, foldersOf } from './repository-folders.ts';
+import { withUnappliedNamed } from './unapplied.ts';
 import { VariableSources } from './variable-sources.ts';
 import { withVariables } from './variables.ts';
 
@@ -26,6 +29,12 @@ export interface AppliedFiles {
   /** Some file has the kind of a VPA in it, whether or not it could be read. */
   readonly mentionsVpa: boolean;
 }
+
+const DELIVERY_TYPES = [
+  'kustomize.toolkit.fluxcd.io/Kustomization',
+  'argoproj.io/Application',
+  'argoproj.io/ApplicationSet',
+];
 
 /** How deep Kustomizations and Applications may apply one another. */
 const MAX_ROUNDS = 12;
@@ -63,8 +72,12 @@ export async function loadAsApplied(paths: readonly string[], options: LoadOptio
       unseen: [...orders.values()].flatMap(({ unseen }) => unseen ?? []),
     };
   }
-  const unseen = [...current.unseen, ...current.builds.flatMap(({ objects }) => objects.flatMap(unseenBehind))];
-  return { builds: distinct(current.builds).sort(byName), unseen, mentionsVpa: builder.mentionsVpa };
+  const builds = withUnappliedNamed(distinct(current.builds)).sort(byName);
+  const unseen = [
+    ...current.unseen,
+    ...builds.flatMap(({ objects, unbuilt = [] }) => [...objects, ...unbuilt].flatMap(unseenBehind)),
+  ];
+  return { builds, unseen, mentionsVpa: builder.mentionsVpa };
 }
 
 /** A delivery, with the folder that it applies or else what it hides. */
@@ -85,9 +98,18 @@ async function ordersIn(builds: readonly Build[], builder: Builder): Promise<Map
   const deliveries: Delivery[] = [];
   // A kustomization that cannot be built, as one that installs Argo CD from a URL, still shows what it orders. An
   // Application often lies beside the kustomization that it applies, which then does not list it.
-  for (const { objects, unbuilt = [], unlisted = [], cluster } of builds)
-    for (const each of [...objects, ...unbuilt, ...unlisted])
-      deliveries.push(...(await deliveriesOf(each, cluster, builder)));
+  const held = builds.flatMap((build) =>
+    [...build.objects, ...(build.unbuilt ?? []), ...(build.unlisted ?? [])]
+      .filter(({ object }) => DELIVERY_TYPES.includes(typeOf(object)) && !isFromCluster(object))
+      .map((located) => ({ located, build, file: build.top?.file ?? located.location?.file ?? '' })),
+  );
+  // No cluster holds two objects of one name, so parallel folders that each have one are for different clusters.
+  const roots = held.filter(({ build }) => !build.delivery);
+  const clusters = parallelFoldersOf(groupsOf(roots, ({ located }) => qualifiedNameOf(located.object)));
+  for (const { located, build, file } of held) {
+    const cluster = build.delivery ? build.cluster : clusters.findLast((folder) => isWithin(file, [folder]));
+    deliveries.push(...(await deliveriesOf(located, cluster, builder)));
+  }
   const folders = foldersOf(deliveries, builder.roots);
   const sources = new VariableSources(deliveries.length > 0 ? builds : []);
 
@@ -119,10 +141,8 @@ function orderOf(delivery: Delivery, folder: string | undefined): Order {
 }
 
 async function deliveriesOf(located: Located, cluster: string | undefined, builder: Builder): Promise<Delivery[]> {
-  const type = !isFromCluster(located.object) && typeOf(located.object);
-  if (type === 'kustomize.toolkit.fluxcd.io/Kustomization') return fluxDeliveries(located, cluster);
-  if (type === 'argoproj.io/Application') return argoDeliveries(located, cluster);
-  if (type !== 'argoproj.io/ApplicationSet') return [];
+  if (located.object.kind === 'Kustomization') return fluxDeliveries(located, cluster);
+  if (located.object.kind === 'Application') return argoDeliveries(located, cluster);
   const listFiles: ListFiles = async (path) => {
     const folder = findFolder(path, located.location, builder.roots);
     const entries = folder ? await builder.filesAt(folder) : [];

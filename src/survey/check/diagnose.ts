@@ -88,7 +88,12 @@ async function diagnose(object: Manifest, candidate: Candidate, context: Context
   const ofTarget = link
     ? (unusableTarget(ref, chain, namespace) ?? (await lentTemplate(reader.find(namespace, ref), reader)))
     : lostTarget(object, ref, chain, nearMatches, files);
-  if (ofTarget) return [{ ...ofTarget, message: `${targets(candidate)}, ${ofTarget.message}` }];
+  if (ofTarget) {
+    // Two VPAs are rivals for a target that cannot be seen, too.
+    const mayExist = ofTarget.code === 'target-not-rendered' || ofTarget.code === 'target-left-out';
+    const rivals = mayExist ? await rivalry(candidate, ref, namespace, context) : [];
+    return [{ ...ofTarget, message: `${targets(candidate)}, ${ofTarget.message}` }, ...rivals];
+  }
 
   const vpa = candidate.read();
   if (vpa instanceof MalformedError)

@@ -60,7 +60,7 @@ export function sourcesOf(
   };
   const parts = builds.map(partOf);
   const findings = parts.flatMap((part) => part.findings);
-  const notSeen = new NotSeen(unseen, findings);
+  const notSeen = new NotSeen(unseen, findings, builds);
   const tree = new Tree(builds, findings, notSeen);
   const brief = notSeen.brief(shown);
   // These are about the whole, so they get a source of their own.
@@ -114,7 +114,8 @@ function withSubject(sources: readonly Source[], wanted: WantedObject, fileNames
     throw new Error(`${asked} is in ${[...places].join(', ')}: pick one with -f${namespaces.size > 1 ? ' or -n' : ''}`);
   if (namespaces.size > 1)
     throw new Error(`${asked} is in the namespaces ${[...namespaces].join(', ')}: pick one with -n`);
-  if (found.length > 1) throw new Error(`${asked} is in ${found.length} folders: pick one with -f`);
+  const files = found.map(({ files, subject }) => files?.locations.get(subject)?.file);
+  if (found.length > 1) throw new Error(`${asked} is in ${files.join(' and ')}: leave all but one out with --exclude`);
   if (found[0]) return found[0];
 
   const isAbout = (leftOut: string): boolean => {

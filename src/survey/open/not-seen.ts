@@ -1,7 +1,10 @@
 import { dirname, join, resolve } from 'node:path';
+import type { Build } from '../../offline/builds.ts';
 import { type InputFinding, placeOf } from '../../offline/input.ts';
+import { typeOf } from '../../offline/kinds.ts';
 import { ANY_NAMESPACE, type Unseen } from '../../offline/unseen.ts';
 import { addTo, groupsOf } from '../groups.ts';
+import { isWorkload } from './siblings.ts';
 
 /** What one is called, what several are, and why their workloads are not seen. */
 const WORDS = {
@@ -19,17 +22,6 @@ const MAKES_PODS =
   /^(?:Deployment|StatefulSet|DaemonSet|ReplicaSet|(?:Cron)?Job|Pod|Rollout|HelmRelease|Application(?:Set)?)\b/i;
 const NAMES_IN_BRIEF = 3;
 
-/** Where a VPA is, whose target is in no file. */
-export interface VpaPlace {
-  readonly namespace: string;
-  /** Its manifest names no namespace. */
-  readonly isUnplaced: boolean;
-  /** The files hold some workload of that namespace. */
-  readonly hasWorkloads: boolean;
-  /** The absolute paths of its kustomization's files. */
-  readonly files?: ReadonlySet<string>;
-}
-
 /** In words, what may make a VPA's target. It is `likely` if one is known to make pods in the VPA's namespace. */
 export interface Maker {
   readonly what: string;
@@ -42,8 +34,18 @@ const needsOperator = ({ kind }: Unseen): boolean => kind === 'operator' || kind
 export class NotSeen {
   readonly #all: readonly Unseen[];
   readonly #byNamespace = new Map<string, Unseen[]>();
+  readonly #namespacesWithWorkloads = new Set<string | undefined>();
+  /** What runs in a namespace, and is often installed before any file of the repository is applied. */
+  readonly #installations = new Map<string | undefined, string>([['kube-system', "the cluster's own add-ons"]]);
 
-  constructor(unseen: readonly Unseen[], findings: readonly InputFinding[]) {
+  constructor(unseen: readonly Unseen[], findings: readonly InputFinding[], builds: readonly Build[]) {
+    for (const { object } of builds.flatMap(({ objects }) => objects)) {
+      const [{ namespace }, type] = [object.metadata, typeOf(object)];
+      if (isWorkload(object)) this.#namespacesWithWorkloads.add(namespace);
+      if (type.startsWith('argoproj.io/Application')) this.#installations.set(namespace, "Argo CD's own installation");
+      if (type.includes('.fluxcd.io/') && namespace === 'flux-system')
+        this.#installations.set(namespace, "Flux's own installation");
+    }
     const released = new Set(unseen.flatMap(({ chart }) => (chart ? join('/', chart, '.') : [])));
     // A chart that a release installs is counted as that release, which also tells its namespace.
     const isReleased = ({ kind, name }: Unseen): boolean =>
@@ -52,11 +54,15 @@ export class NotSeen {
     for (const each of this.#all) for (const namespace of each.namespaces) addTo(this.#byNamespace, namespace, each);
   }
 
-  mayMake({ namespace, isUnplaced, hasWorkloads, files }: VpaPlace): Maker | undefined {
+  /** `isUnplaced` if the VPA's manifest names no namespace. `own` is the build that has the VPA. */
+  mayMake(namespace: string, isUnplaced: boolean, own: Build): Maker | undefined {
+    const hasWorkloads = this.#namespacesWithWorkloads.has(isUnplaced ? undefined : namespace);
+    const installation = this.#installations.get(namespace);
     const here = this.#byNamespace.get(namespace) ?? [];
     const anywhere = this.#byNamespace.get(ANY_NAMESPACE) ?? [];
     const likely = here.some(({ kind }) => kind !== 'custom');
-    const isBuiltWithVpa = ({ location }: Unseen): boolean => !!location && !!files?.has(resolve(location.file));
+    const isBuiltWithVpa = ({ location }: Unseen): boolean =>
+      !!location && !!own.top?.files.has(resolve(location.file));
     // An operator may put its workloads in a namespace of its own, in which the files then have none.
     const operators = (hasWorkloads ? anywhere : this.#all).filter(needsOperator);
     const possible = [
@@ -65,7 +71,7 @@ export class NotSeen {
     ];
     const nearest = likely ? here : [...here, ...possible];
     const parts = summaries(nearest.length > 0 || hasWorkloads ? nearest : operators, NAMES_IN_BRIEF);
-    if (namespace === 'kube-system') parts.push("the cluster's own add-ons");
+    if (installation) parts.push(installation);
     return parts.length > 0 ? { what: parts.join(', or '), likely } : undefined;
   }
 

@@ -6,7 +6,7 @@ import { toCandidate } from '../../vpa/match.ts';
 import { isVpa } from '../../vpa/vpa.ts';
 import { addTo } from '../groups.ts';
 import type { Maker, NotSeen } from './not-seen.ts';
-import { type Held, isWorkload, Siblings } from './siblings.ts';
+import { type Held, Siblings } from './siblings.ts';
 
 export interface Whereabouts {
   /** In words, where the target is, if it may be applied with the VPA and could not be checked with it. */
@@ -22,7 +22,6 @@ export class Tree {
   readonly #holders = new Map<string, Held[]>();
   readonly #vpas = new Map<string, Held[]>();
   readonly #leftOut = new Map<string, InputFinding[]>();
-  readonly #namespacesWithWorkloads: ReadonlySet<string | undefined>;
   readonly #notSeen: NotSeen;
   readonly #siblings: Siblings;
 
@@ -37,8 +36,6 @@ export class Tree {
       }
     }
     for (const finding of findings) for (const name of finding.leftOut ?? []) addTo(this.#leftOut, name, finding);
-    const workloads = builds.flatMap(({ objects }) => objects.filter(({ object }) => isWorkload(object)));
-    this.#namespacesWithWorkloads = new Set(workloads.map(({ object }) => object.metadata.namespace));
   }
 
   /** `isUnplaced` if the VPA's manifest names no namespace. */
@@ -58,12 +55,8 @@ export class Tree {
 
     const leftOut = this.#leftOut.get(nameOf(target)) ?? [];
     if (leftOut.some(({ code }) => code !== 'not-in-kustomization')) return { unchecked: 'was left out' };
-    const { namespace = '' } = vpa.metadata;
-    const hasWorkloads = this.#namespacesWithWorkloads.has(isUnplaced ? undefined : namespace);
-    return {
-      unapplied: [...leftOut, ...holders][0]?.location?.file,
-      maker: this.#notSeen.mayMake({ namespace, isUnplaced, hasWorkloads, files: own.top?.files }),
-    };
+    const maker = this.#notSeen.mayMake(vpa.metadata.namespace ?? '', isUnplaced, own);
+    return { unapplied: [...leftOut, ...holders][0]?.location?.file, maker };
   }
 
   /** A VPA in another part of the repository that may be meant for a workload of `own`. */

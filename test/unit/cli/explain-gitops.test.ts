@@ -431,6 +431,60 @@ test('folders of plain files that define one object differently are checked apar
   });
 });
 
+describe('what Flux or Argo CD applies', () => {
+  const oven = app('oven', 'a');
+
+  test.skipIf(!has('kustomize'))(
+    'is counted once, although a kustomization that nothing applies includes it',
+    async () => {
+      const files = {
+        ...built('apps/oven', withVpa(oven)),
+        'apps/kustomization.yaml': 'resources: [oven]',
+        'a.yaml': toYaml(flux('a', 'apps/oven')),
+      };
+      expect(await check(files)).toMatchObject({ rows: ['a/oven 100m>300m'], codes: [] });
+    },
+  );
+
+  test('wins over a plain copy that nothing applies, and other such workloads are named', async () => {
+    const files = {
+      'prod/all.yaml': withVpa(oven),
+      'old/all.yaml': toYaml(app('oven', 'a', '9'), app('stove', 'a')),
+      'a.yaml': toYaml(argo('a', { path: 'prod' }, 'a')),
+    };
+    const { rows, said } = await check(files);
+    expect(rows).toEqual(['a/oven 100m>300m', 'a/stove no VPA']);
+    expect(said).toContain('a/Deployment/oven is ignored here, because argocd/Application/a applies the one in prod');
+    expect(said).toMatch(/applies 1 workload, which is counted all the same \(a.Deployment.stove in old.all.yaml\)/);
+  });
+
+  test('is for two clusters, if parallel folders give one order twice', async () => {
+    const files = {
+      'clusters/dev/a.yaml': toYaml(flux('apps', 'dev')),
+      'clusters/prod/a.yaml': toYaml(flux('apps', 'prod')),
+      'dev/a.yaml': toYaml(oven),
+      'prod/a.yaml': toYaml(vpaFor(oven), release('x', 'a')),
+    };
+    expect(await check(files)).toMatchObject({ code: 0, rows: ['a/oven no VPA'] });
+  });
+
+  test("is not another repository's folder of the same name", async () => {
+    const files = {
+      'oven/a.yaml': withVpa(app('oven')),
+      'more/a.yaml': '',
+      'a.yaml': toYaml(
+        argo('a', { path: 'oven' }, 'a'),
+        argo('b', { path: 'more', repoURL: 'git@git.example:me/repo' }, 'a'),
+        argo('c', { path: 'oven', repoURL: 'https://git.example/other.git' }, 'c'),
+      ),
+    };
+    expect(await check(files)).toMatchObject({
+      rows: ['a/oven 100m>300m'],
+      said: expect.stringContaining('not found in these files (argocd/Application/c)'),
+    });
+  });
+});
+
 describe('what cannot be seen', () => {
   const lost = { 'lost.yaml': toYaml(vpaFor(app('ghost', 'a')), app('resident', 'a')) };
   const inFile = (each) => ({ 'maker.yaml': toYaml(each) });
@@ -531,16 +585,41 @@ describe('what cannot be seen', () => {
     });
   });
 
-  test('a target in kube-system may come with the cluster', async () => {
-    expect(await check({ 'a.yaml': toYaml(vpaFor(app('dns', 'kube-system')), resident) })).toMatchObject({
+  test.for([
+    ['kube-system', "the cluster's own add-ons"],
+    ['argocd', "Argo CD's own installation"],
+    ['flux-system', "Flux's own installation"],
+  ])('a target in %s may come from %s', async ([namespace, words]) => {
+    const orders = [argo('x', { chart: 'x' }, 'b'), flux('x', 'far', { targetNamespace: 'b' })];
+    expect(await check({ 'a.yaml': toYaml(vpaFor(app('ghost', namespace)), ...orders) })).toMatchObject({
       code: 0,
-      said: expect.stringContaining("may come from the cluster's own add-ons"),
+      said: expect.stringContaining(`may come from ${words}`),
     });
+  });
+
+  test("two VPAs for a chart's workload are a fault", async () => {
+    const second = { ...ghost, metadata: { name: 'two', namespace: 'a' } };
+    const { code, codes } = await check({ 'a.yaml': toYaml(ghost, second, release('x', 'a')) });
+    expect([code, codes.includes('two-vpas')]).toEqual([1, true]);
+  });
+
+  test('a kustomization that cannot be built has its workloads and its releases named', async () => {
+    const files = built('addon', toYaml(resident, release('x', 'a')), 'components: ["https://git.example/a"]');
+    const { said } = await check({ ...files, 'a.yaml': toYaml(ghost) });
+    expect(said).toContain('It holds Deployment/resident');
+    expect(said).toContain('may come from 1 Helm release, not rendered (a/HelmRelease/x)');
+  });
+
+  test("a chart's values are no manifest that the kustomization forgot", async () => {
+    const files = { ...download('helmCharts: [{name: x, valuesFile: v.yaml}]'), 'addon/v.yaml': 'containers: []' };
+    expect((await check(files)).codes).not.toContain('not-in-kustomization');
   });
 
   test('a target comes from no resource that only configures', async () => {
     const objects = [
       custom('Certificate', 'a', 'cert-manager.io'),
+      { ...custom('KafkaTopic', 'a', 'kafka.strimzi.io'), spec: { replicas: 3 } },
+      { ...custom('ScaledObject', 'a', 'keda.sh'), spec: { fallback: { replicas: 3 } } },
       custom('HTTPRoute', 'a', 'gateway.networking.k8s.io'),
     ];
     expect(await check({ 'a.yaml': toYaml(ghost, ...objects) })).toMatchObject({ code: 1, codes: ['target-missing'] });
