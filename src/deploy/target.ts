@@ -73,5 +73,5 @@ export function stackKeyOf({ settings, region, profile }: Target): string {
 
 /** A key in kebab-case, whatever other commands call its flag: `deploy`'s flags have the props' names and syntax. */
 export function flagOfKey(name: string): string {
-  return flagOf(name, { ...(TARGET_KEYS.get(name) as Setting), flag: undefined });
+  return flagOf(name);
 }

@@ -3,7 +3,7 @@ import { PROBE_NAME } from '../admission/probe.ts';
 import { whyWebhookNotReached } from '../cluster/client/statuses.ts';
 import type { ClusterWriter } from '../cluster/client/writer.ts';
 import { ProbeError } from '../errors.ts';
-import { type Trial, trialConfiguration } from '../manifests/trial.ts';
+import { type Trial, trialConfiguration } from '../manifests/webhook.ts';
 import { type ProbeResult, probe } from './probe.ts';
 import type { Retry } from './retry.ts';
 

@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
 import { ApiReads } from '../cluster/client/api.ts';
 import { ClusterError, messageOf } from '../errors.ts';
-import { isAccepted, toDigests } from '../http/token.ts';
+import { digestOf, isAccepted, toDigests } from '../http/token.ts';
 import { Installer } from '../installation/installer.ts';
 import type { Options, Release } from '../installation/release.ts';
 import { lookForUpdaters, updaterFaults } from '../installation/updater-faults.ts';
@@ -84,9 +83,7 @@ function updaterWarnings(api: ApiReads, options: Options): Promise<string[]> {
 function releaseOf(properties: InstallerProperties): Release {
   return {
     options: readSettings('installer', toTexts(JSON.parse(properties.Installation))),
-    digest: createHash('sha256')
-      .update(JSON.stringify(properties, Object.keys(properties).sort()))
-      .digest('hex'),
+    digest: digestOf(JSON.stringify(properties, Object.keys(properties).sort())).toString('hex'),
   };
 }
 

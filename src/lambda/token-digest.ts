@@ -1,15 +1,27 @@
 import type { CdkCustomResourceEvent, CdkCustomResourceResponse } from 'aws-lambda';
 import { digestOf } from '../http/token.ts';
-import { type Environment, required } from '../settings/environment.ts';
+import { type Environment, required, settingsFromEnvironment } from '../settings/environment.ts';
 import { toList } from '../settings/readers.ts';
+import { terraformNameOf } from '../settings/setting.ts';
 import { SECRETS_VARIABLE } from './deployment.ts';
 import { readToken } from './secret.ts';
+
+/** Terraform has this function check the others' variables, because it exists before they change. */
+interface SettingsCheck {
+  readonly Settings: Readonly<Record<'admission' | 'heartbeat', Environment>>;
+}
 
 /** Gives a template the digest of a token that the template itself never sees. */
 export function tokenDigestHandler(
   env: Environment,
-): (event: CdkCustomResourceEvent<{ SecretArn: string }>) => Promise<CdkCustomResourceResponse> {
+): (event: CdkCustomResourceEvent<{ SecretArn: string }> | SettingsCheck) => Promise<CdkCustomResourceResponse> {
   return async (event) => {
+    if ('Settings' in event) {
+      // Throws what the function would throw at its start, but names the module's variable.
+      for (const name of ['admission', 'heartbeat'] as const)
+        settingsFromEnvironment(name, event.Settings[name], () => {}, terraformNameOf);
+      return {};
+    }
     if (event.RequestType === 'Delete') return {};
     const { SecretArn } = event.ResourceProperties;
     // Another secret's own policy may let our role in, and the digest of a weak password gives it away.

@@ -6,7 +6,7 @@ import type { SettingsOf } from '../settings/table.ts';
 import { VERSION } from '../version.ts';
 import { type MutationVersion, mutationPolicy, tableGuard } from './mutation-policy.ts';
 import { SETTINGS_ANNOTATION, VERSION_ANNOTATION, WEBHOOK_CONFIGURATION } from './names.ts';
-import { enrolRbac, fallbackRbac, flowSchema, podsRbac, rbac, renewalRbac, syncRbac } from './rbac.ts';
+import { flowSchema, rbac, syncRbac } from './rbac.ts';
 import { validationPolicies } from './validation-policy.ts';
 import { type WebhookOptions, webhookConfiguration } from './webhook.ts';
 
@@ -36,11 +36,7 @@ export function installationManifests(
     updaterUser: options.updaterUser,
   });
   return [
-    ...rbac(leaseNamespace),
-    ...podsRbac(),
-    ...(enforcing ? renewalRbac() : []),
-    ...(enforcing && options.manageVpas ? enrolRbac() : []),
-    ...(enforcing && options.fallback === 'auto' ? fallbackRbac() : []),
+    ...rbac(options),
     ...(options.flowSchema ? [flowSchema()] : []),
     ...(enforcing && options.validationPolicy ? validationPolicies(options.featureGates) : []),
     ...(mutating ? [...syncRbac(), ...tableGuard(), ...mutationPolicy(mutationVersion, namespaces)] : []),

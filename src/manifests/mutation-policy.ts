@@ -9,7 +9,7 @@ import { ADMISSION_API, MUTATION_POLICY, metadata } from './names.ts';
 import { CEL_CONTROLLERS, celMayFixHeap, celRecordStart, celSizeLines } from './pod-cel.ts';
 import { TABLE_NAME, TABLES } from './sizing-table.ts';
 import { boundPolicy } from './validation-policy.ts';
-import { namespaceSelector } from './webhook.ts';
+import { namespaceSelector, ruleFor } from './webhook.ts';
 
 export const MUTATION_VERSIONS = ['v1', 'v1beta1'] as const;
 export type MutationVersion = (typeof MUTATION_VERSIONS)[number];
@@ -115,9 +115,7 @@ export function mutationPolicy(version: MutationVersion, namespaces: NamespaceSc
     failurePolicy: 'Ignore',
     reinvocationPolicy: 'Never',
     paramKind: { apiVersion: TABLES.apiVersion, kind: TABLES.kind },
-    matchConstraints: {
-      resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] }],
-    },
+    matchConstraints: { resourceRules: [ruleFor(['CREATE'], 'pods')] },
     matchConditions: [{ name: 'pod-has-a-controller', expression: `size(${CEL_CONTROLLERS}) > 0` }],
     variables: Object.entries(VARIABLES).map(([name, expression]) => ({ name, expression })),
     mutations: [{ patchType: 'JSONPatch', jsonPatch: { expression: patchExpression() } }],
@@ -139,11 +137,7 @@ export function mutationPolicy(version: MutationVersion, namespaces: NamespaceSc
 export function tableGuard(): Manifest[] {
   const spec = {
     failurePolicy: 'Fail',
-    matchConstraints: {
-      resourceRules: [
-        { apiGroups: [GROUP], apiVersions: ['*'], operations: ['CREATE', 'UPDATE'], resources: [TABLES.plural] },
-      ],
-    },
+    matchConstraints: { resourceRules: [ruleFor(['CREATE', 'UPDATE'], TABLES.plural, GROUP, '*')] },
     validations: [
       {
         expression: `authorizer.group('${GROUP}').resource('${TABLES.plural}').check('update').allowed()`,

@@ -2,6 +2,7 @@ import type { V1PolicyRule } from '@kubernetes/client-node';
 import type { Manifest } from '../kube/manifest.ts';
 import { groupOf } from '../kube/names.ts';
 import { BUILT_IN_OWNERS } from '../kube/owner.ts';
+import type { SettingsOf } from '../settings/table.ts';
 import { LEASE_NAME, VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
 import {
   ADMISSION_API,
@@ -17,23 +18,36 @@ import { TABLES } from './sizing-table.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
-function onOwners(verbs: string[], owners = BUILT_IN_OWNERS): V1PolicyRule[] {
-  const groups = new Set(owners.map(({ apiVersion }) => groupOf(apiVersion)));
-  return [...groups].map((group) => ({
-    apiGroups: [group],
-    resources: owners.filter(({ apiVersion }) => groupOf(apiVersion) === group).map(({ plural }) => plural),
-    verbs,
-  }));
+function allow(verbs: string[], group: string, resources: string[], resourceNames?: string[]): V1PolicyRule {
+  return { apiGroups: [group], resources, ...(resourceNames && { resourceNames }), verbs };
 }
 
-const RULES_OF_A_NAMESPACE: V1PolicyRule[] = [
-  { apiGroups: [VPA_GROUP], resources: [VPA_PLURAL], verbs: ['list'] },
-  { apiGroups: [''], resources: ['limitranges', 'resourcequotas'], verbs: ['list'] },
-  { apiGroups: [''], resources: ['namespaces'], verbs: ['get'] },
-  { apiGroups: ['autoscaling'], resources: ['horizontalpodautoscalers'], verbs: ['list'] },
-  { apiGroups: ['apps'], resources: ['controllerrevisions'], verbs: ['list'] },
-];
-const SCALES: V1PolicyRule = { apiGroups: ['*'], resources: ['*/scale'], verbs: ['get'] };
+function onOwners(verbs: string[], owners = BUILT_IN_OWNERS): V1PolicyRule[] {
+  const pluralsIn = (group: string): string[] =>
+    owners.filter(({ apiVersion }) => groupOf(apiVersion) === group).map(({ plural }) => plural);
+  const groups = new Set(owners.map(({ apiVersion }) => groupOf(apiVersion)));
+  return [...groups].map((group) => allow(verbs, group, pluralsIn(group)));
+}
+
+const onVpas = (verbs: string[]): V1PolicyRule => allow(verbs, VPA_GROUP, [VPA_PLURAL]);
+const onTables = (verbs: string[]): V1PolicyRule => allow(verbs, groupOf(TABLES.apiVersion), [TABLES.plural]);
+const onLeases = (verbs: string[], names?: string[]): V1PolicyRule =>
+  allow(verbs, 'coordination.k8s.io', ['leases'], names);
+const onConfigurations = (verbs: string[], names?: string[]): V1PolicyRule =>
+  allow(verbs, ADMISSION_API, ['mutatingwebhookconfigurations'], names);
+
+/** The reads that sizing a pod takes. */
+function sizingRules(ownerVerbs: string[]): V1PolicyRule[] {
+  return [
+    onVpas(['list']),
+    allow(['list'], '', ['limitranges', 'resourcequotas']),
+    allow(['get'], '', ['namespaces']),
+    allow(['list'], 'autoscaling', ['horizontalpodautoscalers']),
+    allow(['list'], 'apps', ['controllerrevisions']),
+    ...onOwners(ownerVerbs),
+    allow(['get'], '*', ['*/scale']),
+  ];
+}
 
 /** The kinds that `auto-vpa` gives a VPA. The others are made by these, or end before they can be measured. */
 export const ENROLLED_KINDS = BUILT_IN_OWNERS.filter(({ kind }) =>
@@ -41,74 +55,44 @@ export const ENROLLED_KINDS = BUILT_IN_OWNERS.filter(({ kind }) =>
 );
 
 /** What the public function may always do. */
-export const ADMISSION_RULES: readonly V1PolicyRule[] = [...RULES_OF_A_NAMESPACE, ...onOwners(['get']), SCALES];
+export const ADMISSION_RULES = sizingRules(['get']);
 
-/** A burst of new workloads is read with one list. */
-const BURST_RULES = onOwners(['list']);
-
-/** To get the pod that it evicts, and to count a workload's live pods. */
-export const POD_RULES: readonly V1PolicyRule[] = [{ apiGroups: [''], resources: ['pods'], verbs: ['get', 'list'] }];
-
-const LEASES = { apiGroups: ['coordination.k8s.io'], resources: ['leases'] };
-const CONFIGURATIONS = { apiGroups: [ADMISSION_API], resources: ['mutatingwebhookconfigurations'] };
+/** To get the pod that the updater evicts, and to count a workload's live pods. */
+export const POD_RULES = [allow(['get', 'list'], '', ['pods'])];
 
 /** In the updater's namespace. RBAC cannot limit `create` by name, and the probe is a dry run of one. */
-export const LEASE_RULES: readonly V1PolicyRule[] = [
-  { ...LEASES, verbs: ['create'] },
+export const LEASE_RULES = [
+  onLeases(['create']),
   // Under the admission plugin OwnerReferencesPermissionEnforcement, setting an owner takes `delete`.
-  { ...LEASES, resourceNames: [LEASE_NAME], verbs: ['get', 'update', 'delete'] },
+  onLeases(['get', 'update', 'delete'], [LEASE_NAME]),
 ];
 
 /** Before each renewal: the configuration is the Lease's owner, and the Deployments show the updater's account. */
-export const RENEWAL_RULES: readonly V1PolicyRule[] = [
-  { ...CONFIGURATIONS, resourceNames: ENFORCING_CONFIGURATIONS, verbs: ['get'] },
-  { apiGroups: ['apps'], resources: ['deployments'], verbs: ['list'] },
+export const RENEWAL_RULES = [
+  onConfigurations(['get'], ENFORCING_CONFIGURATIONS),
+  allow(['list'], 'apps', ['deployments']),
 ];
 
-/** To see a new CA before it signs anything. */
-const ROOT_CA: V1PolicyRule = {
-  apiGroups: [''],
-  resources: ['configmaps'],
-  resourceNames: [ROOT_CA_CONFIG_MAP],
-  verbs: ['get'],
-};
-
-const SYNC_RULES: readonly V1PolicyRule[] = [
-  ...RULES_OF_A_NAMESPACE,
-  ...onOwners(['get', 'list']),
-  SCALES,
-  {
-    apiGroups: [groupOf(TABLES.apiVersion)],
-    resources: [TABLES.plural],
-    verbs: ['list', 'create', 'update', 'delete'],
-  },
-];
+const SYNC_RULES = [...sizingRules(['get', 'list']), onTables(['list', 'create', 'update', 'delete'])];
 
 /** Only under `manage-vpas`, and never for the public function. */
-export const ENROL_RULES: readonly V1PolicyRule[] = [
-  { apiGroups: [VPA_GROUP], resources: [VPA_PLURAL], verbs: ['get', 'list', 'watch', 'create', 'update', 'delete'] },
-  { apiGroups: [''], resources: ['namespaces'], verbs: ['list', 'watch'] },
+export const ENROL_RULES = [
+  onVpas(['get', 'list', 'watch', 'create', 'update', 'delete']),
+  allow(['list', 'watch'], '', ['namespaces']),
   ...onOwners(['list', 'watch'], ENROLLED_KINDS),
 ];
 
-/** Only while `fallback` is on, and never for the public function. It reads what a decision on a pod does. */
-export const FALLBACK_RULES: readonly V1PolicyRule[] = [
-  ...RULES_OF_A_NAMESPACE,
-  ...onOwners(['get', 'list']),
-  SCALES,
-  { apiGroups: [VPA_GROUP], resources: [VPA_PLURAL], verbs: ['get', 'watch', 'patch'] },
-  { apiGroups: [''], resources: ['pods'], verbs: ['get', 'list', 'watch'] },
-  { apiGroups: [''], resources: ['pods/eviction', 'events'], verbs: ['create'] },
-  { apiGroups: [''], resources: ['pods/resize'], verbs: ['patch'] },
-  { apiGroups: [groupOf(TABLES.apiVersion)], resources: [TABLES.plural], verbs: ['list'] },
+/** Only while `fallback` is on, and never for the public function. */
+export const FALLBACK_RULES = [
+  ...sizingRules(['get', 'list']),
+  onVpas(['get', 'watch', 'patch']),
+  allow(['get', 'list', 'watch'], '', ['pods']),
+  allow(['create'], '', ['pods/eviction', 'events']),
+  allow(['patch'], '', ['pods/resize']),
+  onTables(['list']),
 ];
 
-function grant(
-  name: string,
-  group: string | undefined,
-  rules: readonly V1PolicyRule[],
-  namespace?: string,
-): Manifest[] {
+function grant(name: string, group: string | undefined, rules: V1PolicyRule[], namespace?: string): Manifest[] {
   const kind = namespace ? 'Role' : 'ClusterRole';
   const meta = { ...metadata(name), ...(namespace && { namespace }) };
   return [
@@ -123,22 +107,32 @@ function grant(
   ];
 }
 
-export function rbac(leaseNamespace: string): Manifest[] {
+/** The roles of the two functions, and their bindings. A feature's rights are granted only while it is on. */
+export function rbac({ updaterNamespace, mode, manageVpas, fallback }: SettingsOf<'manifests'>): Manifest[] {
+  const ifEnforcing = (name: string, rules: V1PolicyRule[], isOn = true): Manifest[] =>
+    mode === 'enforce' && isOn ? grant(name, HEARTBEAT_GROUP, rules) : [];
+  // To see a new CA before it signs anything.
+  const rootCa = allow(['get'], '', ['configmaps'], [ROOT_CA_CONFIG_MAP]);
   return [
-    ...grant(ADMISSION_GROUP, ADMISSION_GROUP, [...ADMISSION_RULES, ...BURST_RULES]),
-    ...grant(HEARTBEAT_GROUP, HEARTBEAT_GROUP, [...LEASE_RULES, ROOT_CA], leaseNamespace),
+    // A burst of new workloads is read with one list.
+    ...grant(ADMISSION_GROUP, ADMISSION_GROUP, [...ADMISSION_RULES, ...onOwners(['list'])]),
+    ...grant(HEARTBEAT_GROUP, HEARTBEAT_GROUP, [...LEASE_RULES, rootCa], updaterNamespace),
+    ...grant('vpa-webhook:pods', ADMISSION_GROUP, POD_RULES),
+    ...ifEnforcing('vpa-webhook:lease', RENEWAL_RULES),
+    ...ifEnforcing('vpa-webhook:vpas', ENROL_RULES, manageVpas),
+    ...ifEnforcing('vpa-webhook:fallback', FALLBACK_RULES, fallback === 'auto'),
   ];
+}
+
+export function syncRbac(): Manifest[] {
+  return grant('vpa-webhook:sync', HEARTBEAT_GROUP, SYNC_RULES);
 }
 
 /** For `serve` to register itself. RBAC cannot limit `create` by name, so no function's group is bound to it. */
 export function registrationRbac(): Manifest[] {
   return grant('vpa-webhook:registration', undefined, [
-    { ...CONFIGURATIONS, verbs: ['create'] },
-    {
-      ...CONFIGURATIONS,
-      resourceNames: [SERVE_CONFIGURATION, PREVIEW_CONFIGURATION],
-      verbs: ['get', 'patch', 'delete'],
-    },
+    onConfigurations(['create']),
+    onConfigurations(['get', 'patch', 'delete'], [SERVE_CONFIGURATION, PREVIEW_CONFIGURATION]),
   ]);
 }
 
@@ -152,26 +146,6 @@ export function withServiceAccount(object: Manifest, serviceAccount: ServiceAcco
   if (object.kind === 'FlowSchema') return flowSchema([{ kind: 'ServiceAccount', serviceAccount }]);
   if (!Array.isArray(object.subjects)) return object;
   return { ...object, subjects: [...object.subjects, { kind: 'ServiceAccount', ...serviceAccount }] };
-}
-
-export function podsRbac(): Manifest[] {
-  return grant('vpa-webhook:pods', ADMISSION_GROUP, POD_RULES);
-}
-
-export function renewalRbac(): Manifest[] {
-  return grant('vpa-webhook:lease', HEARTBEAT_GROUP, RENEWAL_RULES);
-}
-
-export function syncRbac(): Manifest[] {
-  return grant('vpa-webhook:sync', HEARTBEAT_GROUP, SYNC_RULES);
-}
-
-export function fallbackRbac(): Manifest[] {
-  return grant('vpa-webhook:fallback', HEARTBEAT_GROUP, FALLBACK_RULES);
-}
-
-export function enrolRbac(): Manifest[] {
-  return grant('vpa-webhook:vpas', HEARTBEAT_GROUP, ENROL_RULES);
 }
 
 /** An IAM identity would otherwise queue with people and CI jobs in `global-default`. */

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { Manifest } from '../kube/manifest.ts';
-import { check, optional } from '../kube/schema.ts';
+import { optional, tryParse } from '../kube/schema.ts';
 
 /** The mutation policy's params: one table of prepared answers in each namespace. */
 export const TABLES = { apiVersion: 'vpa-webhook.io/v1', kind: 'SizingTable', plural: 'sizingtables' };
@@ -30,38 +30,28 @@ export interface PreparedSizing {
 export type PreparedSizings = Readonly<Record<string, PreparedSizing>>;
 
 /** As flags, so that `doctor` can work the answers out as `sync` did. */
-export interface TableSettings {
-  readonly featureGates: string;
-  readonly maxAllowedCpuBoost: string;
+const settings = z.object({
+  featureGates: z.string(),
+  maxAllowedCpuBoost: z.string(),
   /** Whichever others that decide a size were given. */
-  readonly others?: Readonly<Record<string, string>>;
-}
+  others: optional(z.record(z.string(), z.string())),
+});
+export type TableSettings = z.infer<typeof settings>;
 
 export interface SizingTable {
   readonly settings: TableSettings;
   readonly answers: PreparedSizings;
 }
 
-const table = z.object({
-  settings: z.object({
-    featureGates: z.string(),
-    maxAllowedCpuBoost: z.string(),
-    others: optional(z.record(z.string(), z.string())),
-  }),
-  answers: optional(z.record(z.string(), z.unknown())),
-});
+const table = z.object({ settings, answers: optional(z.record(z.string(), z.unknown())) });
 
-/** The CRD's schema has vouched for each answer. */
+/** The CRD's schema has validated each answer. */
 export function readTable(object: unknown): SizingTable | undefined {
-  const parsed = check(table, object);
-  return 'value' in parsed ? { ...parsed.value, answers: (parsed.value.answers ?? {}) as PreparedSizings } : undefined;
+  const parsed = tryParse(table, object);
+  return parsed && { ...parsed, answers: (parsed.answers ?? {}) as PreparedSizings };
 }
 
 export function tableManifest(namespace: string, content?: SizingTable, resourceVersion?: string): Manifest {
-  return {
-    apiVersion: TABLES.apiVersion,
-    kind: TABLES.kind,
-    metadata: { name: TABLE_NAME, namespace, resourceVersion },
-    ...content,
-  };
+  const { apiVersion, kind } = TABLES;
+  return { apiVersion, kind, metadata: { name: TABLE_NAME, namespace, resourceVersion }, ...content };
 }

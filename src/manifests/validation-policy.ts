@@ -8,6 +8,7 @@ import { POLICIES_PATH } from '../vpa/validation/validate.ts';
 import { VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
 import { ADMISSION_API, metadata, VALIDATION_POLICY, WARNING_POLICY } from './names.ts';
 import { type CelRule, celRules, describeRule } from './vpa-cel.ts';
+import { ruleFor } from './webhook.ts';
 
 const STORED_POLICIES = `(oldObject == null ? [] : ${celPoliciesOf('oldObject.spec')})`;
 
@@ -38,39 +39,25 @@ function validations(gates: Gates, kind: 'denials' | 'warnings'): V1Validation[]
 }
 
 export function boundPolicy(name: string, spec: object, action: 'Deny' | 'Warn'): Manifest[] {
-  const apiVersion = `${ADMISSION_API}/v1`;
+  const common = { apiVersion: `${ADMISSION_API}/v1`, kind: 'ValidatingAdmissionPolicy', metadata: metadata(name) };
+  const binding = { policyName: name, validationActions: [action] };
   return [
-    { apiVersion, kind: 'ValidatingAdmissionPolicy', metadata: metadata(name), spec },
-    {
-      apiVersion,
-      kind: 'ValidatingAdmissionPolicyBinding',
-      metadata: metadata(name),
-      spec: { policyName: name, validationActions: [action] },
-    },
+    { ...common, spec },
+    { ...common, kind: `${common.kind}Binding`, spec: binding },
   ];
 }
 
 /** One policy that denies and one that warns, with their bindings. */
 export function validationPolicies(gates: Gates): Manifest[] {
-  const common = {
-    matchConstraints: {
-      resourceRules: [
-        { apiGroups: [VPA_GROUP], apiVersions: ['v1'], operations: ['CREATE', 'UPDATE'], resources: [VPA_PLURAL] },
-      ],
-    },
+  const specOf = (kind: 'denials' | 'warnings'): object => ({
+    failurePolicy: kind === 'denials' ? 'Fail' : 'Ignore',
+    matchConstraints: { resourceRules: [ruleFor(['CREATE', 'UPDATE'], VPA_PLURAL, VPA_GROUP)] },
     // Without this, a VPA that is older than a rule could not even have its labels or finalizers edited.
     matchConditions: [{ name: 'spec-is-new', expression: 'oldObject == null || object.spec != oldObject.spec' }],
-  };
+    validations: validations(gates, kind),
+  });
   return [
-    ...boundPolicy(
-      VALIDATION_POLICY,
-      { failurePolicy: 'Fail', ...common, validations: validations(gates, 'denials') },
-      'Deny',
-    ),
-    ...boundPolicy(
-      WARNING_POLICY,
-      { failurePolicy: 'Ignore', ...common, validations: validations(gates, 'warnings') },
-      'Warn',
-    ),
+    ...boundPolicy(VALIDATION_POLICY, specOf('denials'), 'Deny'),
+    ...boundPolicy(WARNING_POLICY, specOf('warnings'), 'Warn'),
   ];
 }

@@ -1,15 +1,20 @@
-import type { V1LabelSelector, V1MatchCondition, V1MutatingWebhook } from '@kubernetes/client-node';
+import type {
+  V1LabelSelector,
+  V1MatchCondition,
+  V1MutatingWebhook,
+  V1RuleWithOperations,
+} from '@kubernetes/client-node';
 import { PROBE_NAME } from '../admission/probe.ts';
 import { inScope, type NamespaceScope } from '../admission/scope.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { celIsUpdater } from '../vpa/running/updater-user.ts';
 import { VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
 import {
-  ADMISSION_API,
-  metadata,
+  configurationNamed,
   NAMESPACE_CONDITION,
   NAMESPACE_LABEL,
   POLICY_CONDITION,
+  TRIAL_CONFIGURATION,
   UPDATER_CONDITION,
   UPDATER_WEBHOOK_NAME,
   WEBHOOK_NAME,
@@ -36,6 +41,14 @@ export interface WebhookOptions {
 /** AKS's admissions enforcer otherwise adds its own namespaces to each selector, which would keep out the probe. */
 const AKS_OPT_OUT = { 'admissions.enforcer/disabled': 'true' };
 
+/** The requests that a webhook or an admission policy is called for. */
+export function ruleFor(operations: string[], resource: string, group = '', version = 'v1'): V1RuleWithOperations {
+  return { apiGroups: [group], apiVersions: [version], operations, resources: [resource] };
+}
+
+const PROBE_RULE = ruleFor(['CREATE'], 'leases', 'coordination.k8s.io');
+const celIsNamed = (name: string): string => `object.metadata.?name.orValue('') == '${name}'`;
+
 /** Pods, VPAs and the probe share one entry, so that the probe proves the very URL and CA that pods depend on. */
 export function webhookConfiguration(options: WebhookOptions): Manifest {
   const { namespaces, leaseNamespace } = options;
@@ -47,11 +60,7 @@ export function webhookConfiguration(options: WebhookOptions): Manifest {
     failurePolicy: options.failurePolicy,
     reinvocationPolicy: options.reinvocationPolicy,
     timeoutSeconds: options.timeoutSeconds,
-    rules: [
-      { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] },
-      { apiGroups: [VPA_GROUP], apiVersions: ['*'], operations: ['CREATE', 'UPDATE'], resources: [VPA_PLURAL] },
-      { apiGroups: ['coordination.k8s.io'], apiVersions: ['v1'], operations: ['CREATE'], resources: ['leases'] },
-    ],
+    rules: [ruleFor(['CREATE'], 'pods'), ruleFor(['CREATE', 'UPDATE'], VPA_PLURAL, VPA_GROUP, '*'), PROBE_RULE],
     // The probe must get through even if its namespace is not selected. A match condition keeps the rest out.
     namespaceSelector: namespaceSelector({
       only: namespaces.only?.length ? [...namespaces.only, leaseNamespace] : undefined,
@@ -59,10 +68,10 @@ export function webhookConfiguration(options: WebhookOptions): Manifest {
     }),
     matchConditions: matchConditions(options),
   };
-  const { name, labels } = metadata(options.name);
+  const empty = configurationNamed(options.name);
+  const { name, labels } = empty.metadata;
   return {
-    apiVersion: `${ADMISSION_API}/v1`,
-    kind: 'MutatingWebhookConfiguration',
+    ...empty,
     metadata: { name, labels: { ...labels, ...options.labels }, annotations: AKS_OPT_OUT },
     webhooks: [webhook, ...(options.enforcing === false ? [] : [updaterWebhook(options)])],
   };
@@ -82,12 +91,30 @@ function updaterWebhook(options: WebhookOptions): V1MutatingWebhook {
     failurePolicy: 'Fail',
     reinvocationPolicy: 'Never',
     timeoutSeconds,
-    rules: [
-      { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods/eviction'] },
-      { apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['pods/resize'] },
-    ],
+    rules: [ruleFor(['CREATE'], 'pods/eviction'), ruleFor(['UPDATE'], 'pods/resize')],
     matchConditions: [{ name: UPDATER_CONDITION, expression: celIsUpdater({ updaterUser, updaterNamespace }) }],
   };
+}
+
+export interface Trial extends Pick<V1MutatingWebhook, 'clientConfig' | 'timeoutSeconds'> {
+  /** A name that is used once, so that no other webhook, and no earlier trial, answers for this one. */
+  readonly probeName: string;
+  readonly namespace: string;
+}
+
+/** A webhook that sees one probe and nothing else. So it can fail closed, and the API server then says why. */
+export function trialConfiguration({ probeName, namespace, ...call }: Trial): Manifest {
+  const webhook: V1MutatingWebhook = {
+    ...call,
+    name: 'trial.vpa-webhook.io',
+    admissionReviewVersions: ['v1'],
+    sideEffects: 'None',
+    failurePolicy: 'Fail',
+    rules: [PROBE_RULE],
+    namespaceSelector: namespaceSelector({ only: [namespace] }),
+    matchConditions: [{ name: 'lease-is-the-probe', expression: celIsNamed(probeName) }],
+  };
+  return { ...configurationNamed(TRIAL_CONFIGURATION), webhooks: [webhook] };
 }
 
 export function webhookEntryOf(configuration: Manifest | undefined, name: string): V1MutatingWebhook | undefined {
@@ -105,11 +132,7 @@ export function namespaceSelector({ only = [], except = [] }: NamespaceScope): V
     { operator: 'NotIn', values: except },
   ]
     .filter(({ values }) => values.length > 0)
-    .map(({ operator, values }) => ({
-      key: NAMESPACE_LABEL,
-      operator,
-      values: [...new Set(values)].sort(),
-    }));
+    .map(({ operator, values }) => ({ key: NAMESPACE_LABEL, operator, values: [...new Set(values)].sort() }));
   return matchExpressions.length > 0 ? { matchExpressions } : {};
 }
 
@@ -120,10 +143,7 @@ function matchConditions({ namespaces, leaseNamespace, behindPolicy }: WebhookOp
       name: 'pod-has-a-controller',
       expression: unless('pods', `${CEL_CONTROLLERS}.exists(o, o.kind != 'Node' || o.apiVersion != 'v1')`),
     },
-    {
-      name: 'lease-is-the-probe',
-      expression: unless('leases', `object.metadata.?name.orValue('') == '${PROBE_NAME}'`),
-    },
+    { name: 'lease-is-the-probe', expression: unless('leases', celIsNamed(PROBE_NAME)) },
   ];
   if (!inScope(namespaces, leaseNamespace)) {
     conditions.push({

@@ -3,9 +3,9 @@ import { oneOf, type Syntax } from '../vpa/policy/syntax/syntax.ts';
 import type { Setting, SettingType } from './setting.ts';
 import { integer, list, text } from './types.ts';
 
-/** Whatever decides a pod's size. */
+/** The consumers that decide a pod's size. */
 export const DECIDERS = ['serve', 'sync', 'explain', 'admission', 'heartbeat', 'stack'] as const;
-/** Whatever makes the cluster's side. */
+/** The consumers that make the objects to install in the cluster. */
 export const INSTALLERS = ['manifests', 'installer', 'stack'] as const;
 
 /** A choice is its own prop, and so is a number. */
@@ -39,24 +39,15 @@ const policyName: SettingType<PolicyName, string> = {
   schema: { type: 'string', enum: [...NAMES_BY_KEY.keys()] },
 };
 
+/** Some rights and objects are installed only under certain values of these keys. */
+const SHAPES_INSTALLATION = { needsPlainValue: true, usedBy: [...DECIDERS, ...INSTALLERS] } as const;
+
 /** The installation's level of each policy key. */
 export const POLICY_SETTINGS = {
   ...FROM_KEYS,
-  mode: {
-    ...FROM_KEYS.mode,
-    default: POLICY_KEYS.mode.default,
-    // Other tools set MODE.
-    variable: 'WEBHOOK_MODE',
-    needsPlainValue: true,
-    usedBy: [...DECIDERS, ...INSTALLERS],
-  },
-  // The installation grants the fallback's rights only while it is on.
-  fallback: {
-    ...FROM_KEYS.fallback,
-    default: POLICY_KEYS.fallback.default,
-    needsPlainValue: true,
-    usedBy: [...DECIDERS, ...INSTALLERS],
-  },
+  // Other tools set MODE.
+  mode: { ...FROM_KEYS.mode, ...SHAPES_INSTALLATION, default: POLICY_KEYS.mode.default, variable: 'WEBHOOK_MODE' },
+  fallback: { ...FROM_KEYS.fallback, ...SHAPES_INSTALLATION, default: POLICY_KEYS.fallback.default },
   quotaShare: { ...FROM_KEYS.quotaShare, default: POLICY_KEYS.quotaShare.default },
   // Terminal multiplexers set WINDOW.
   window: { ...FROM_KEYS.window, variable: 'DISRUPTION_WINDOW' },

@@ -1,7 +1,7 @@
 import { LEASE_NAME } from '../vpa/vpa.ts';
 import { toCiphers } from './ciphers.ts';
 import { toAddress, toDuration, toLabels, toName, toOneOf } from './readers.ts';
-import type { Setting } from './setting.ts';
+import { type Setting, sharing } from './setting.ts';
 import { boolean, integer, list, namespaceName, text } from './types.ts';
 
 const READS = { usedBy: ['serve'], group: 'Reads' } as const;
@@ -16,89 +16,54 @@ const port = integer(0, 65535);
 /** The flags that only `serve` has. But for `--bind-address`, they are those of upstream's admission controller. */
 export const SERVE_SETTINGS = {
   kubeconfig: { ...READS, type: file, help: "how to reach the cluster (default: the pod's service account)" },
-  vpaObjectNamespace: {
-    ...SIZING,
-    type: list(namespaceName),
-    help: 'serve only these namespaces',
-  },
+  vpaObjectNamespace: { ...SIZING, type: list(namespaceName), help: 'serve only these namespaces' },
   ignoredVpaObjectNamespaces: { ...SIZING, type: list(namespaceName), help: 'serve all namespaces but these' },
-
-  bindAddress: { ...LISTENING, type: text('ip', String), help: 'the address to listen on (default: all)' },
-  port: { ...LISTENING, type: port, default: '8000', help: 'the port for reviews' },
-  address: {
-    ...LISTENING,
-    type: text('[host]:port', toAddress),
-    default: ':8944',
-    help: 'where to serve /metrics and /health-check',
-  },
-  tlsCertFile: { ...LISTENING, type: file, default: '/etc/tls-certs/serverCert.pem', help: 'the certificate to serve' },
-  tlsPrivateKey: { ...LISTENING, type: file, default: '/etc/tls-certs/serverKey.pem', help: "the certificate's key" },
-  clientCaFile: {
-    ...LISTENING,
-    type: file,
-    default: '/etc/tls-certs/caCert.pem',
-    help: "the certificate's CA, to register; empty for a public one",
-  },
-  reloadCert: { ...LISTENING, type: boolean, default: 'false', help: 'follow changes to these three files' },
-  minTlsVersion: {
-    ...LISTENING,
-    type: text('version', (version) => toOneOf('tls1_2', 'tls1_3')(version || 'tls1_2')),
-    default: 'tls1_2',
-    help: 'tls1_2 or tls1_3',
-  },
-  tlsCiphers: {
-    ...LISTENING,
-    type: text('names', toCiphers),
-    help: 'the TLS 1.2 cipher suites to accept, by their IANA names',
-  },
-
-  registerWebhook: {
-    ...REGISTRATION,
-    type: boolean,
-    default: 'true',
-    help: 'create or replace the MutatingWebhookConfiguration',
-  },
-  registerByUrl: {
-    ...REGISTRATION,
-    type: boolean,
-    default: 'false',
-    help: 'register --webhook-address and not a Service',
-  },
-  webhookAddress: { ...REGISTRATION, type: text('url', String), help: 'https://HOST, with /TOKEN if one is required' },
-  webhookPort: { ...REGISTRATION, type: port, help: 'the port of that URL' },
-  webhookService: {
-    ...REGISTRATION,
-    type: text('name', toName),
-    default: 'vpa-webhook',
-    help: 'the Service, in $NAMESPACE',
-  },
-  webhookTimeoutSeconds: {
-    ...REGISTRATION,
-    type: integer(1, 30),
-    default: '30',
-    help: 'how long the API server waits',
-  },
-  webhookFailurePolicyFail: {
-    ...REGISTRATION,
-    type: boolean,
-    default: 'false',
-    help: 'refuse pods while the webhook cannot be reached',
-  },
-  webhookLabels: { ...REGISTRATION, type: text('k:v,k:v', toLabels), help: "the configuration's labels" },
-
-  statusLeaseName: { ...UPDATER, type: text('name', toName), default: LEASE_NAME, help: "the Lease's name" },
-  statusLeaseNamespace: {
-    ...UPDATER,
-    type: namespaceName,
-    help: "the Lease's namespace (default: $NAMESPACE, or kube-system)",
-  },
-  statusLeaseUpdateInterval: {
-    ...UPDATER,
-    type: text('duration', toDuration(100, 86_400_000)),
-    default: '10s',
-    help: 'how often to probe and renew',
-  },
-
+  ...sharing(LISTENING, {
+    bindAddress: { type: text('ip', String), help: 'the address to listen on (default: all)' },
+    port: { type: port, default: '8000', help: 'the port for reviews' },
+    address: {
+      type: text('[host]:port', toAddress),
+      default: ':8944',
+      help: 'where to serve /metrics and /health-check',
+    },
+    tlsCertFile: { type: file, default: '/etc/tls-certs/serverCert.pem', help: 'the certificate to serve' },
+    tlsPrivateKey: { type: file, default: '/etc/tls-certs/serverKey.pem', help: "the certificate's key" },
+    clientCaFile: {
+      type: file,
+      default: '/etc/tls-certs/caCert.pem',
+      help: "the certificate's CA, to register; empty for a public one",
+    },
+    reloadCert: { type: boolean, default: 'false', help: 'follow changes to these three files' },
+    minTlsVersion: {
+      type: text('version', (version) => toOneOf('tls1_2', 'tls1_3')(version || 'tls1_2')),
+      default: 'tls1_2',
+      help: 'tls1_2 or tls1_3',
+    },
+    tlsCiphers: { type: text('names', toCiphers), help: 'the TLS 1.2 cipher suites to accept, by their IANA names' },
+  }),
+  ...sharing(REGISTRATION, {
+    registerWebhook: { type: boolean, default: 'true', help: 'create or replace the MutatingWebhookConfiguration' },
+    registerByUrl: { type: boolean, default: 'false', help: 'register --webhook-address and not a Service' },
+    webhookAddress: { type: text('url', String), help: 'https://HOST, with /TOKEN if one is required' },
+    webhookPort: { type: port, help: 'the port of that URL' },
+    webhookService: { type: text('name', toName), default: 'vpa-webhook', help: 'the Service, in $NAMESPACE' },
+    webhookTimeoutSeconds: { type: integer(1, 30), default: '30', help: 'how long the API server waits' },
+    webhookFailurePolicyFail: {
+      type: boolean,
+      default: 'false',
+      help: 'refuse pods while the webhook cannot be reached',
+    },
+    webhookLabels: { type: text('k:v,k:v', toLabels), help: "the configuration's labels" },
+  }),
+  ...sharing(UPDATER, {
+    statusLeaseName: { type: text('name', toName), default: LEASE_NAME, help: "the Lease's name" },
+    statusLeaseNamespace: { type: namespaceName, help: "the Lease's namespace (default: $NAMESPACE, or kube-system)" },
+    statusLeaseUpdateInterval: {
+      type: text('duration', toDuration(100, 86_400_000)),
+      default: '10s',
+      help: 'how often to probe and renew',
+    },
+  }),
   v: {
     usedBy: ['serve'],
     group: 'Logging',

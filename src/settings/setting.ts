@@ -54,10 +54,19 @@ export interface Setting {
   readonly variable?: string;
 }
 
+/** A part of a table, whose settings all have the fields of `shared`. */
+export function sharing<const Shared extends Partial<Setting>, const Rows extends Record<string, Partial<Setting>>>(
+  shared: Shared,
+  rows: Rows,
+): { readonly [Name in keyof Rows]: Omit<Shared, keyof Rows[Name]> & Rows[Name] };
+export function sharing(shared: object, rows: Record<string, object>): object {
+  return Object.fromEntries(Object.entries(rows).map(([name, row]) => [name, { ...shared, ...row }]));
+}
+
 const words = (name: string): string[] => name.split(/(?=[A-Z])/).map((word) => word.toLowerCase());
 
-export function flagOf(name: string, { flag }: Setting): string {
-  return flag ?? `--${words(name).join('-')}`;
+export function flagOf(name: string, setting?: Setting): string {
+  return setting?.flag ?? `--${words(name).join('-')}`;
 }
 
 export function variableOf(name: string, { variable }: Setting): string {

@@ -1,13 +1,10 @@
 import { SERVE_SETTINGS } from './serve-settings.ts';
-import type { Consumer, Setting } from './setting.ts';
+import type { Consumer } from './setting.ts';
 import { STACK_SETTINGS } from './stack-settings.ts';
 import { WEBHOOK_SETTINGS } from './webhook-settings.ts';
 
 /** Every setting. Flags, variables, context, props, the installer's properties and the reference come from here. */
-export const SETTINGS: Table = { ...WEBHOOK_SETTINGS, ...STACK_SETTINGS, ...SERVE_SETTINGS } satisfies Record<
-  string,
-  Setting
->;
+export const SETTINGS: Table = { ...WEBHOOK_SETTINGS, ...STACK_SETTINGS, ...SERVE_SETTINGS };
 
 type Table = typeof WEBHOOK_SETTINGS & typeof STACK_SETTINGS & typeof SERVE_SETTINGS;
 

@@ -38,13 +38,7 @@ export function seconds(maximum: number): SettingType<number, number> {
 
 export function choice<const T extends string>(...choices: T[]): SettingType<T, T> {
   const read = toOneOf(...choices);
-  return {
-    placeholder: choices.join('|'),
-    schema: { type: 'string', enum: choices },
-    read,
-    toText: String,
-    toProp: read,
-  };
+  return { ...text(choices.join('|'), read), schema: { type: 'string', enum: choices }, toProp: read };
 }
 
 export function list<Value>(item: SettingType<Value, string>): SettingType<readonly Value[], readonly string[]>;

@@ -18,7 +18,7 @@ import { toCandidate } from '../vpa/match.ts';
 import { isVpa, type SizingOptions } from '../vpa/vpa.ts';
 import { isNamedByItsPods, prepareSizing, tableKeyOf, whyWithheld } from './prepare.ts';
 
-export interface TablePlan {
+interface TablePlan {
   /** By namespace. One that has no answer is not listed. */
   readonly tables: ReadonlyMap<string, PreparedSizings>;
   /** Workloads that are left to the webhook because of an error. */

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
 import type { ApiReads } from '../cluster/client/api.ts';
 import type { ClusterWriter } from '../cluster/client/writer.ts';
@@ -18,7 +19,9 @@ import type { SettingsOf } from '../settings/table.ts';
 import { formatGates } from '../vpa/gates.ts';
 import { planTables } from './plan.ts';
 
-export interface StoredTable extends Partial<SizingTable> {
+const AT_ONCE = { concurrency: 8 };
+
+interface StoredTable extends Partial<SizingTable> {
   readonly resourceVersion?: string;
 }
 
@@ -86,19 +89,22 @@ export async function sync(
   };
 
   let withdrawn = 0;
-  await eachInParallel([...stored], async ([namespace, { answers }]) => {
+  const withdraw = async (namespace: string): Promise<void> => {
+    const { answers } = stored.get(namespace) ?? {};
     const kept = upToDateEntries(answers, tables.get(namespace));
     withdrawn += countEntries(answers) - countEntries(kept);
     if (countEntries(kept) < countEntries(answers) || countEntries(kept) === 0) await store(namespace, kept);
-  });
+  };
   let written = 0;
-  await eachInParallel([...tables], async ([namespace, answers]) => {
+  const write = async ([namespace, answers]: [string, PreparedSizings]): Promise<void> => {
     const current = stored.get(namespace);
-    // What there is no time for stays with the webhook until the next sync.
+    // Past the deadline, the remaining workloads are left to the webhook until the next sync.
     if (Date.now() > deadline || isDeepStrictEqual([current?.settings, current?.answers], [settings, answers])) return;
     written += countEntries(answers) - countEntries(upToDateEntries(current?.answers, answers));
     await store(namespace, answers);
-  });
+  };
+  await Readable.from([...stored.keys()]).forEach(withdraw, AT_ONCE);
+  await Readable.from(tables).forEach(write, AT_ONCE);
 
   if (failures.length > 0) throw failures[0];
   return {
@@ -118,14 +124,4 @@ function tableSettingsOf({ featureGates, maxAllowedCpuBoost, texts }: SettingsOf
     texts[name] && !(name in always) ? [[name, texts[name]]] : [],
   );
   return others.length > 0 ? { ...always, others: Object.fromEntries(others) } : always;
-}
-
-const WRITES_AT_ONCE = 8;
-
-async function eachInParallel<T>(items: readonly T[], work: (item: T) => Promise<void>): Promise<void> {
-  const queue = items.values();
-  const worker = async (): Promise<void> => {
-    for (const item of queue) await work(item);
-  };
-  await Promise.all(Array.from({ length: WRITES_AT_ONCE }, worker));
 }

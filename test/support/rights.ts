@@ -1,19 +1,21 @@
 import type { V1PolicyRule } from '@kubernetes/client-node';
-import { fallbackRbac, podsRbac, rbac, renewalRbac } from '../../src/manifests/rbac.ts';
+import { rbac } from '../../src/manifests/rbac.ts';
+import { readSettings } from '../../src/settings/read.ts';
 
-const rolesAndBindings = (leaseNamespace) => [...rbac(leaseNamespace), ...podsRbac()];
+const rolesAndBindings = (texts) => rbac(readSettings('manifests', texts));
 
 /** Gives the users `admission` and `heartbeat` what an installation does, or gives all of it to one other `user`. */
 export async function grantRights({ kube }, { leaseNamespace = 'kube-system', user = '' } = {}) {
   // One user lists Deployments by a reading role alone, so that a test can take that right away.
-  const renewal = renewalRbac().map((each) => (user && each.rules ? { ...each, rules: [each.rules[0]] } : each));
-  for (const object of [...rolesAndBindings(leaseNamespace), ...renewal, ...(user ? [] : fallbackRbac())]) {
+  const isNarrowed = ({ rules, metadata }) => user && rules && metadata.name === 'vpa-webhook:lease';
+  for (const each of rolesAndBindings({ updaterNamespace: leaseNamespace, fallback: user ? 'off' : 'auto' })) {
+    const object = isNarrowed(each) ? { ...each, rules: [each.rules[0]] } : each;
     await kube.apply(user && object.subjects ? { ...object, subjects: [{ kind: 'User', name: user }] } : object);
   }
 }
 
 /** The roles that let the webhook read, each with one rule for each verb and resource. */
-export const READING_ROLES = rolesAndBindings('kube-system')
+export const READING_ROLES = rolesAndBindings({ mode: 'preview' })
   .filter(({ kind }) => kind === 'ClusterRole')
   .map((role) => ({
     ...role,
