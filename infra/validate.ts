@@ -4,7 +4,7 @@ import { messageOf } from '../src/errors.ts';
 import { settingsOf } from '../src/settings/read.ts';
 import { toClusterName, toEndpoint, toInteger } from '../src/settings/readers.ts';
 import { brokenRelations, describeRelation } from '../src/settings/relations.ts';
-import type { PropSchema, Setting } from '../src/settings/setting.ts';
+import type { Setting } from '../src/settings/setting.ts';
 import { bytesTooMany } from './environment.ts';
 import type { VpaWebhookProps } from './props.ts';
 
@@ -18,7 +18,7 @@ export function validate(props: VpaWebhookProps): void {
     ...faultsOf('cluster.name', () => isKnown(name) && toClusterName(name)),
     ...faultsOf('cluster.endpoint', () => isKnown(endpoint) && toEndpoint(endpoint)),
     ...faultsOf('cluster.certificateAuthority', () => isKnown(certificateAuthority) && toPem(certificateAuthority)),
-    ...settingsOf('stack').flatMap(([each, setting]) => faultsOf(each, () => judge(setting, given.get(each)))),
+    ...settingsOf('stack').flatMap(([each, setting]) => faultsOf(each, () => checkProp(setting, given.get(each)))),
     ...brokenRelations((each) => (isKnown(given.get(each)) ? String(given.get(each)) : undefined)).map(
       (relation) => `${relation.setting}: ${describeRelation(relation, String)}`,
     ),
@@ -40,12 +40,13 @@ function faultsOf(name: string, check: () => unknown): string[] {
   }
 }
 
-function judge(setting: Setting, prop: unknown): void {
+function checkProp(setting: Setting, prop: unknown): void {
   const { type, required, needsPlainValue } = setting;
   if (prop === undefined || prop === '') {
     if (required) throw new RangeError('is required');
     return;
   }
+  const { minimum = 0, maximum = Number.MAX_SAFE_INTEGER } = type.schema;
   const items = [prop].flat();
   const isList = type.schema.type === 'array';
   if (isList && Token.isUnresolved(prop)) {
@@ -55,16 +56,12 @@ function judge(setting: Setting, prop: unknown): void {
     throw new RangeError('needs a plain value, not one that only CloudFormation knows');
   }
   for (const text of items.filter(isKnown).map(String)) {
-    judgeRange(type.schema, text);
+    if (type.schema.type === 'integer') toInteger(minimum, maximum)(text);
     type.read(type.toText(text));
     // On a command line it would be ignored. Here nobody would see the notice.
     const notice = type.notice?.(text);
     if (notice) throw new RangeError(notice);
   }
-}
-
-function judgeRange({ type, minimum = 0, maximum = Number.MAX_SAFE_INTEGER }: PropSchema, text: string): void {
-  if (type === 'integer') toInteger(minimum, maximum)(text);
 }
 
 function faultsTogether(props: VpaWebhookProps): string[] {
@@ -74,6 +71,6 @@ function faultsTogether(props: VpaWebhookProps): string[] {
     (![1, 2, 3].includes(tokenVersions.length) || new Set(tokenVersions).size < tokenVersions.length) &&
       'tokenVersions: must list one to three different numbers',
     excess > 0 &&
-      `the settings are ${excess} bytes too long for Lambda's 4 KB of environment, which must have room for two CAs: list fewer namespaces, and turn the others off with the annotation vpa-webhook.io/mode`,
+      `the settings are ${excess} bytes too long for Lambda's 4 KB of environment, which must have space for two CAs: list fewer namespaces, and turn the others off with the annotation vpa-webhook.io/mode`,
   ].filter((fault) => typeof fault === 'string');
 }

@@ -8,10 +8,11 @@ export function interpolation(expression: string): string {
   return `\${${expression}}`;
 }
 
-const indent = (text: string): string => text.replace(/^(?=.)/gm, '  ');
+export const indent = (text: string): string => text.replace(/^(?=.)/gm, '  ');
 
 /** `name = expression` lines, aligned as `tofu fmt` aligns them. */
-export function attributes(entries: readonly (readonly [name: string, expression: string])[]): string {
+export function attributes(expressions: Readonly<Record<string, string | undefined>>): string {
+  const entries = Object.entries(expressions).filter(([, expression]) => expression !== undefined);
   const width = Math.max(...entries.map(([name]) => name.length));
   return entries.map(([name, expression]) => `${name.padEnd(width)} = ${expression}`).join('\n');
 }

@@ -3,7 +3,7 @@ import { messageOf } from '../../src/errors.ts';
 import { describeRelation, RELATIONS, type Relation } from '../../src/settings/relations.ts';
 import { type PropSchema, type Setting, terraformNameOf } from '../../src/settings/setting.ts';
 import { GATES } from '../../src/vpa/gates.ts';
-import { interpolation, literal } from './hcl.ts';
+import { attributes, block, interpolation, literal } from './hcl.ts';
 
 /** A check of a variable: the condition in HCL, and what to say when it fails. */
 type Rule = [condition: string, cause: string];
@@ -14,25 +14,21 @@ const VALUE = '§';
 const matches = (value: string, pattern: string): string => `can(regex(${literal(pattern)}, ${value}))`;
 const found = (value: string, pattern: string): string => `regexall(${literal(pattern)}, ${value})`;
 
-/** A variable's `validation` block. Both parts are HCL. */
-export interface VariableValidation {
-  readonly condition: string;
-  readonly message: string;
-}
-
-/** A message that starts with the variable's name, and has its value in place of `VALUE`. */
-function refusing(variable: string, condition: string, cause: string): VariableValidation {
-  const message = literal(`${variable.replace('var.', '')}: ${cause}.`);
-  return { condition, message: message.replaceAll(VALUE, () => interpolation(`jsonencode(${variable})`)) };
+/** A `validation` block. Its message starts with the variable's name, and has the value in place of `VALUE`. */
+function refusing(variable: string, condition: string, cause: string): string {
+  const text = literal(`${variable.replace('var.', '')}: ${cause}.`);
+  const message = text.replaceAll(VALUE, () => interpolation(`jsonencode(${variable})`));
+  return block('validation', attributes({ condition, error_message: message }));
 }
 
 /** What a plan can find wrong with a setting. The functions' own parsers judge the rest, early in the apply. */
-export function validationsOf(name: string, setting: Setting): VariableValidation[] {
+export function validationsOf(name: string, setting: Setting): string[] {
   const variable = `var.${terraformNameOf(name)}`;
   const { type, default: fallback, required } = setting;
   const unset = type.schema.type === 'string' ? `${variable} == null || ${variable} == ""` : `${variable} == null`;
   const mayBeUnset = !required && !fallback && type.schema.type !== 'array';
-  const rules = [...schemaRules(variable, setting), ...(FURTHER_RULES[name]?.(variable) ?? [])];
+  const further = FURTHER_RULES[name]?.(variable);
+  const rules = [...schemaRules(variable, setting), ...(further ? [further] : [])];
   for (const relation of RELATIONS.filter((each) => each.setting === name)) {
     const condition = RELATION_CONDITIONS[relation.kind](variable, `var.${terraformNameOf(relation.other)}`);
     rules.push([condition, describeRelation(relation, terraformNameOf)]);
@@ -82,34 +78,27 @@ const KNOWN_GATES = [...GATES, 'AllAlpha', 'AllBeta', 'InPlaceOrRecreate'];
 const CPU = String.raw`^\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[eE][+-]?0*\d{1,3}|[numkMGTPE]?)$`;
 
 /** What a setting's schema cannot say. A test holds these to the readers. */
-const FURTHER_RULES: Readonly<Record<string, (value: string) => Rule[]>> = {
-  maxAllowedCpuBoost: (value) => [[matches(value, CPU), `${VALUE} is not a quantity that Kubernetes can read`]],
+const FURTHER_RULES: Readonly<Record<string, (value: string) => Rule>> = {
+  maxAllowedCpuBoost: (value) => [matches(value, CPU), `${VALUE} is not a quantity that Kubernetes can read`],
   featureGates: (value) => [
-    [
-      `alltrue([for gate in ${found(value, String.raw`(\w+)\s*=`)} : contains(${literal(KNOWN_GATES)}, gate[0])])`,
-      `${VALUE} has an unknown gate: the gates are ${GATES.join(', ')}`,
-    ],
+    `alltrue([for gate in ${found(value, String.raw`(\w+)\s*=`)} : contains(${literal(KNOWN_GATES)}, gate[0])])`,
+    `${VALUE} has an unknown gate: the gates are ${GATES.join(', ')}`,
   ],
-  updaterUser: (value) => [[`length(${value}) <= 512`, 'is longer than 512 characters']],
+  updaterUser: (value) => [`length(${value}) <= 512`, 'is longer than 512 characters'],
   tokenVersions: (value) => [
-    [
-      `contains([1, 2, 3], length(${value})) && length(distinct(${value})) == length(${value})`,
-      'must list one to three different numbers',
-    ],
+    `contains([1, 2, 3], length(${value})) && length(distinct(${value})) == length(${value})`,
+    'must list one to three different numbers',
   ],
   subnets: (value) => [
-    [
-      `alltrue([for id in ${value} : ${matches('id', '^subnet-[0-9a-f]+$')}])`,
-      `an item of ${VALUE} is not a subnet's ID`,
-    ],
+    `alltrue([for id in ${value} : ${matches('id', '^subnet-[0-9a-f]+$')}])`,
+    `an item of ${VALUE} is not a subnet's ID`,
   ],
   logRetentionDays: (value) => [
-    [
-      `contains(${literal(RETENTIONS)}, ${value})`,
-      `${VALUE} is not one that CloudWatch offers, such as 7, 14, 30, 90 or 365, or 9999 for ever`,
-    ],
+    `contains(${literal(RETENTIONS)}, ${value})`,
+    `${VALUE} is not one that CloudWatch offers, such as 7, 14, 30, 90 or 365, or 9999 for ever`,
   ],
   alarmTopicArn: (value) => [
-    [matches(value, '^arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:.+$'), `${VALUE} is not an SNS topic's ARN`],
+    matches(value, '^arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:.+$'),
+    `${VALUE} is not an SNS topic's ARN`,
   ],
 };

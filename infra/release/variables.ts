@@ -39,35 +39,19 @@ function typeOf({ type, items }: PropSchema): string {
 function variable([name, setting]: [string, Setting]): string {
   const { help, type, required } = setting;
   const fallback = defaultProp(setting) ?? (type.schema.items ? [] : null);
-  const fields: [string, string][] = [
-    ['description', literal(`${help.replace(/^[a-z]/, (first) => first.toUpperCase())}.`)],
-    ['type', typeOf(type.schema)],
-  ];
-  if (!required) fields.push(['default', literal(fallback)]);
-  // A null then means the default.
-  if (required || fallback !== null) fields.push(['nullable', 'false']);
-  const validations = validationsOf(name, setting).map(({ condition, message }) =>
-    block(
-      'validation',
-      attributes([
-        ['condition', condition],
-        ['error_message', message],
-      ]),
-    ),
-  );
-  return block(`variable "${terraformNameOf(name)}"`, attributes(fields), ...validations);
+  const fields = attributes({
+    description: literal(`${help.replace(/^[a-z]/, (first) => first.toUpperCase())}.`),
+    type: typeOf(type.schema),
+    default: required ? undefined : literal(fallback),
+    // A null then means the default.
+    nullable: required || fallback !== null ? 'false' : undefined,
+  });
+  return block(`variable "${terraformNameOf(name)}"`, fields, ...validationsOf(name, setting));
 }
 
 export function variablesFile(): string {
   const own = OWN_VARIABLES.map(([name, description, type, fallback]) =>
-    block(
-      `variable "${name}"`,
-      attributes([
-        ['description', literal(description)],
-        ['type', type],
-        ['default', fallback],
-      ]),
-    ),
+    block(`variable "${name}"`, attributes({ description: literal(description), type, default: fallback })),
   );
   return `${[MADE, ...OFFERED.map(variable), ...own].join('\n\n')}\n`;
 }
@@ -85,14 +69,16 @@ type Entry = (name: string, setting: Setting) => [key: string, expression: strin
 
 function mapFor(consumer: Consumer, entry: Entry): string {
   const offered = OFFERED.filter(([, { usedBy }]) => usedBy.includes(consumer));
-  return attributes(offered.map(([name, setting]) => entry(name, setting)));
+  return attributes(Object.fromEntries(offered.map(([name, setting]) => entry(name, setting))));
 }
 
 /** What each part of the product is told, and the names that the module shares with the functions' code. */
 export function settingsFile(): string {
   const environment: Entry = (name, setting) => [variableOf(name, setting), textOf(name, setting)];
+  const property: Entry = (name) => [name, `var.${terraformNameOf(name)}`];
+  const flag: Entry = (name, setting) => [literal(flagOf(name, setting)), textOf(name, setting)];
   const literals = (values: object): string =>
-    attributes(Object.entries(values).map(([key, value]) => [key, literal(value)]));
+    attributes(Object.fromEntries(Object.entries(values).map(([key, value]) => [key, literal(value)])));
   const locals = block(
     'locals',
     block(
@@ -100,14 +86,8 @@ export function settingsFile(): string {
       block('admission =', mapFor('admission', environment)),
       block('heartbeat =', mapFor('heartbeat', environment)),
     ),
-    block(
-      'installation =',
-      mapFor('installer', (name) => [name, `var.${terraformNameOf(name)}`]),
-    ),
-    block(
-      'manifests_flags =',
-      mapFor('manifests', (name, setting) => [literal(flagOf(name, setting)), textOf(name, setting)]),
-    ),
+    block('installation =', mapFor('installer', property)),
+    block('manifests_flags =', mapFor('manifests', flag)),
     block('kubernetes_groups =', literals({ admission: [ADMISSION_GROUP], heartbeat: [HEARTBEAT_GROUP] })),
     literals({ metric_namespace: METRIC_NAMESPACE, metric_dimension: METRIC_DIMENSION }),
     block('metrics =', literals(METRICS)),

@@ -22,10 +22,10 @@ locals {
     )
   }
 
-  # Of Lambda's 4 KB, room is kept for the tokens' digests, which the first plan does not know, and for a second CA.
+  # Of Lambda's 4 KB, space is kept for the tokens' digests, which the first plan does not know, and for a second CA.
   # EKS adds that by itself, and the apply that picks it up must not be the one that fails.
-  environment_room = 4096 - 256 - (length(regexall("BEGIN CERTIFICATE", local.cluster_environment.CLUSTER_CA)) > 1 ? 0 : 1150)
-  bytes_too_many   = max([for variables in local.environments : length(jsonencode(variables))]...) - local.environment_room
+  environment_bytes = 4096 - 256 - (length(regexall("BEGIN CERTIFICATE", local.cluster_environment.CLUSTER_CA)) > 1 ? 0 : 1150)
+  bytes_too_many    = max([for variables in local.environments : length(jsonencode(variables))]...) - local.environment_bytes
 
   cluster_function_configs = {
     admission = {
@@ -96,7 +96,7 @@ resource "aws_lambda_function" "this" {
   lifecycle {
     precondition {
       condition     = local.bytes_too_many <= 0
-      error_message = "The settings are ${local.bytes_too_many} bytes too long for Lambda's 4 KB of environment, which must have room for two CAs: list fewer namespaces, and turn the others off with the annotation vpa-webhook.io/mode."
+      error_message = "The settings are ${local.bytes_too_many} bytes too long for Lambda's 4 KB of environment, which must have space for two CAs: list fewer namespaces, and turn the others off with the annotation vpa-webhook.io/mode."
     }
   }
 }

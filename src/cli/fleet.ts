@@ -16,7 +16,7 @@ export async function onFleet<T>(
   // The AWS SDK is slow to load, and a command for one cluster needs none of it.
   const [{ targetName, targetsOf }, { connectTo }] = await Promise.all([
     import('./deploy/targets.ts'),
-    import('../deploy/connect.ts'),
+    import('../deploy/account.ts'),
   ]);
   return Promise.all(
     (await targetsOf(fleet, {})).map(async (target) => {

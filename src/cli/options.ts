@@ -13,10 +13,9 @@ export function flag<T>(spec: string, description: string, read: (text: string) 
 }
 
 /** A setting's flag keeps its text. A boolean is `--name`, `--name=true` or `--name=false`, as in Go. */
-function settingFlag(name: string, setting: Setting): Option {
+export function settingFlag(name: string, setting: Setting, fallback: string | undefined): Option {
   const { type, help, group } = setting;
   const isBoolean = type.schema.type === 'boolean';
-  const fallback = defaultText(setting);
   const option = new Option(
     `${flagOf(name, setting)} ${isBoolean ? '[bool]' : `<${type.placeholder}>`}`,
     fallback ? `${help} (default: ${fallback})` : help,
@@ -26,7 +25,8 @@ function settingFlag(name: string, setting: Setting): Option {
 }
 
 export function addSettingFlags(command: Command, ...consumers: Consumer[]): Command {
-  for (const [name, setting] of settingsOf(...consumers)) command.addOption(settingFlag(name, setting));
+  for (const [name, setting] of settingsOf(...consumers))
+    command.addOption(settingFlag(name, setting, defaultText(setting)));
   return command;
 }
 
@@ -34,7 +34,7 @@ export function addSettingFlags(command: Command, ...consumers: Consumer[]): Com
 export function textsFromFlags(command: Command, ...consumers: Consumer[]): SettingTexts {
   return Object.fromEntries(
     settingsOf(...consumers).flatMap(([name, setting]) => {
-      const text = command.getOptionValue(settingFlag(name, setting).attributeName());
+      const text = command.getOptionValue(new Option(flagOf(name, setting)).attributeName());
       return text === undefined ? [] : [[name, text]];
     }),
   );

@@ -58,12 +58,14 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${printableJson(value)}\n`);
 }
 
+export type Show = (progress: string) => void;
+
 const QUIET_MS = 1000;
 const REDRAW_MS = 100;
 
 /** Lets `work` show its progress in one line, if `stream` is a terminal, and once it has turned out to be long. */
 export async function withProgress<T>(
-  work: (show: (text: string) => void) => Promise<T>,
+  work: (show: Show) => Promise<T>,
   stream: Pick<NodeJS.WriteStream, 'isTTY' | 'write'> = process.stderr,
 ): Promise<T> {
   let due = Date.now() + QUIET_MS;

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { CloudFormationClient, DescribeStacksCommand, GetTemplateCommand } from '@aws-sdk/client-cloudformation';
 import * as z from 'zod/mini';
-import { messageOf } from '../errors.ts';
-import { check, optional, readJson } from '../kube/schema.ts';
+import { optional, readJson, tryParse } from '../kube/schema.ts';
 import type { SettingTexts } from '../settings/read.ts';
 import type { Account } from './account.ts';
 import { chosenTexts, SETTINGS_METADATA } from './record.ts';
@@ -29,7 +28,8 @@ export async function readDeployed(account: Account, cluster: string): Promise<D
   const client = new CloudFormationClient(account);
   const StackName = stackNameOf(cluster);
   const described = await client.send(new DescribeStacksCommand({ StackName })).catch((error: unknown) => {
-    if (!messageOf(error).includes('does not exist')) throw error;
+    // CloudFormation has no other code for a stack that does not exist, and the name that we send is valid.
+    if (!(error instanceof Error && error.name === 'ValidationError')) throw error;
   });
   const status = described?.Stacks?.[0]?.StackStatus;
   if (!status || NEVER_CREATED.includes(status)) return undefined;
@@ -38,9 +38,7 @@ export async function readDeployed(account: Account, cluster: string): Promise<D
 }
 
 function settingsIn(json: unknown): SettingTexts {
-  const parsed = check(template, json);
-  if (!('value' in parsed)) return {};
-  const { Metadata, Resources } = parsed.value;
+  const { Metadata, Resources = {} } = tryParse(template, json) ?? {};
   const installed = Object.values(Resources).find(({ Properties }) => Properties?.Installation)?.Properties;
   return Metadata?.[SETTINGS_METADATA] ?? chosenTexts(readJson(String(installed?.Installation)) ?? {});
 }
@@ -48,14 +46,8 @@ function settingsIn(json: unknown): SettingTexts {
 /** Compares templates, ignoring our record of the settings and the CDK's record of the Node.js version. */
 export function isSameTemplate(one: unknown, other: unknown): boolean {
   const [a, b] = [one, other].map((json) => {
-    const parsed = check(z.looseObject({ Resources: z.looseObject({}) }), json);
-    return (
-      'value' in parsed && {
-        ...parsed.value,
-        Metadata: undefined,
-        Resources: { ...parsed.value.Resources, CDKMetadata: undefined },
-      }
-    );
+    const parsed = tryParse(template, json);
+    return parsed && { ...parsed, Metadata: undefined, Resources: { ...parsed.Resources, CDKMetadata: undefined } };
   });
   return !!a && isDeepStrictEqual(a, b);
 }

@@ -1,12 +1,11 @@
 import type { Cluster } from '@aws-sdk/client-eks';
 import { ApiReads } from '../cluster/client/api.ts';
-import { type CheckOutcome, ok, warn } from '../doctor/outcome.ts';
+import { type CheckOutcome, ok, skip, warn } from '../doctor/outcome.ts';
 import { messageOf } from '../errors.ts';
 import { lookForUpdaters, updaterFaults } from '../installation/updater-faults.ts';
 import { isOurs, isPaused, listWebhooks } from '../installation/webhooks.ts';
 import { isUpdater } from '../vpa/running/updater-user.ts';
-import type { Account } from './account.ts';
-import { connectToEks, describeCluster } from './connect.ts';
+import { type Account, connectToEks, describeCluster } from './account.ts';
 import { type Deployed, readDeployed } from './deployed.ts';
 import type { AppSettings } from './target.ts';
 
@@ -71,7 +70,7 @@ async function updaterOf(
   } catch (error) {
     const effect = mayChoose && kept ? `updaterUser stays ${kept}` : 'that is left to the installer and to doctor';
     const message = `the updater cannot be looked for from here (${messageOf(error)}), so ${effect}`;
-    return { user: kept, findings: [{ status: 'skip', message }] };
+    return { user: kept, findings: [skip(message)] };
   }
 }
 

@@ -9,7 +9,7 @@ import {
   type RouteTable,
 } from '@aws-sdk/client-ec2';
 import type { VpcConfigResponse } from '@aws-sdk/client-eks';
-import { type CheckOutcome, fail, ok } from '../doctor/outcome.ts';
+import { type CheckOutcome, fail, ok, orOk } from '../doctor/outcome.ts';
 import type { Account } from './account.ts';
 import type { StackPlan } from './lookup.ts';
 
@@ -31,22 +31,22 @@ export async function checkSubnets(account: Account, { settings, cluster }: Stac
       fail(`the cluster's VPC has no ${foreign.join(' or ')}`, `set subnets to private subnets of ${config.vpcId}`),
     ];
 
-  const wayOut = await waysOut(client, config);
-  const secretsAreNear = !installer || (await hasSecretsEndpoint(client, config));
+  const defaultRouteOf = await defaultRoutes(client, config);
+  const needsNoRoute = !installer || (await hasSecretsEndpoint(client, config));
   const findings = await Promise.all(
     subnets.map(async (id) => {
-      const route = wayOut(id);
+      const route = defaultRouteOf(id);
       if (!config.endpointPrivateAccess) {
         if (route) return checkNatAddress(client, id, route, config);
         return [fail(`${id} has no route to the cluster's public endpoint`, `${NAT}, or turn on the private endpoint`)];
       }
-      if (route || secretsAreNear) return [];
+      if (route || needsNoRoute) return [];
       return [
         fail(`${id} has no route to Secrets Manager`, `${NAT}, or the VPC an interface endpoint with private DNS`),
       ];
     }),
   );
-  return findings.flat().length > 0 ? findings.flat() : [ok('the subnets have the routes that the functions need')];
+  return orOk(findings.flat(), 'the subnets have the routes that the functions need');
 }
 
 /** The webhook's URL is public. */
@@ -58,14 +58,14 @@ export async function checkEgress(account: Account, { cluster }: StackPlan): Pro
       fail(`under ${mode} the control plane cannot reach a public URL`, 'run `vpa-webhook serve` inside the VPC'),
     ];
   if (mode !== 'CUSTOMER_ROUTED') return [ok('AWS routes the control plane to public URLs')];
-  const wayOut = await waysOut(new EC2Client(account), config);
-  const closed = subnetIds.filter((id) => !wayOut(id));
+  const defaultRouteOf = await defaultRoutes(new EC2Client(account), config);
+  const closed = subnetIds.filter((id) => !defaultRouteOf(id));
   if (closed.length === 0) return [ok("the control plane's subnets have a route to public URLs")];
   return closed.map((id) => fail(`under ${mode} the control plane cannot reach a public URL from ${id}`, NAT));
 }
 
 /** Gives a subnet's default route. One to an internet gateway does not count: these interfaces have no public address. */
-async function waysOut(
+async function defaultRoutes(
   client: EC2Client,
   { vpcId = '' }: VpcConfigResponse,
 ): Promise<(id: string) => Route | undefined> {

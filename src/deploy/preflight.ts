@@ -1,14 +1,15 @@
 import { GetAccountSettingsCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { GetParameterCommand, ParameterNotFound, SSMClient } from '@aws-sdk/client-ssm';
 import type { CheckResult } from '../doctor/doctor.ts';
-import { type CheckOutcome, fail, ok, warn } from '../doctor/outcome.ts';
+import { type CheckOutcome, fail, ok, orOk, warn } from '../doctor/outcome.ts';
 import { messageOf } from '../errors.ts';
+import { fieldAt } from '../kube/template.ts';
+import { withDefaultProps } from '../settings/read.ts';
 import type { Account } from './account.ts';
 import { clusterFaults } from './cluster-faults.ts';
 import type { Lookup } from './lookup.ts';
 import { checkEgress, checkSubnets } from './network.ts';
 import { stackNameOf } from './target.ts';
-import { checkToken } from './token.ts';
 
 type Check = (account: Account, lookup: Lookup) => Promise<CheckOutcome[]>;
 
@@ -19,7 +20,7 @@ const BOOTSTRAP_VERSION = 6;
 const ALWAYS_UNRESERVED = 100;
 
 const CHECKS: Readonly<Record<string, Check>> = {
-  cluster: checkCluster,
+  cluster: async (_, lookup) => orOk(clusterFaults(lookup), `${lookup.cluster.arn} takes access entries`),
   stack: checkStack,
   token: async (_, lookup) => checkToken(lookup),
   bootstrap: checkBootstrap,
@@ -42,21 +43,28 @@ export async function preflight(account: Account, lookup: Lookup): Promise<Check
   ];
 }
 
-async function checkCluster(_: Account, lookup: Lookup): Promise<CheckOutcome[]> {
-  const faults = clusterFaults(lookup);
-  return faults.length > 0 ? faults : [ok(`${lookup.cluster.arn} takes access entries`)];
-}
-
 async function checkStack(_: Account, { deployed, settings }: Lookup): Promise<CheckOutcome[]> {
   const name = stackNameOf(settings.cluster);
   const status = deployed?.status ?? '';
   if (status.endsWith('IN_PROGRESS')) return [fail(`${name} is ${status}`, 'wait until that has ended')];
   const command = { UPDATE_ROLLBACK_FAILED: 'continue-update-rollback', DELETE_FAILED: 'delete-stack' }[status];
-  if (!command) return [];
+  const fix = `fix the cause in its events, and run aws cloudformation ${command} --stack-name ${name}`;
+  return command ? [fail(`${name} is ${status}`, fix)] : [];
+}
+
+/** The function changes before the cluster's side does, so it must go on accepting the token that is registered. */
+export function checkToken({ settings, deployed }: Pick<Lookup, 'settings' | 'deployed'>): CheckOutcome[] {
+  // The secret's logical ID is in an output of the stack. Not every deployed stack records tokenVersions.
+  const outputs = JSON.stringify(fieldAt(deployed?.template, 'Outputs') ?? {});
+  const registered = Number(/"Ref":"WebhookTokensToken(\d+)[0-9A-F]{8}"/.exec(outputs)?.[1]);
+  const { tokenVersions } = withDefaultProps('stack', settings);
+  const { mode = 'enforce', failurePolicy } = deployed?.settings ?? {};
+  if (!registered || tokenVersions.includes(registered) || mode !== 'enforce') return [];
+  const [report, effect] = failurePolicy === 'Fail' ? [fail, 'are refused'] : [warn, 'go unsized'];
   return [
-    fail(
-      `${name} is ${status}`,
-      `fix the cause in its events, and run aws cloudformation ${command} --stack-name ${name}`,
+    report(
+      `tokenVersions leaves out ${registered}, which is registered, so pods ${effect} until ${tokenVersions[0]} is`,
+      `set it to ${registered} to keep that token, or to ${tokenVersions[0]},${registered} to rotate`,
     ),
   ];
 }

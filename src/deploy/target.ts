@@ -1,6 +1,6 @@
 import { settingsOf } from '../settings/read.ts';
 import { brokenRelations, describeRelation } from '../settings/relations.ts';
-import { flagOf, type PropValue, type Setting } from '../settings/setting.ts';
+import { type PropValue, type Setting, sharing } from '../settings/setting.ts';
 import type { PropsOf } from '../settings/table.ts';
 import { text } from '../settings/types.ts';
 
@@ -21,18 +21,16 @@ function toRegion(given: string): string {
 const OF_THE_ACCOUNT = { usedBy: [], group: 'AWS' } as const;
 
 /** These keys choose the account and the Region, and are not settings of the stack. */
-const PLACE = {
+const PLACE = sharing(OF_THE_ACCOUNT, {
   region: {
-    ...OF_THE_ACCOUNT,
     type: text('region', toRegion, '^[a-z]+(-[a-z]+)+-[0-9]+$'),
     help: "the cluster's Region (default: $AWS_REGION, or the profile's)",
   },
   profile: {
-    ...OF_THE_ACCOUNT,
     type: text('name', String),
     help: 'the AWS profile, for the lookup and the deploy alike (default: $AWS_PROFILE, or the usual credentials)',
   },
-} as const satisfies Record<string, Setting>;
+});
 
 /** All that a target may be given. */
 export const TARGET_KEYS: ReadonlyMap<string, Setting> = new Map([
@@ -69,9 +67,4 @@ export function stackNameOf(cluster: string): string {
 /** Two targets with the same key would overwrite each other's stack. */
 export function stackKeyOf({ settings, region, profile }: Target): string {
   return JSON.stringify([stackNameOf(settings.cluster), region, profile]);
-}
-
-/** A key in kebab-case, whatever other commands call its flag: `deploy`'s flags have the props' names and syntax. */
-export function flagOfKey(name: string): string {
-  return flagOf(name);
 }

@@ -1,5 +1,5 @@
 import { basename, dirname, join, resolve, sep } from 'node:path';
-import { type Build, Builder, buildAll } from './builds.ts';
+import { type Build, type Builder, buildAll } from './builds.ts';
 import { atLine, type Input, type InputFinding, joined, nameAsWritten } from './input.ts';
 import { isKustomization } from './kustomizations.ts';
 import type { ReadFile } from './read-file.ts';
@@ -14,10 +14,6 @@ export interface LoadOptions {
  * The objects in files, in folders at any depth, and for `-`, on standard input, whatever Flux or Argo CD would add.
  * There is a build for each kustomization that no other includes, and one for the files that none does.
  */
-export async function loadManifests(paths: readonly string[], options: LoadOptions = {}): Promise<{ builds: Build[] }> {
-  return { builds: await loadWith(new Builder(paths, options.exclude), paths, options) };
-}
-
 export async function loadWith(
   builder: Builder,
   paths: readonly string[],

@@ -1,6 +1,5 @@
 import type { Manifest } from '../kube/manifest.ts';
-
-export type FieldPath = readonly (string | number)[];
+import type { FieldPath } from '../offline/lines.ts';
 
 /** A change to one field of a Kubernetes object. */
 export interface FieldEdit {

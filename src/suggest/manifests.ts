@@ -1,9 +1,10 @@
 import type { Manifest } from '../kube/manifest.ts';
 import { builtInOwner } from '../kube/owner.ts';
 import { type Pod, parsePod } from '../kube/pod.ts';
-import { formatQuantity, type Quantity } from '../kube/quantity.ts';
+import { formatQuantity } from '../kube/quantity.ts';
 import { SIDES, sameAmount } from '../kube/resources.ts';
 import { fieldAt, podFromTemplate, templatePathOf } from '../kube/template.ts';
+import { groupsOf } from '../survey/groups.ts';
 import { targetEdits } from './autoscalers.ts';
 import { applyEdit, type FieldEdit, withEdits } from './field-edit.ts';
 import type { SuggestedChange, Suggestion } from './suggestion.ts';
@@ -31,24 +32,17 @@ export function sizeEdits(
           const staysDefault = side === 'limit' && !stated && sameAmount(from.limit, to.limit);
           return container === name && !sameAmount(stated, to[side]) && !staysDefault;
         })
-        .map(({ resource, to }) => ({ path: [...path, resource], value: amountText(to[side]) }));
+        .map(({ resource, to }) => ({ path: [...path, resource], value: to[side] && formatQuantity(to[side]) }));
       const isEmptied = edits.length === Object.keys(fieldAt(workload, path.join('.')) ?? {}).length;
       return edits.length > 0 && isEmptied && edits.every(({ value }) => !value) ? [{ path, value: undefined }] : edits;
     }),
   );
 }
 
-export function amountText(amount: Quantity | undefined): string | undefined {
-  return amount && formatQuantity(amount);
-}
-
 /** A patch for the workload, and one for each of its autoscalers. Kustomize and `kubectl patch` both take them. */
 export function patchesOf({ workload: { object }, sizes, targets }: Suggestion): Manifest[] {
-  const autoscalers = [...new Set(targets.map(({ autoscaler }) => autoscaler))].map((autoscaler) => {
-    const edited = withEdits(
-      autoscaler.object,
-      targets.filter((each) => each.autoscaler === autoscaler).flatMap(targetEdits),
-    );
+  const autoscalers = groupsOf(targets, ({ autoscaler }) => autoscaler).map((changes) => {
+    const edited = withEdits(changes[0].autoscaler.object, changes.flatMap(targetEdits));
     const path = ['spec', fieldAt(edited, 'spec.triggers') ? 'triggers' : 'metrics'];
     return patchOf(edited, path, Object(fieldAt(edited, path.join('.'))));
   });

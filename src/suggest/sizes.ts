@@ -18,7 +18,7 @@ import type { Autoscaler, Reason, SuggestedChange } from './suggestion.ts';
 const SMALLEST_PERCENT = 10n;
 
 /** The webhook's sizing of a workload's next pod, and what else bears on writing it into the manifest. */
-export interface SizedWorkload {
+interface SizedWorkload {
   readonly inputs: SizingInputs;
   readonly sizing: Sizing;
   readonly autoscalers: readonly Autoscaler[];

@@ -4,9 +4,9 @@ import type { Manifest } from '../kube/manifest.ts';
 import { type Pod, withSizes } from '../kube/pod.ts';
 import { greater, nanosOf } from '../kube/quantity.ts';
 import { perResource, RESOURCES } from '../kube/resources.ts';
-import type { Selector } from '../kube/selector.ts';
 import { isNoObjectCode, placeOf } from '../offline/input.ts';
 import { type Amounts, amountsIn, costWeightOf, minus } from '../report/amounts.ts';
+import type { ReportOptions } from '../report/assess.ts';
 import { isSelected } from '../report/selection.ts';
 import type { Risk } from '../survey/finding.ts';
 import { type Prediction, predict } from '../survey/predict.ts';
@@ -33,13 +33,9 @@ export interface Suggestions {
   readonly notes: readonly string[];
 }
 
-export interface SuggestOptions {
-  /** In milliseconds since the epoch. */
-  readonly now: number;
-  readonly selector?: Selector;
+interface SuggestOptions extends Pick<ReportOptions, 'now' | 'selector' | 'onProgress'> {
   /** A cluster's, which are not among a source's objects. */
   readonly scaledObjects?: readonly Manifest[];
-  readonly onProgress?: (done: number, total: number) => void;
 }
 
 /** Without these lists, a new request could change what an autoscaler does, or repeat a size that is failing. */

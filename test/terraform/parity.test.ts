@@ -58,7 +58,7 @@ describe.runIf(has('tofu'))('the module and the construct, given the same settin
       const variables = Object.entries(asVariables(settings)).map(([key, value]) => [key, literal(value)]);
       writeFileSync(
         join(module, `${name}.tftest.hcl`),
-        mocks + block(`run "${name}"`, 'command = plan', block('variables', attributes(variables))),
+        mocks + block(`run "${name}"`, 'command = plan', block('variables', attributes(Object.fromEntries(variables)))),
       );
     }
     // The mocks would give every role the same generated name.

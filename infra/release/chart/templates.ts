@@ -5,6 +5,7 @@ import { installationManifests } from '../../../src/manifests/installation.ts';
 import { NAMESPACE_CONDITION, SETTINGS_ANNOTATION } from '../../../src/manifests/names.ts';
 import { readSettings, type SettingTexts } from '../../../src/settings/read.ts';
 import { GATES } from '../../../src/vpa/gates.ts';
+import { indent } from '../hcl.ts';
 import { settingTable } from './settings.ts';
 
 export const MADE = 'Made from src/settings and src/manifests by `npm run generate`.';
@@ -29,8 +30,6 @@ function manifestsWith(texts: SettingTexts = {}): Manifest[] {
 // Helm reads YAML 1.1.
 const toYaml = (value: unknown): string =>
   stringify(value, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0, singleQuote: true });
-
-const indent = (text: string): string => text.replace(/^(?=.)/gm, '  ');
 
 function find(objects: readonly Manifest[], { kind, metadata }: Manifest): Manifest | undefined {
   return objects.find((each) => each.kind === kind && each.metadata.name === metadata.name);

@@ -1,8 +1,8 @@
-import { type Command, Option } from 'commander';
-import { flagOfKey, TARGET_KEYS } from '../../deploy/target.ts';
+import type { Command, Option } from 'commander';
+import { TARGET_KEYS } from '../../deploy/target.ts';
 import { toList, toOneOf } from '../../settings/readers.ts';
 import type { Setting } from '../../settings/setting.ts';
-import { flag } from '../options.ts';
+import { flag, settingFlag } from '../options.ts';
 import type { DeployFlags } from './run.ts';
 
 const HELP = `
@@ -24,21 +24,17 @@ export function deployCommand(program: Command): void {
     .option('--mend', "apply the cluster's side again even if nothing has changed, which undoes changes made by hand")
     .addOption(flag('--ignore-checks <check,…>', 'go on if these checks fail', toChecks))
     .option('--print-schema', "print the JSON Schema of a fleet's file");
-  const options = [...TARGET_KEYS].map(([name, setting]) => optionOf(name, setting));
-  for (const option of options) command.addOption(option);
+  for (const [name, setting] of TARGET_KEYS) command.addOption(propFlag(name, setting));
   command.addHelpText('after', HELP).action(async (flags: DeployFlags) => {
     const given = Object.entries(command.opts<Record<string, string>>()).filter(([name]) => TARGET_KEYS.has(name));
     process.exitCode = await (await import('./run.ts')).runDeploy(flags, Object.fromEntries(given));
   });
 }
 
-function optionOf(name: string, { type, help, group, required, default: fallback }: Setting): Option {
-  const value = { boolean: '[bool]', integer: '<n>' }[type.schema.type as string] ?? `<${type.placeholder}>`;
-  const option = new Option(
-    `${flagOfKey(name)} ${value}`,
-    fallback && !required ? `${help} (default: ${fallback})` : help,
-  );
-  if (type.accumulates || type.schema.type === 'array')
-    option.argParser((text: string, earlier?: string) => (earlier ? `${earlier},${text}` : text));
-  return (value === '[bool]' ? option.preset('true') : option).helpGroup(`${group}:`);
+/** These flags have the names and the syntax of the props, and a list may be given in parts. */
+function propFlag(name: string, setting: Setting): Option {
+  const { type, required } = setting;
+  const placeholder = type.schema.type === 'integer' ? 'n' : type.placeholder;
+  const asProp = { ...type, placeholder, accumulates: type.accumulates || type.schema.type === 'array' };
+  return settingFlag(name, { ...setting, flag: undefined, type: asProp }, required ? undefined : setting.default);
 }

@@ -1,20 +1,21 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { MAX_FLEET_BYTES, parseFleet } from '../../deploy/fleet.ts';
-import { flagOfKey, readProp, stackKeyOf, TARGET_KEYS, type Target, toTarget } from '../../deploy/target.ts';
+import { readProp, stackKeyOf, TARGET_KEYS, type Target, toTarget } from '../../deploy/target.ts';
 import { FileError, SettingError } from '../../errors.ts';
 import { decode } from '../../kube/yaml.ts';
 import type { SettingTexts } from '../../settings/read.ts';
 import { readSetting } from '../../settings/readers.ts';
+import { flagOf } from '../../settings/setting.ts';
 
 /** The one cluster that the flags describe, or those of a file that they choose. */
 export async function targetsOf(file: string | undefined, flags: SettingTexts): Promise<Target[]> {
   if (file !== undefined) return choose(file, await readFleet(file), flags);
   const props = [...TARGET_KEYS].flatMap(([name, setting]) => {
     const text = flags[name];
-    return text === undefined ? [] : [[name, readSetting(flagOfKey(name), () => readProp(setting, text))] as const];
+    return text === undefined ? [] : [[name, readSetting(flagOf(name), () => readProp(setting, text))] as const];
   });
-  return [toTarget(new Map(props), flagOfKey)];
+  return [toTarget(new Map(props), flagOf)];
 }
 
 async function readFleet(file: string): Promise<Target[]> {
@@ -32,7 +33,7 @@ function choose(
   { cluster, region, profile, ...others }: SettingTexts,
 ): Target[] {
   const [other] = Object.keys(others);
-  if (other) throw new SettingError(flagOfKey(other), `put ${other} in ${file}, or the next deploy would undo it`);
+  if (other) throw new SettingError(flagOf(other), `put ${other} in ${file}, or the next deploy would undo it`);
   const allows = (flag: string | undefined, value: string | undefined): boolean => flag === undefined || flag === value;
   const chosen = fleet
     .map((target) => ({ ...target, region: target.region ?? region, profile: target.profile ?? profile }))

@@ -8,7 +8,7 @@ import {
   remarksOnSuggestion,
   SIZE_HEADINGS,
   sizeCells,
-} from './words.ts';
+} from './text.ts';
 
 /** GitHub refuses a pull request whose description has more than 65,536 characters. */
 const MAX_LENGTH = 60_000;
@@ -25,9 +25,9 @@ export function asMarkdown(printed: PrintedSuggestions): string[] {
   const { workloads, leftOut, notes } = printed;
   const unwritten = workloads.filter(({ write }) => write?.status === 'not-written');
   const written = workloads.filter(({ write }) => write?.status !== 'not-written');
-  const groups = leftOutByReason(leftOut).flatMap(([reason, subjects]) => [
+  const groups = leftOutByReason(leftOut).flatMap(([reason, names]) => [
     `- ${reason}`,
-    ...subjects.map((each) => `  - ${each}`),
+    ...names.map((each) => `  - ${each}`),
   ]);
   const blocks = [
     [describeTotal(printed), ''],

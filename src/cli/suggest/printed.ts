@@ -3,46 +3,37 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { formatQuantity } from '../../kube/quantity.ts';
 import { type Resource, readable, type Side, type Size } from '../../kube/resources.ts';
 import { type Amounts, amountsFrom } from '../../report/amounts.ts';
-import { amountText } from '../../suggest/manifests.ts';
 import type { Suggestions } from '../../suggest/suggest.ts';
-import type { LeftOut, Suggestion } from '../../suggest/suggestion.ts';
+import type { SuggestedChange, Suggestion } from '../../suggest/suggestion.ts';
 import type { Placement, WritePlan } from '../../suggest/write/plan.ts';
 import type { EditedFile } from '../../suggest/write/text-file.ts';
-import type { Risk } from '../../survey/finding.ts';
 
 /** What `-o json` prints. The text and the Markdown are made from it, so all three give the same numbers. */
-export interface PrintedSuggestions {
+export interface PrintedSuggestions extends Omit<Suggestions, 'suggestions'> {
   /** Of requests. With `--write` it counts only what the files now have. */
   readonly saving: Amounts;
   readonly workloads: readonly PrintedWorkload[];
-  readonly leftOut: readonly LeftOut[];
-  readonly notes: readonly string[];
   /** With `--write`: the files that were edited, or with `--dry-run` would be. */
   readonly files?: readonly string[];
   /** Only with `--dry-run`. */
   readonly diff?: string;
 }
 
-export interface PrintedWorkload {
+export interface PrintedWorkload extends Pick<Suggestion, 'saving' | 'risks'> {
   readonly namespace: string;
   readonly workload: string;
   readonly replicas: number;
-  readonly saving: Amounts;
   readonly sizes: readonly PrintedSize[];
   readonly targets: readonly PrintedTarget[];
-  readonly risks: readonly Risk[];
   readonly write?: Placement;
 }
 
 type Quantities = Readonly<Record<Side, string | null>>;
 
-export interface PrintedSize {
-  readonly container: string;
-  readonly resource: Resource;
+export interface PrintedSize extends Pick<SuggestedChange, 'container' | 'resource' | 'reasons'> {
   readonly from: Quantities;
   readonly to: Quantities;
   readonly recommendation?: string;
-  readonly reasons: readonly string[];
 }
 
 export interface PrintedTarget {
@@ -75,8 +66,8 @@ function toPrintedWorkload(
   write?: Placement,
 ): PrintedWorkload {
   const quantities = ({ request, limit }: Size): Quantities => ({
-    request: amountText(request) ?? null,
-    limit: amountText(limit) ?? null,
+    request: request ? formatQuantity(request) : null,
+    limit: limit ? formatQuantity(limit) : null,
   });
   return {
     namespace: workload.namespace,

@@ -9,7 +9,7 @@ import { saveAll } from '../../suggest/write/text-file.ts';
 import type { Source } from '../../survey/source.ts';
 import { openConnected, openSources } from '../explain/input.ts';
 import type { InputFlags } from '../explain/input-flags.ts';
-import { print, printError, printJson, withProgress } from '../terminal.ts';
+import { print, printError, printJson, type Show, withProgress } from '../terminal.ts';
 import { toYaml } from '../yaml.ts';
 import { asMarkdown } from './markdown.ts';
 import { toPrintedSuggestions } from './printed.ts';
@@ -21,8 +21,6 @@ export interface SuggestFlags {
   readonly write?: string;
   readonly dryRun?: boolean;
 }
-
-type Show = (progress: string) => void;
 
 const SCALED_OBJECTS = { apiVersion: 'keda.sh/v1alpha1', kind: 'ScaledObject', plural: 'scaledobjects' };
 

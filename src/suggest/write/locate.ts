@@ -1,6 +1,7 @@
 import type { Manifest } from '../../kube/manifest.ts';
 import { fieldAt } from '../../kube/template.ts';
-import { type FieldEdit, type FieldPath, withEdits } from '../field-edit.ts';
+import type { FieldPath } from '../../offline/lines.ts';
+import { type FieldEdit, withEdits } from '../field-edit.ts';
 import type { Origin, Trace } from './trace.ts';
 import { entryOf, isEmpty, keyNameOf, type Mapping } from './yaml-nodes.ts';
 

@@ -10,10 +10,12 @@ import type { Unit } from './unit.ts';
 import { UnitEditor } from './unit-editor.ts';
 
 /** What becomes of one suggestion. */
-export type Placement =
-  | { readonly status: 'edited'; readonly files: readonly string[] }
-  | { readonly status: 'already-there' }
-  | { readonly status: 'not-written'; readonly reason: string };
+export interface Placement {
+  readonly status: 'edited' | 'already-there' | 'not-written';
+  readonly files?: readonly string[];
+  /** Why it is not written. */
+  readonly reason?: string;
+}
 
 export interface WritePlan {
   readonly files: readonly EditedFile[];

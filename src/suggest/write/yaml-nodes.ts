@@ -37,13 +37,9 @@ export function textAt(mapping: Mapping, key: string): string | undefined {
 /** The field that an operation of a JSON patch sets, and the field above it. Undefined for any other mapping. */
 export function patchedFieldOf(mapping: Mapping): readonly [name?: string, parent?: string] | undefined {
   const path = textAt(mapping, 'op') && textAt(mapping, 'path');
-  const [name, parent] = path
-    ? path
-        .split('/')
-        .filter((step) => !/^(?:\d+|-)$/.test(step))
-        .reverse()
-    : [];
-  return path ? [name, parent] : undefined;
+  if (!path) return undefined;
+  const keys = path.split('/').filter((step) => !/^(?:\d+|-)$/.test(step));
+  return [keys.at(-1), keys.at(-2)];
 }
 
 type Place = Omit<Mapping, 'node'>;

@@ -7,7 +7,7 @@ export interface KeyChange {
   readonly newKey?: string;
 }
 
-export type MappingChanges = ReadonlyMap<Mapping, ReadonlyMap<string, KeyChange>>;
+type MappingChanges = ReadonlyMap<Mapping, ReadonlyMap<string, KeyChange>>;
 
 interface Splice {
   readonly start: number;
@@ -71,9 +71,11 @@ export class YamlText {
     const { key, value: old } = entry;
     const { offset, node } = mapping;
     const [start, end] = [offset + (old ?? key).range[0], offset + (old ?? key).range[1]];
-    const renamed = newKey ? [this.#respell(offset + key.range[0], offset + key.range[1], String(key), newKey)] : [];
+    const renamed = newKey
+      ? [this.#replaceScalar(offset + key.range[0], offset + key.range[1], String(key), newKey)]
+      : [];
     if (isScalar(old) && !isEmpty(old) && (old.type !== 'PLAIN' || !mapping.isJson))
-      return [...renamed, this.#respell(start, end, old.source, String(value))];
+      return [...renamed, this.#replaceScalar(start, end, old.source, String(value))];
     if (isSeq(old) && !isEmpty(old)) return [this.#append(mapping, entry, old, Object.values(Object(value)))];
     if (node.flow) return [...renamed, { start, end, text: this.#inFlow(mapping, entry, value) }];
 
@@ -85,7 +87,7 @@ export class YamlText {
   }
 
   /** Replaces a scalar's characters inside its quotes, or below the header of a block scalar. */
-  #respell(start: number, end: number, old: string, text: string): Splice {
+  #replaceScalar(start: number, end: number, old: string, text: string): Splice {
     const at = this.#text.slice(start, end).lastIndexOf(old.trim());
     // If they are not there, they are written with escapes.
     return at < 0

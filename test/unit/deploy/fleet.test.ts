@@ -6,8 +6,8 @@ import * as z from 'zod';
 import { targetsOf } from '../../../src/cli/deploy/targets.ts';
 import { MAX_FLEET_BYTES, parseFleet } from '../../../src/deploy/fleet.ts';
 import { fleetSchema } from '../../../src/deploy/schema.ts';
-import { flagOfKey } from '../../../src/deploy/target.ts';
 import { settingsOf } from '../../../src/settings/read.ts';
+import { flagOf } from '../../../src/settings/setting.ts';
 import { cliInProcess as cli } from '../../support/in-process.ts';
 import { cleanUp, range, scratch } from '../../support/processes.ts';
 import { otherValueOf } from '../../support/stacks.ts';
@@ -180,7 +180,7 @@ test('every setting of the table is a key of the file, a property of the schema 
     expect(parseFleet('f', stringify({ clusters: [settings] }))).toEqual([{ settings }]);
     expect(await targetsOf(undefined, flags)).toEqual([{ settings }]);
     expect(schema.safeParse({ clusters: [settings] }).error).toBeUndefined();
-    expect(help).toContain(`${flagOfKey(name)} `);
+    expect(help).toContain(`${flagOf(name)} `);
   }
   for (const wrong of [{ failurPolicy: 'Fail' }, { timeoutSeconds: 31 }, { mode: 'on' }])
     expect(schema.safeParse({ clusters: [{ ...SHARED, ...wrong }] }).success).toBe(false);

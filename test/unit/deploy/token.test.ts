@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { checkToken } from '../../../src/deploy/token.ts';
+import { checkToken } from '../../../src/deploy/preflight.ts';
 import { cleanUp } from '../../support/processes.ts';
 import { synthesize } from '../../support/stacks.ts';
 
