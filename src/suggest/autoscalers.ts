@@ -1,4 +1,5 @@
 import { MalformedError } from '../errors.ts';
+import { addTo } from '../kube/groups.ts';
 import { measuredRequest, measures, parseHpa, type Utilization, usageAtTarget } from '../kube/hpa.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { nameOf } from '../kube/owner.ts';
@@ -7,7 +8,6 @@ import { formatQuantity, MEBI, MILLI, type Quantity } from '../kube/quantity.ts'
 import type { Resource } from '../kube/resources.ts';
 import { fieldAt, refTo } from '../kube/template.ts';
 import { hpaOfScaledObject } from '../offline/keda.ts';
-import { addTo } from '../survey/groups.ts';
 import { controllerRefOf, keyOf } from '../survey/workloads.ts';
 import type { FieldEdit } from './field-edit.ts';
 import type { Autoscaler, SuggestedChange, TargetChange } from './suggestion.ts';

@@ -1,10 +1,10 @@
+import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { builtInOwner } from '../kube/owner.ts';
 import { type Pod, parsePod } from '../kube/pod.ts';
 import { formatQuantity } from '../kube/quantity.ts';
 import { SIDES, sameAmount } from '../kube/resources.ts';
 import { fieldAt, podFromTemplate, templatePathOf } from '../kube/template.ts';
-import { groupsOf } from '../survey/groups.ts';
 import { targetEdits } from './autoscalers.ts';
 import { applyEdit, type FieldEdit, withEdits } from './field-edit.ts';
 import type { SuggestedChange, Suggestion } from './suggestion.ts';

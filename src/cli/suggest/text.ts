@@ -1,7 +1,7 @@
+import { groupsOf } from '../../kube/groups.ts';
 import type { Side } from '../../kube/resources.ts';
 import { type Amounts, amountsFrom } from '../../report/amounts.ts';
 import type { LeftOut } from '../../suggest/suggestion.ts';
-import { groupsOf } from '../../survey/groups.ts';
 import { printable } from '../escape.ts';
 import { counted, cpu, memory } from '../report/figures.ts';
 import { columns, labelled, paint } from '../terminal.ts';

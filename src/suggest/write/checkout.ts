@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { addTo } from '../../kube/groups.ts';
 import { decode } from '../../kube/yaml.ts';
 import { type FileEntry, readBounded } from '../../offline/files.ts';
 import { isKustomization, type Kustomization, Kustomizations, realPathOf } from '../../offline/kustomizations.ts';
-import { addTo } from '../../survey/groups.ts';
 
 // An overlay, a Flux Kustomization or an Argo CD Application anywhere in the git checkout may use a file that we edit.
 

@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import { addTo } from '../../survey/groups.ts';
+import { addTo } from '../../kube/groups.ts';
 import type { Suggestions } from '../suggest.ts';
 import type { Suggestion } from '../suggestion.ts';
 import type { TextEdit } from './locate.ts';

@@ -1,4 +1,5 @@
 import { dirname, resolve } from 'node:path';
+import { groupsOf } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { decode } from '../../kube/yaml.ts';
 import type { Build } from '../../offline/builds.ts';
@@ -6,7 +7,6 @@ import { asDelivered, kustomizationAsDelivered } from '../../offline/gitops/deli
 import { withVariables } from '../../offline/gitops/variables.ts';
 import { build } from '../../offline/kustomize.ts';
 import { parseManifests } from '../../offline/parse.ts';
-import { groupsOf } from '../../survey/groups.ts';
 
 /** Files that are built together: a kustomization, or one plain file. Its objects are as Flux or Argo CD applies them. */
 export interface Unit extends Build {
