@@ -1,9 +1,8 @@
 import type { Verdict } from '../admission/verdict.ts';
 import { messageOf } from '../errors.ts';
-import { attemptsOn } from '../explain/updater.ts';
 import type { Updater } from '../installation/updater.ts';
 import { formatDuration, parseDuration } from '../kube/time.ts';
-import { traitsOf } from '../report/disruptions.ts';
+import { attemptsOn, traitsOf } from '../survey/attempts.ts';
 import { groupsOf } from '../survey/groups.ts';
 import type { Source } from '../survey/source.ts';
 import { updaterFor } from '../survey/updater.ts';

@@ -8,11 +8,11 @@ import { whyNoRecommendation } from '../survey/check/recommender.ts';
 import type { FindingCode, Fixable } from '../survey/finding.ts';
 import type { Prediction } from '../survey/predict.ts';
 import type { Survey } from '../survey/survey.ts';
-import { keyOf } from '../survey/workloads.ts';
+import { keyOf, vpaNamed } from '../survey/workloads.ts';
 import { MODE_ANNOTATION } from '../vpa/policy/annotations.ts';
-import type { PolicyLevel } from '../vpa/policy/policy.ts';
+import { LEVELS, type PolicyLevel } from '../vpa/policy/policy.ts';
 import { isResized } from '../vpa/sizing/size.ts';
-import { recommendationFor, VPA_API_VERSION, VPA_KIND } from '../vpa/vpa.ts';
+import { recommendationFor, VPA_KIND } from '../vpa/vpa.ts';
 
 export interface Advice {
   readonly code: SkipReason | FindingCode | 'boost-needs-gate' | 'controls-nothing' | 'not-enforced';
@@ -54,10 +54,8 @@ function adviseNoVpa({ chain, namespace }: Prediction, { findingsAbout }: Survey
     ...aimedAbove.map(({ code, message }) => ({ code, message: `${message}: set its targetRef to ${name}` })),
     ...(findingsAbout.get(keyOf(namespace, target)) ?? []).map(toAdvice),
   ];
-  const printed = [undefined, ...ENROLLED_KINDS].includes(builtInOwner(target))
-    ? `: \`vpa-webhook vpas\` prints one`
-    : '';
-  const message = `create a VPA in namespace ${namespace} whose targetRef is ${name}${printed}`;
+  const isPrinted = [undefined, ...ENROLLED_KINDS].includes(builtInOwner(target));
+  const message = `create a VPA in namespace ${namespace} whose targetRef is ${name}${isPrinted ? ': `vpa-webhook vpas` prints one' : ''}`;
   return advice.length > 0 ? advice : [{ code: 'no-vpa', message }];
 }
 
@@ -73,14 +71,11 @@ function adviseMatched(decision: Matched, namespace: string, survey: Survey): Ad
   const { vpa, sizing } = decision;
   const findings = survey.findingsAbout.get(keyOf(namespace, { kind: VPA_KIND, name: vpa.name })) ?? [];
   const unrecommended = adviseUnrecommended(decision, namespace, survey);
+  const relevant = unrecommended.length > 0 ? ABOUT_POLICIES : [...ABOUT_POLICIES, ...NO_NEW_RECOMMENDATION];
   const advice = [
     ...adviseMode(decision),
     ...unrecommended,
-    ...findings
-      .filter(
-        ({ code }) => ABOUT_POLICIES.includes(code) || (NO_NEW_RECOMMENDATION.includes(code) && !unrecommended[0]),
-      )
-      .map(toAdvice),
+    ...findings.filter(({ code }) => relevant.includes(code)).map(toAdvice),
   ];
   if (!survey.options.gates.has('CPUStartupBoost') && [vpa, ...vpa.policies].some((each) => each.startupBoost?.cpu)) {
     const message = 'the startup boost is ignored: it needs --feature-gates=CPUStartupBoost=true in the webhook';
@@ -93,20 +88,16 @@ function adviseMatched(decision: Matched, namespace: string, survey: Survey): Ad
   return exempt ? [{ code: 'controls-nothing', message }] : [];
 }
 
-const MODE_FIXES: Readonly<Partial<Record<PolicyLevel, string>>> = {
-  pod: `remove ${MODE_ANNOTATION} from the pod's template`,
-  container: `set ${MODE_ANNOTATION} on the VPA to enforce`,
-  vpa: `set ${MODE_ANNOTATION} on the VPA to enforce`,
-  workload: `set ${MODE_ANNOTATION} on the workload to enforce`,
-  default: "set the installation's mode to enforce",
-  namespace: `set ${MODE_ANNOTATION} on the Namespace, or on this VPA alone, to enforce`,
-  installation: "set the installation's mode to enforce",
-};
-
 function adviseMode({ policies: { mode } }: Matched): Advice[] {
-  return mode.value === 'enforce'
-    ? []
-    : [{ code: 'not-enforced', message: `to have it sized, ${MODE_FIXES[mode.origin.level]}` }];
+  const { level } = mode.origin;
+  const setOn = (holder: string): string => `set ${MODE_ANNOTATION} on ${holder} to enforce`;
+  const fixes: Partial<Record<PolicyLevel, string>> = {
+    pod: `remove ${MODE_ANNOTATION} from the pod's template`,
+    namespace: setOn('the Namespace, or on this VPA alone,'),
+    installation: "set the installation's mode to enforce",
+  };
+  const message = `to have it sized, ${fixes[level] ?? setOn(LEVELS[level])}`;
+  return mode.value === 'enforce' ? [] : [{ code: 'not-enforced', message }];
 }
 
 function adviseUnrecommended({ vpa, sizing }: Matched, namespace: string, survey: Survey): Advice[] {
@@ -114,7 +105,7 @@ function adviseUnrecommended({ vpa, sizing }: Matched, namespace: string, survey
     .filter((container) => !recommendationFor(vpa, container.name))
     .filter((container) => RESOURCES.some((resource) => container[resource].exemption === 'no-recommendation'))
     .map(({ name }) => name);
-  const object = survey.reader.find(namespace, { apiVersion: VPA_API_VERSION, kind: VPA_KIND, name: vpa.name });
+  const object = vpaNamed(vpa.name, namespace, survey.reader);
   if (names.length === 0 || !object) return [];
   const { code, message, fix } = whyNoRecommendation(object, survey);
   const state = `VPA ${vpa.name} has no recommendation yet for ${names.join(', ')}`;

@@ -2,31 +2,33 @@ import type { Manifest } from '../kube/manifest.ts';
 import type { Pod } from '../kube/pod.ts';
 import { readable } from '../kube/resources.ts';
 import { formatTime } from '../kube/time.ts';
-import { cutOf, describeCut } from '../survey/failing.ts';
+import { attemptsOn } from '../survey/attempts.ts';
+import { describeCut, type FailedContainer } from '../survey/failing.ts';
 import type { Risk } from '../survey/finding.ts';
 import { conditionOf } from '../survey/pod-state.ts';
 import { predict } from '../survey/predict.ts';
-import { annotate } from '../survey/risks/subject.ts';
+import { annotate } from '../survey/risks/inputs.ts';
+import { containerSizes } from '../survey/sizes.ts';
 import type { Survey } from '../survey/survey.ts';
-import type { Workload } from '../survey/workload.ts';
+import { narrowedTo, type Workload } from '../survey/workload.ts';
 import { isFinished, isStoredPod } from '../survey/workloads.ts';
 import type { LivePod } from '../survey/written.ts';
 import { sizeLines } from '../vpa/annotations/record.ts';
 import { describeFailure } from '../vpa/fallback/failures.ts';
 import { SIZE_FAILING } from '../vpa/running/wait.ts';
-import { attemptsOn } from './updater.ts';
 
-/** Why a pod, or the pods of a workload, are not well. Each kind of cause is told of the first pod that shows it. */
+/** Why a pod, or the pods of a workload, are unhealthy. Each kind of cause names the first pod that has it. */
 export async function causesOf(subject: Manifest, workload: Workload, survey: Survey): Promise<Risk[]> {
   const all = workload.pods.filter(({ json }) => !isFinished(json));
-  const pods = isStoredPod(subject) ? workload.pods.filter(({ json }) => json === subject) : all;
+  const { pods: own, failures } = narrowedTo(subject, workload);
+  const pods = isStoredPod(subject) ? own : all;
   const next = workload.template && (await predict(workload.template, survey)).sized;
   const ofPods = [(pod: LivePod) => oomKill(pod, next), unschedulable, stuckResize].flatMap((causeIn) => {
     const [first, ...others] = pods.flatMap((pod) => causeIn(pod) ?? []);
     const also = others.length > 0 ? ` (and ${others.length} more of its pods)` : '';
     return first ? { ...first, message: first.message + also } : [];
   });
-  const message = (await whyStuck(all, survey)) ?? otherFailure(pods, workload);
+  const message = (await whyStuck(all, survey)) ?? otherFailure(failures);
   return [...(message ? [{ code: 'size-failing', message, fix: WAY_OUT } as const] : []), ...ofPods];
 }
 
@@ -45,14 +47,9 @@ async function whyStuck(pods: readonly LivePod[], survey: Survey): Promise<strin
 }
 
 /** A failure at its size that is neither an OOM kill nor a lack of nodes, such as a crash loop. */
-function otherFailure(pods: readonly LivePod[], { failures }: Workload): string | undefined {
-  const names = new Set(pods.map(({ running }) => running.name));
-  const failure = failures.find(
-    ({ pod, symptom, bounds }) =>
-      bounds.length > 0 && names.has(pod.name) && symptom !== 'oom-killed' && symptom !== 'unschedulable',
-  );
-  const cut = failure && cutOf(failure);
-  return cut && `${describeFailure(failure)} after sizing changed its ${describeCut(cut)}`;
+function otherFailure(failures: readonly FailedContainer[]): string | undefined {
+  const failure = failures.find(({ symptom, cut }) => cut && symptom !== 'oom-killed' && symptom !== 'unschedulable');
+  return failure?.cut && `${describeFailure(failure)} after sizing changed its ${describeCut(failure.cut)}`;
 }
 
 const WAY_OUT =
@@ -66,7 +63,7 @@ function oomKill({ running: pod, written: asWritten }: LivePod, next: Pod | unde
   const endedAt = pod.health[index]?.oomKill?.endedAt;
   const at = endedAt && formatTime(endedAt);
   const isLowered = limit && written && limit.nanos < written.nanos;
-  const coming = next?.containers.find((each) => each.name === name)?.sizes.memory.limit;
+  const coming = containerSizes(next, name)?.memory.limit;
   const cure =
     limit && coming && coming.nanos > limit.nanos
       ? `a new pod gets a limit of ${readable(coming, 'memory')}, so this one only has to be replaced or resized`
@@ -80,24 +77,19 @@ function oomKill({ running: pod, written: asWritten }: LivePod, next: Pod | unde
 }
 
 function unschedulable({ json: pod }: LivePod): Risk | undefined {
-  const { reason, message = '' } = conditionOf(pod, 'PodScheduled', 'False') ?? {};
-  if (reason !== 'Unschedulable' || !/Insufficient (?:cpu|memory)/.test(message)) return undefined;
+  const { reason, message: why = '' } = conditionOf(pod, 'PodScheduled', 'False') ?? {};
+  if (reason !== 'Unschedulable' || !/Insufficient (?:cpu|memory)/.test(why)) return undefined;
+  const message = `pod ${pod.metadata.name} is Pending, because no node has room for it (${why})`;
   const fix = `make room on a node, or ${annotate('pod-max', 'cpu=Q,memory=Q')} for what one can hold`;
-  return {
-    code: 'unschedulable',
-    message: `pod ${pod.metadata.name} is Pending, because no node has room for it (${message})`,
-    fix,
-  };
+  return { code: 'unschedulable', message, fix };
 }
 
 function stuckResize({ json: pod }: LivePod): Risk | undefined {
-  const { reason, message } = conditionOf(pod, 'PodResizePending') ?? conditionOf(pod, 'PodResizeInProgress') ?? {};
+  const { reason, message: why } =
+    conditionOf(pod, 'PodResizePending') ?? conditionOf(pod, 'PodResizeInProgress') ?? {};
   if (!reason) return undefined;
   const fix =
     reason === 'Error' ? "read the kubelet's log" : 'make room on its node, or let the pod be replaced on another';
-  return {
-    code: 'resize-stuck',
-    message: `the kubelet marks the resize of pod ${pod.metadata.name} ${reason}${message ? ` (${message})` : ''}`,
-    fix,
-  };
+  const message = `the kubelet marks the resize of pod ${pod.metadata.name} ${reason}${why ? ` (${why})` : ''}`;
+  return { code: 'resize-stuck', message, fix };
 }

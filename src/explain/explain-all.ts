@@ -1,6 +1,7 @@
 import type { Manifest } from '../kube/manifest.ts';
 import { nameOf } from '../kube/owner.ts';
 import { isCore, refTo } from '../kube/template.ts';
+import type { VpaFinding } from '../survey/check/diagnose.ts';
 import { findingsOf } from '../survey/check/findings.ts';
 import { type Finding, MISLEADING } from '../survey/finding.ts';
 import type { Source } from '../survey/source.ts';
@@ -25,32 +26,31 @@ export async function explainAll(
   strict: boolean,
   onProgress?: Progress,
 ): Promise<Explained> {
-  const parts: Explained[] = [];
-  for (const source of sources) parts.push(await explainSource(source, strict, onProgress));
-  const explanations = parts.flatMap((part) => part.explanations);
-  return {
-    explanations,
-    findings: [...parts.flatMap((part) => part.findings), ...(strict ? nothingChecked(sources, explanations) : [])],
-    ofWorkloads: parts.flatMap((part) => part.ofWorkloads),
-  };
-}
-
-async function explainSource(source: Source, strict: boolean, onProgress?: Progress): Promise<Explained> {
-  const surveyed = await survey(source);
-  const subjects = source.subject ? [source.subject] : await subjectsIn(surveyed);
   const explanations: Explanation[] = [];
-  const ofWorkloads: Finding[] = [];
-  for (const each of subjects) {
-    onProgress?.(explanations.length, subjects.length);
-    const explanation = await explain(each, surveyed);
-    explanations.push(explanation);
-    ofWorkloads.push(...asFindings(explanation, each, source));
+  const [findings, ofWorkloads]: [Finding[][], Finding[]] = [[], []];
+  for (const source of sources) {
+    const surveyed = await survey(source);
+    const subjects = source.subject ? [source.subject] : await subjectsIn(surveyed);
+    for (const [index, subject] of subjects.entries()) {
+      onProgress?.(index, subjects.length);
+      const explanation = await explain(subject, surveyed);
+      explanations.push(explanation);
+      ofWorkloads.push(...asFindings(explanation, subject, source));
+    }
+    const withOtherVpas = strict || !source.subject;
+    const isOwn = ({ code, object }: VpaFinding): boolean =>
+      object.metadata.name === explanations.at(-1)?.vpa?.name &&
+      [...MISLEADING, 'policy-without-effect'].includes(code);
+    findings.push(
+      findingsOf(
+        source,
+        surveyed.vpaFindings.filter((each) => withOtherVpas || isOwn(each)),
+        withOtherVpas,
+      ),
+    );
   }
-  const withOtherVpas = strict || !source.subject;
-  const isOwn = ({ code, object }: Survey['vpaFindings'][number]): boolean =>
-    object.metadata.name === explanations[0]?.vpa?.name && [...MISLEADING, 'policy-without-effect'].includes(code);
-  const ofVpas = surveyed.vpaFindings.filter((finding) => withOtherVpas || isOwn(finding));
-  return { explanations, findings: findingsOf(source, ofVpas, withOtherVpas), ofWorkloads };
+  if (strict) findings.push(nothingChecked(sources, explanations));
+  return { explanations, findings: findings.flat(), ofWorkloads };
 }
 
 /** In a cluster, pods that no template stands for are a row only if a VPA targets their owner. */
@@ -70,10 +70,9 @@ function nothingChecked(sources: readonly Source[], explanations: readonly Expla
     reader.objects.some((object) => isVpa(object) && (!namespace || object.metadata.namespace === namespace));
   const mentionsVpa = sources.some(({ files, namespace }) => files?.mentionsVpa && !namespace);
   if (sources.some(hasVpa) || (explanations.length > 0 && !mentionsVpa)) return [];
-  const message = mentionsVpa
-    ? 'the files hold VPAs, and none could be checked'
-    : 'there is no VPA and no workload to check';
-  const fix = mentionsVpa ? 'render them, and pipe the result to -f -' : 'check the path, or the namespace';
+  const [message, fix] = mentionsVpa
+    ? ['the files hold VPAs, and none could be checked', 'render them, and pipe the result to -f -']
+    : ['there is no VPA and no workload to check', 'check the path, or the namespace'];
   const location = sources
     .flatMap(({ files }) => files?.findings ?? [])
     .find(({ code }) => code !== 'no-object')?.location;

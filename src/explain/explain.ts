@@ -3,7 +3,7 @@ import { MalformedError } from '../errors.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { nameOf } from '../kube/owner.ts';
 import { isCore, refTo } from '../kube/template.ts';
-import type { Risk } from '../survey/finding.ts';
+import type { Risk, Statement } from '../survey/finding.ts';
 import { guardedRisksOf } from '../survey/guards.ts';
 import { asStoredPod, type Prediction, predict } from '../survey/predict.ts';
 import { risksOf } from '../survey/risks/risks.ts';
@@ -17,7 +17,6 @@ import { type Advice, advise } from './advice.ts';
 import { causesOf } from './causes.ts';
 import { type BoundExplanation, explainBounds, explainFallback, notCausedBySize, withFallback } from './fallback.ts';
 import { notesOnTotals } from './notes.ts';
-import type { Statement } from './obstacles.ts';
 import { type Path, pathOf } from './path.ts';
 import { explainRunning, type Running } from './running.ts';
 import { type ContainerExplanation, explainContainers, explainPolicies } from './steps.ts';
@@ -28,7 +27,7 @@ export interface Explanation {
   readonly subject: string;
   /** The folder of the kustomization that made it. */
   readonly kustomization?: string;
-  /** For a running pod, this and `containers` tell of that pod if it were created again, and `running` of the pod. */
+  /** For a running pod, this and `containers` are what it would get if it were created again. `running` is what it has. */
   readonly outcome: Outcome;
   readonly reason: string;
   readonly message?: string;
@@ -38,11 +37,7 @@ export interface Explanation {
   readonly beyond?: string;
   readonly vpa?: { readonly name: string; readonly updateMode: string };
   /** Other VPAs of its target, and why each is ignored. */
-  readonly passedOver: readonly {
-    readonly name: string;
-    readonly reason: IgnoredVpa['reason'];
-    readonly why: string;
-  }[];
+  readonly passedOver: readonly (Pick<IgnoredVpa, 'name' | 'reason'> & { readonly why: string })[];
   readonly policies: ReturnType<typeof explainPolicies>;
   /** In mode `preview` or `off`, and with updateMode Off, how they would be sized. */
   readonly containers: readonly ContainerExplanation[];
@@ -51,7 +46,7 @@ export interface Explanation {
   readonly updater?: UpdaterExplanation;
   readonly path: Path;
   readonly warnings: readonly string[];
-  /** Why its pods are not well. */
+  /** Why its pods are unhealthy. */
   readonly causes: readonly Risk[];
   readonly bounds: readonly BoundExplanation[];
   /** What the fallback will do about its pods. */
@@ -94,10 +89,10 @@ async function explainPod(
   const { namespace, pod, verdict, chain, matched } = prediction;
   const { warnings = [], decision } = verdict;
   const shown = verdict.reason === 'vpa-off' ? await predict(written, turnedOn(survey)) : prediction;
-  const { running, next = prediction } = isStoredPod(subject)
-    ? await explainRunning(subject, prediction, workload, survey)
-    : {};
+  const live = isStoredPod(subject) ? await explainRunning(subject, prediction, workload, survey) : undefined;
+  const { running, next = prediction } = live ?? {};
   const fallback = explainFallback(subject, workload, next, survey);
+  const isAskedAbout = matched && running && subject === survey.subject && !isFinished(subject);
   const owners = chain.links.map(({ ref }) => nameOf(ref));
   const end = chain.end && nameOf(chain.end.ref);
   return {
@@ -112,7 +107,7 @@ async function explainPod(
     policies: explainPolicies(shown.matched),
     containers: explainContainers(shown.matched),
     running,
-    updater: matched && withFallback(await updaterOf(subject, survey), fallback),
+    updater: isAskedAbout ? withFallback(await explainUpdater(subject, survey), fallback) : undefined,
     path: pathOf(pod, decision, survey.policy(namespace)),
     warnings,
     causes: matched ? await causesOf(subject, workload, survey) : [],
@@ -140,11 +135,6 @@ function outcomeOf(
   return isLent
     ? { outcome: 'skipped', reason: 'template-lent', message: 'it has no pods, and only lends its template' }
     : { outcome, reason, message };
-}
-
-async function updaterOf(pod: Manifest, survey: Survey): Promise<UpdaterExplanation | undefined> {
-  if (pod !== survey.subject || !isStoredPod(pod) || isFinished(pod)) return undefined;
-  return explainUpdater(pod, survey);
 }
 
 /** An operator's resource, whose pods come from no template that can be read. That is no fault. */
@@ -187,16 +177,8 @@ function withoutPod(subject: Manifest, survey: Survey): Omit<Explanation, 'outco
 }
 
 function explainIgnored(vpa: IgnoredVpa): Explanation['passedOver'][number] {
-  return { name: vpa.name, reason: vpa.reason, why: whyIgnored(vpa) };
-}
-
-function whyIgnored(vpa: IgnoredVpa): string {
-  switch (vpa.reason) {
-    case 'unreadable':
-      return `it cannot be read (${vpa.error.message})`;
-    case 'update-mode-off':
-      return 'its updateMode is Off';
-    case 'outranked':
-      return `${vpa.by} comes first: the oldest wins, then the first by name`;
-  }
+  const because = (why: string): Explanation['passedOver'][number] => ({ name: vpa.name, reason: vpa.reason, why });
+  if (vpa.reason === 'unreadable') return because(`it cannot be read (${vpa.error.message})`);
+  if (vpa.reason === 'outranked') return because(`${vpa.by} comes first: the oldest wins, then the first by name`);
+  return because('its updateMode is Off');
 }

@@ -1,22 +1,20 @@
-import type { Matched } from '../admission/decide.ts';
+import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
-import type { Pod } from '../kube/pod.ts';
+import { sameSizes } from '../kube/resources.ts';
 import { formatTime } from '../kube/time.ts';
 import { budgetInTheWay } from '../survey/budgets.ts';
-import { cutOf } from '../survey/failing.ts';
-import { groupsOf } from '../survey/groups.ts';
+import type { Statement } from '../survey/finding.ts';
 import type { Prediction } from '../survey/predict.ts';
+import { containerSizes } from '../survey/sizes.ts';
 import type { Note, Source } from '../survey/source.ts';
-import type { Workload } from '../survey/workload.ts';
+import { narrowedTo, type Workload } from '../survey/workload.ts';
 import { isStoredPod } from '../survey/workloads.ts';
-import { sizeLines } from '../vpa/annotations/record.ts';
 import { describeCause, describeEffect, endOf, isSameAmount, type SizeBound, sideOf } from '../vpa/fallback/bound.ts';
 import { BOUNDS_ANNOTATION } from '../vpa/fallback/bounds-record.ts';
 import { describeFailure, findFailures } from '../vpa/fallback/failures.ts';
 import { type Breach, breachOf, REASONS_TO_LEAVE, type ReasonToLeave, reasonToLeave } from '../vpa/fallback/repair.ts';
 import { symptomPeriodMs } from '../vpa/fallback/symptoms.ts';
 import { describeOrigin } from '../vpa/policy/policy.ts';
-import type { Statement } from './obstacles.ts';
 import type { UpdaterExplanation } from './updater.ts';
 
 /** A size that failed, and that the fallback keeps new pods from. Times are RFC 3339. */
@@ -33,33 +31,23 @@ export function explainBounds({ bounds, vpa, namespace }: Workload): BoundExplan
   return bounds.map((bound) => {
     const { container, resource, symptom } = bound;
     const [since, until] = [formatTime(bound.since), formatTime(endOf(bound))];
-    return {
-      container,
-      resource,
-      symptom,
-      side: sideOf(bound),
-      since,
-      until,
-      message: `${describeCause(bound)} at ${since}, so ${describeEffect(bound)} until ${until}, or until its written resources change`,
-      fix: `to remove the bound now, run \`kubectl annotate vpa ${vpa?.name} -n ${namespace} ${BOUNDS_ANNOTATION}-\``,
-    };
+    const message = `${describeCause(bound)} at ${since}, so ${describeEffect(bound)} until ${until}, or until its written resources change`;
+    const fix = `to remove the bound now, run \`kubectl annotate vpa ${vpa?.name} -n ${namespace} ${BOUNDS_ANNOTATION}-\``;
+    return { container, resource, symptom, side: sideOf(bound), since, until, message, fix };
   });
 }
 
-/** What the fallback will do about a pod, or about the pods of a workload. Each answer is told of its first pod. */
+/** What the fallback will do about a pod, or about the pods of a workload. Each outcome names its first pod. */
 export function explainFallback(subject: Manifest, workload: Workload, next: Prediction, source: Source): Statement[] {
   const { pods, failures, bounds, written } = workload;
   const { matched } = next;
   if (!matched || !written || bounds.length + failures.length === 0) return [];
   const { policies, now } = matched;
-  const own = pods.filter(({ json }) => !isStoredPod(subject) || json === subject);
-  const names = new Set(own.map(({ running }) => running.name));
-  const failure = failures.find((each) => each.bounds.length > 0 && names.has(each.pod.name));
+  const own = narrowedTo(subject, workload);
+  const failure = own.failures.find((each) => each.bounds.length > 0);
   const inactive = [policies.mode, policies.fallback].find(({ value }) => value === 'off' || value === 'preview');
-  if (inactive)
-    return failure
-      ? [{ code: 'fallback-off', text: `nothing is undone, under ${describeOrigin(inactive.origin)}` }]
-      : [];
+  if (inactive && !failure) return [];
+  if (inactive) return [{ code: 'fallback-off', text: `nothing is undone, under ${describeOrigin(inactive.origin)}` }];
 
   const found = findFailures(pods, symptomPeriodMs(policies), now);
   const coming = (failure?.bounds ?? []).filter((bound) => !bounds.some((each) => isSameAmount(each, bound)));
@@ -68,23 +56,17 @@ export function explainFallback(subject: Manifest, workload: Workload, next: Pre
   // Until a bound is recorded the next size does not keep it, and the written size does.
   const [inForce, replacement] =
     isDue && coming.length > 0 ? [[...bounds, ...coming], written] : [bounds, next.sized ?? written];
-  const repairs = own.flatMap((pod) => {
+  const repairs = own.pods.flatMap((pod) => {
     const breach = breachOf(pod, inForce, found, now);
-    return breach
-      ? describeRepair(breach, whyLeft(breach, replacement, matched) ?? whyProtected(pod.json, source))
-      : [];
+    if (!breach) return [];
+    const budget = budgetInTheWay(pod.json, source.reader);
+    return describeRepair(breach, reasonToLeave(breach, replacement, policies, now) ?? budget?.code);
   });
   return [
     ...(coming.length > 0 && (isDue || !failure?.pod.isReady) ? [{ code: 'bound-coming', text }] : []),
     ...groupsOf(repairs, ({ code }) => code).map(([first]) => first),
   ];
 }
-
-const whyLeft = (breach: Breach, next: Pod, { policies, now }: Matched): ReasonToLeave | undefined =>
-  reasonToLeave(breach, next, policies, now);
-
-const whyProtected = (pod: Manifest, { reader }: Source): ReasonToLeave | undefined =>
-  budgetInTheWay(pod, reader) && 'disruption-budget';
 
 function describeRepair({ call, pod: { name } }: Breach, reason: ReasonToLeave | undefined): Statement {
   if (call === 'resize')
@@ -108,15 +90,20 @@ export function withFallback(
   return { ...updater, forecast: { outcome, withUpdater: outcome, reason: 'fallback', text } };
 }
 
-/** Says so when pods fail, and would at their written size too. */
-export function notCausedBySize(subject: Manifest, { failures, pods, failing, vpa, written }: Workload): Note[] {
-  const failure = failures.find(({ pod }) => !isStoredPod(subject) || pod.name === subject.metadata.name);
-  const live = pods.find(({ running }) => running.name === failure?.pod.name);
-  if (!vpa || !failure || cutOf(failure, live) || (failing && !isStoredPod(subject))) return [];
+/** A note for pods that fail, and would fail at their written size too. */
+export function notCausedBySize(subject: Manifest, workload: Workload): Note[] {
+  const {
+    failures: [failure],
+    pods,
+    failing,
+    vpa,
+    written,
+  } = narrowedTo(subject, workload);
+  if (!vpa || !failure || failure.cut || (failing && !isStoredPod(subject))) return [];
   // A pod that was written with another size than today's template says nothing about that template.
-  const lineOf = (pod: Pod | undefined): string | undefined =>
-    pod && sizeLines(pod).find((line) => line.startsWith(`${failure.container} `));
-  if (lineOf(live?.written) !== lineOf(written)) return [];
+  const live = pods.find(({ running }) => running.name === failure.pod.name);
+  const [then, now] = [live?.written, written].map((pod) => containerSizes(pod, failure.container));
+  if (!then || !now || !sameSizes(then, now)) return [];
   const message = `${describeFailure(failure)}, and the VPA's size is not the cause: it would do no better as it was written, so nothing is undone`;
   return [{ code: 'size-not-the-cause', message }];
 }

@@ -1,19 +1,17 @@
 import type { Pod } from '../kube/pod.ts';
 import { quotaUse } from '../kube/quota-use.ts';
-import { RESOURCES, readable } from '../kube/resources.ts';
+import { RESOURCES } from '../kube/resources.ts';
 import type { Prediction } from '../survey/predict.ts';
 import { QuotaSimulation } from '../survey/quota-simulation.ts';
 import { type Batch, reserveQuota, simulateRollout } from '../survey/rollout.ts';
+import { amountText } from '../survey/sizes.ts';
 import type { Note } from '../survey/source.ts';
 import type { Survey } from '../survey/survey.ts';
 import type { Workload } from '../survey/workload.ts';
 
 /** Why the totals of `report` differ from the containers' sizes times the replicas. A table has none of these. */
-export async function notesOnTotals(
-  workload: Workload,
-  { sized, matched }: Prediction,
-  survey: Survey,
-): Promise<Note[]> {
+export async function notesOnTotals(workload: Workload, next: Prediction, survey: Survey): Promise<Note[]> {
+  const { sized, matched } = next;
   if (!sized || !matched || !survey.subject) return [];
   const { injected } = workload;
   const notes: Note[] = [];
@@ -22,11 +20,11 @@ export async function notesOnTotals(
     notes.push({ code: 'containers-injected', message });
   }
   const whole = requestsIn([{ pod: sized, count: 1 }]);
-  if (whole !== requestsIn([{ pod: onlyContainers(sized), count: 1 }]))
-    notes.push({
-      code: 'pod-total',
-      message: `the whole pod requests ${whole}, with ${unsizedPartsOf(sized)}, which no VPA sizes`,
-    });
+  const onlyContainers = { ...sized, initContainers: [], overhead: {}, podLevel: { cpu: {}, memory: {} } };
+  if (whole !== requestsIn([{ pod: onlyContainers, count: 1 }])) {
+    const message = `the whole pod requests ${whole}, with ${unsizedPartsOf(sized)}, which no VPA sizes`;
+    notes.push({ code: 'pod-total', message });
+  }
   if (matched.namespaceLimits.quotas.length === 0) return notes;
 
   const simulation = new QuotaSimulation(survey.reader);
@@ -39,17 +37,10 @@ export async function notesOnTotals(
   return [...notes, { code: 'quota-shared', message }];
 }
 
-const onlyContainers = (pod: Pod): Pod => ({
-  ...pod,
-  initContainers: [],
-  overhead: {},
-  podLevel: { cpu: {}, memory: {} },
-});
-
 function requestsIn(batches: readonly Batch[]): string {
   return RESOURCES.map((resource) => {
     const nanos = batches.reduce((sum, { pod, count }) => sum + quotaUse(pod, resource, 'request') * BigInt(count), 0n);
-    return `${readable({ nanos, format: 'BinarySI' }, resource)} of ${resource}`;
+    return `${amountText(nanos, resource)} of ${resource}`;
   }).join(' and ');
 }
 

@@ -14,12 +14,13 @@ import {
 import type { RunningPod } from '../kube/running-pod.ts';
 import { type Prediction, predict } from '../survey/predict.ts';
 import { QuotaSimulation } from '../survey/quota-simulation.ts';
+import { containerSizes, type ReadableSize, readableSize } from '../survey/sizes.ts';
 import type { Source } from '../survey/source.ts';
 import type { Workload } from '../survey/workload.ts';
 import { isFinished, runningPodOf } from '../survey/workloads.ts';
 import { RECORD_ANNOTATION, type Recorded, recordOf } from '../vpa/annotations/record.ts';
 import { wasResized } from '../vpa/running/originals.ts';
-import { type ContainerExplanation, explainContainers, type ReadableSize, readableSize } from './steps.ts';
+import { type ContainerExplanation, explainContainers } from './steps.ts';
 
 const STATES = {
   sized: 'it was sized when it was created',
@@ -31,7 +32,7 @@ const STATES = {
   'no-vpa': 'it has never been sized',
 } as const;
 
-export type RunningState = keyof typeof STATES;
+type RunningState = keyof typeof STATES;
 
 interface Comparison {
   /** Absent for a container that the template lacks, and where there is no template. */
@@ -69,11 +70,11 @@ export async function explainRunning(
   const fromTemplate = template && (await predict(template, source, simulation));
   const next = fromTemplate ?? again;
 
-  const [inNext, inAgain] = [admitted(next), admitted(again)];
   const containers = pod.containers.map(({ name, sizes }, index) => {
-    const written = fromTemplate && !workload.injected.includes(name) ? sizesIn(fromTemplate.pod, name) : undefined;
+    const written =
+      fromTemplate && !workload.injected.includes(name) ? containerSizes(fromTemplate.pod, name) : undefined;
     const inEffect = pod.inEffect[index] ?? sizes;
-    const coming = sizesIn(inNext, name) ?? sizesIn(inAgain, name) ?? sizes;
+    const coming = admitted(next, name) ?? admitted(again, name) ?? sizes;
     return {
       name,
       ...perResource((each) => ({
@@ -90,16 +91,13 @@ export async function explainRunning(
   return { running: { sized, state, message: STATES[state], containers, newPod }, next };
 }
 
-const admitted = ({ matched, pod }: Prediction): Pod => matched?.sized ?? pod;
+const admitted = ({ matched, pod }: Prediction, name: string): Sizes | undefined =>
+  containerSizes(matched?.sized ?? pod, name);
 
 /** A kubelet reports whole bytes and millicores. */
 function isInEffect(asked: Size, inEffect: Size, resource: Resource): boolean {
   const units = (amount?: Quantity): bigint | undefined => amount && unitsOf(amount, resource);
   return SIDES.every((side) => units(asked[side]) === units(inEffect[side]));
-}
-
-function sizesIn({ containers }: Pod, name: string): Sizes | undefined {
-  return containers.find((container) => container.name === name)?.sizes;
 }
 
 function stateByRecord({ containers }: Pod, { results, originals }: Recorded): RunningState {
@@ -120,15 +118,9 @@ function stateOf(pod: RunningPod, template: Pod | undefined, hasVpa: boolean): R
 
   const isOwn = (key: string): boolean =>
     annotations.has(key) && template?.annotations?.get(key) !== annotations.get(key);
-  const byUpstream =
-    !annotations.has(RECORD_ANNOTATION) &&
-    isOwn('vpaUpdates') &&
-    / (request|limit)/.test(annotations.get('vpaUpdates') ?? '');
-  if (
-    byUpstream &&
-    (!template || pod.containers.some((each) => !sameSizes(each.sizes, sizesIn(template, each.name) ?? each.sizes)))
-  )
-    return 'sized-by-upstream';
+  const claimsChange = isOwn('vpaUpdates') && / (request|limit)/.test(annotations.get('vpaUpdates') ?? '');
+  const differs = pod.containers.some(({ name, sizes }) => !sameSizes(sizes, containerSizes(template, name) ?? sizes));
+  if (claimsChange && !annotations.has(RECORD_ANNOTATION) && (!template || differs)) return 'sized-by-upstream';
   if (isOwn('vpaObservedContainers')) return 'left-as-it-was';
   return hasVpa ? 'never-sized' : 'no-vpa';
 }

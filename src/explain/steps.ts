@@ -1,6 +1,7 @@
 import type { Matched } from '../admission/decide.ts';
 import { type PerResource, perResource, type Resource, readable, type Size, sameSize } from '../kube/resources.ts';
 import { formatTime } from '../kube/time.ts';
+import { type ReadableSize, readableSize } from '../survey/sizes.ts';
 import { currentOrNextFreeze } from '../vpa/policy/freeze.ts';
 import { POLICY_KEYS, type PolicyName } from '../vpa/policy/keys.ts';
 import type { SetAside } from '../vpa/policy/limits.ts';
@@ -9,11 +10,6 @@ import { learningEnds } from '../vpa/policy/requests.ts';
 import { keysInForce, type Resolved } from '../vpa/policy/resolve.ts';
 import type { Repair, ResourceSizing } from '../vpa/sizing/size.ts';
 import { describeExemption, describeStep, type Exemption, type StepCode, setsLimit } from '../vpa/sizing/steps.ts';
-
-export interface ReadableSize {
-  readonly request?: string;
-  readonly limit?: string;
-}
 
 export interface StepExplanation {
   readonly code: StepCode;
@@ -53,10 +49,6 @@ export function explainContainers(decision: Matched | undefined): ContainerExpla
   }));
 }
 
-export function readableSize({ request, limit }: Size, resource: Resource): ReadableSize {
-  return { request: request && readable(request, resource), limit: limit && readable(limit, resource) };
-}
-
 const SET_ASIDE: Readonly<Record<SetAside, string>> = {
   guaranteed: 'only a rule on the VPA or the workload may take a pod out of the Guaranteed class',
   'limit-needed': 'a LimitRange or a ResourceQuota needs a limit',
@@ -65,12 +57,11 @@ const SET_ASIDE: Readonly<Record<SetAside, string>> = {
 /** The policies for whole pods that are set to something other than their defaults. */
 export function explainPolicies(decision: Matched | undefined): (PolicyOrigin & { readonly message: string })[] {
   if (!decision) return [];
-  return keysInForce(decision.policies)
-    .filter(([name]) => !('perContainer' in POLICY_KEYS[name]))
-    .map(([name, origin]) => ({
-      ...origin,
-      message: describeOrigin(origin) + (DETAILS[name]?.(decision) ?? ''),
-    }));
+  const ofPod = keysInForce(decision.policies).filter(([name]) => !('perContainer' in POLICY_KEYS[name]));
+  return ofPod.map(([name, origin]) => ({
+    ...origin,
+    message: describeOrigin(origin) + (DETAILS[name]?.(decision) ?? ''),
+  }));
 }
 
 const DETAILS: Partial<Record<PolicyName, (decision: Matched) => string>> = {
@@ -101,9 +92,11 @@ function describeLearning({ vpa, policies, now, raises = [] }: Matched): string 
       `; the ${resource} request of ${container} was raised at ${formatTime(at)}, so it is not lowered until ${formatTime(until)}`,
   );
   const ends = learningEnds(vpa, policies);
-  if (ends === undefined)
-    return `: a VPA in a file has no age, so these are the sizes once it has ended${restarts.join('')}`;
-  return `: it ${ends > now ? 'ends' : 'ended'} at ${formatTime(ends)}${restarts.join('')}`;
+  const end =
+    ends === undefined
+      ? 'a VPA in a file has no age, so these are the sizes once it has ended'
+      : `it ${ends > now ? 'ends' : 'ended'} at ${formatTime(ends)}`;
+  return `: ${end}${restarts.join('')}`;
 }
 
 function explainResource(

@@ -1,22 +1,17 @@
-import { lookUp } from '../admission/lookup.ts';
-import { outOfScope, reviewDisruption } from '../admission/review-disruption.ts';
 import type { Verdict } from '../admission/verdict.ts';
 import type { Manifest } from '../kube/manifest.ts';
-import { type Pod, restartsToResize, withSizes } from '../kube/pod.ts';
+import { type Pod, restartsToResize } from '../kube/pod.ts';
 import { RESOURCES, sameSize } from '../kube/resources.ts';
-import type { RunningPod } from '../kube/running-pod.ts';
-import { budgetInTheWay } from '../survey/budgets.ts';
-import type { Source } from '../survey/source.ts';
+import { type Attempt, attemptsOn } from '../survey/attempts.ts';
+import type { Statement } from '../survey/finding.ts';
+import { containerSizes } from '../survey/sizes.ts';
+import type { Live, Source } from '../survey/source.ts';
+import { updaterFor } from '../survey/updater.ts';
 import { runningPodOf } from '../survey/workloads.ts';
 import { sizeLine } from '../vpa/annotations/record.ts';
-import { predictUpdater, type UpdaterInputs, type UpdaterPrediction } from '../vpa/upstream/predict-updater.ts';
-import { isEnforcing } from '../vpa/vpa.ts';
-import { absentUpdater, classInTheWay, type Statement } from './obstacles.ts';
-import { updaterInputsOf } from './updater-inputs.ts';
+import type { UpdaterPrediction } from '../vpa/upstream/predict-updater.ts';
 
 type Fate = 'evicted' | 'resized' | 'left-alone';
-type Call = UpdaterPrediction['call'];
-export type UpdaterSource = Pick<Source, 'reader' | 'options' | 'deadline' | 'ignores' | 'live' | 'files'>;
 
 export interface UpdaterExplanation {
   /** What upstream's updater wants to do with the pod. */
@@ -30,15 +25,6 @@ export interface UpdaterExplanation {
     readonly reason: string;
     readonly text: string;
   };
-}
-
-/** One call of the updater's. */
-export interface Attempt {
-  readonly call: Call;
-  /** Absent if the webhook reviews none. */
-  readonly verdict?: Verdict;
-  /** Who refuses it, and why. */
-  readonly refusal?: Statement;
 }
 
 const REASONS: Readonly<Record<UpdaterPrediction['reason'], string>> = {
@@ -63,58 +49,10 @@ const REASONS: Readonly<Record<UpdaterPrediction['reason'], string>> = {
   'too-many-down': "too many of the workload's pods are down already (--eviction-tolerance)",
 };
 
-/** What the updater wants to do with a pod, and the answer to each of its calls. Undefined if no VPA applies to the pod. */
-export async function attemptsOn(
-  pod: Manifest,
-  source: UpdaterSource,
-  replicas?: UpdaterInputs['replicas'],
-): Promise<{ predicted: UpdaterPrediction; attempts: Attempt[] } | undefined> {
-  const running = runningPodOf(pod);
-  const found = await lookUp(running, running.namespace, source.reader, { deadline: source.deadline, stale: [] });
-  if (found.kind === 'skipped') return undefined;
-  const predicted = predictUpdater({ ...updaterInputsOf(pod, running, found, source), ...(replicas && { replicas }) });
-  const attempt = async (call: Call): Promise<Attempt> => {
-    const verdict = await review(call, running, predicted.asked, source);
-    if (verdict?.outcome === 'denied')
-      return {
-        call,
-        verdict,
-        refusal: { code: verdict.reason, text: `the webhook refuses the ${call} (${verdict.reason})` },
-      };
-    const refusal =
-      call === 'resize'
-        ? classInTheWay(running, resizedBy(verdict, predicted.asked))
-        : budgetInTheWay(pod, source.reader);
-    return { call, verdict, refusal };
-  };
-  const first = await attempt(predicted.call);
-  const fallsBack = predicted.action === 'resize' && predicted.fallsBack && first.refusal;
-  return { predicted, attempts: fallsBack ? [first, await attempt('eviction')] : [first] };
-}
-
-/** The webhook's own answer, from its table of reasons to refuse. */
-async function review(
-  call: Call,
-  running: RunningPod,
-  asked: Pod,
-  source: UpdaterSource,
-): Promise<Verdict | undefined> {
-  const { reader, options, deadline } = source;
-  const { namespace } = running;
-  if (!isEnforcing(options)) return undefined;
-  if (source.ignores(namespace)) return outOfScope(call);
-  const reading = { namespace, reader, context: { deadline, stale: [] } };
-  return reviewDisruption({ running, asked: call === 'resize' ? asked : undefined }, reading, options);
-}
-
-function resizedBy(verdict: Verdict | undefined, asked: Pod): Pod {
-  return withSizes(asked, ({ name }) => verdict?.sizes?.find(({ container }) => container === name)?.after);
-}
-
 const VERBS = { evict: 'evict it', resize: 'resize it in place' } as const;
 const FATES = { eviction: 'evicted', resize: 'resized' } as const;
 
-export async function explainUpdater(pod: Manifest, source: UpdaterSource): Promise<UpdaterExplanation | undefined> {
+export async function explainUpdater(pod: Manifest, source: Source): Promise<UpdaterExplanation | undefined> {
   const { predicted, attempts = [] } = (await attemptsOn(pod, source)) ?? {};
   const last = attempts.at(-1);
   if (!predicted || !last) return undefined;
@@ -132,32 +70,37 @@ export async function explainUpdater(pod: Manifest, source: UpdaterSource): Prom
     .flatMap((each) => each?.text ?? [])
     .join(', and ');
   const withUpdater = last.refusal ? 'left-alone' : FATES[last.call];
-  const fate = describeFate(withUpdater, pod, resizedBy(last.verdict, predicted.asked));
+  const fate = describeFate(withUpdater, pod, last.resized);
   const wish = `${VERBS[action]}: ${REASONS[reason]}`;
+  const text =
+    absent && !last.refusal ? `it is left alone; with an updater at work, it would be ${fate}` : `it will be ${fate}`;
   return {
     action: { code, text: obstacles ? `would ${wish}; but ${obstacles}` : `will ${wish}` },
     answer: describeAnswer(attempts, !absent),
-    forecast: {
-      outcome: absent ? 'left-alone' : withUpdater,
-      withUpdater,
-      reason: last.refusal?.code ?? reason,
-      text:
-        absent && !last.refusal
-          ? `it is left alone; with an updater at work, it would be ${fate}`
-          : `it will be ${fate}`,
-    },
+    forecast: { outcome: absent ? 'left-alone' : withUpdater, withUpdater, reason: last.refusal?.code ?? reason, text },
   };
+}
+
+/** Why no updater acts in a namespace. Undefined if one does, or if that could not be read. */
+function absentUpdater(namespace: string, live: Live | undefined): Statement | undefined {
+  if (!live?.upstream) return undefined;
+  const updater = updaterFor(namespace, { live });
+  if (!updater && live.upstream.updaters.length > 0)
+    return { code: 'namespace-not-watched', text: `the updater's flags keep it out of namespace ${namespace}` };
+  if (!updater) return { code: 'no-updater', text: 'no Deployment of the cluster runs an updater' };
+  const name = `${updater.namespace}/${updater.name}`;
+  if (updater.readyReplicas === 0) return { code: 'updater-down', text: `the updater ${name} has no ready pod` };
+  const lease = `${updater.lease.namespace}/${updater.lease.name}`;
+  const text = `the updater ${name} does nothing until the Lease ${lease} is renewed: run \`vpa-webhook doctor\``;
+  return live.halted.has(updater) ? { code: 'lease-lapsed', text } : undefined;
 }
 
 function describeFate(fate: Fate, pod: Manifest, resized: Pod): string {
   if (fate !== 'resized') return fate === 'evicted' ? 'evicted, and a new pod will take its place' : 'left alone';
-  const restarted = runningPodOf(pod).containers.filter(({ sizes }, index) =>
-    RESOURCES.some(
-      (each) =>
-        restartsToResize(resized, index, each) &&
-        !sameSize(sizes[each], resized.containers[index]?.sizes[each] ?? sizes[each]),
-    ),
-  );
+  const restarted = runningPodOf(pod).containers.filter(({ name, sizes }, index) => {
+    const next = containerSizes(resized, name) ?? sizes;
+    return RESOURCES.some((each) => restartsToResize(resized, index, each) && !sameSize(sizes[each], next[each]));
+  });
   if (restarted.length === 0) return 'resized in place';
   return `resized in place, which restarts container ${restarted.map(({ name }) => name).join(', ')} by its resizePolicy, whatever any disruption budget says`;
 }

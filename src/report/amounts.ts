@@ -20,7 +20,7 @@ export interface Prices {
   readonly currency?: string;
 }
 
-/** What is counted of some pods. The stages are their requests. */
+/** The figures of a set of pods. `written`, `now` and `after` are their requests. */
 export interface Counts extends PerStage<Amounts> {
   readonly replicas: number;
   /** The pods that the updater will replace or resize. */
@@ -68,13 +68,10 @@ export function isNothing({ cpuMillicores, memoryBytes }: Amounts): boolean {
 
 /** As the scheduler and a quota count them: init containers, sidecars and overhead included. */
 export function amountsIn(batches: readonly Batch[], side: Side): Amounts {
+  const unitsIn = ({ pod, count }: Batch, resource: Resource): bigint =>
+    divideUp(quotaUse(pod, resource, side), UNIT[resource]) * BigInt(count);
   const total = (resource: Resource): number =>
-    Number(
-      batches.reduce(
-        (sum, { pod, count }) => sum + divideUp(quotaUse(pod, resource, side), UNIT[resource]) * BigInt(count),
-        0n,
-      ),
-    );
+    Number(batches.reduce((sum, each) => sum + unitsIn(each, resource), 0n));
   return { cpuMillicores: total('cpu'), memoryBytes: total('memory') };
 }
 
@@ -116,11 +113,9 @@ export function totalOf(parts: readonly Counts[], prices?: Prices): Totals {
 
 /** A rise in one resource does not cancel a fall in the other. Then comes what was saved; equals keep their order. */
 export function largestChangeFirst<T extends Totals>(rows: readonly T[], prices?: Prices): T[] {
-  const size = (amounts: Amounts): number =>
-    costWeightOf(
-      amountsFrom((key) => Math.abs(amounts[key])),
-      prices,
-    );
-  const over = (row: T, figure: 'change' | 'saved'): number => size(row[figure]) * (row.hoursAMonth ?? HOURS_A_MONTH);
+  const over = (row: T, figure: 'change' | 'saved'): number => {
+    const absolute = amountsFrom((key) => Math.abs(row[figure][key]));
+    return costWeightOf(absolute, prices) * (row.hoursAMonth ?? HOURS_A_MONTH);
+  };
   return rows.toSorted((a, b) => over(b, 'change') - over(a, 'change') || over(b, 'saved') - over(a, 'saved'));
 }

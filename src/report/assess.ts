@@ -1,55 +1,24 @@
 import type { ObjectReader } from '../cluster/readers/object-reader.ts';
 import { messageOf, toFailure } from '../errors.ts';
-import { type BoundExplanation, explainBounds } from '../explain/fallback.ts';
-import { explainFreeze, type FreezeExplanation } from '../explain/steps.ts';
 import type { Manifest } from '../kube/manifest.ts';
-import type { Selector } from '../kube/selector.ts';
 import { fieldAt } from '../kube/template.ts';
 import { findingsOf } from '../survey/check/findings.ts';
-import type { Failing } from '../survey/failing.ts';
 import type { Finding } from '../survey/finding.ts';
 import { QuotaSimulation } from '../survey/quota-simulation.ts';
-import { type Rollout, reserveQuota, simulateRollout } from '../survey/rollout.ts';
+import { reserveQuota, simulateRollout } from '../survey/rollout.ts';
 import type { Note, Source } from '../survey/source.ts';
 import { survey } from '../survey/survey.ts';
-import { type TurnedOn, turnedOn } from '../survey/what-if.ts';
+import { turnedOn } from '../survey/what-if.ts';
 import { readWorkload, type Workload } from '../survey/workload.ts';
-import { isFinished, storedPodsOf, workloadsOf } from '../survey/workloads.ts';
-import { type Prices, type Totals, totalOf } from './amounts.ts';
-import { countsOf } from './count.ts';
-import type { Disruptions } from './disruptions.ts';
-import { notesOn } from './notes.ts';
-import { outcomeOf, type WorkloadOutcome } from './outcome.ts';
-import { isSelected, teamLabelsOf } from './selection.ts';
-
-export interface WorkloadReport extends WorkloadOutcome, Totals, Disruptions {
-  readonly cluster?: string;
-  readonly kustomization?: string;
-  readonly namespace: string;
-  readonly workload: string;
-  /** Its namespace, or its value of the label that groups. Null if it has none. */
-  readonly group: string | null;
-  readonly failing?: Failing;
-  readonly freeze?: FreezeExplanation;
-  /** The sizes that failed, and that the fallback keeps its new pods from. */
-  readonly undone: readonly BoundExplanation[];
-}
+import { livePodsOf, workloadsOf } from '../survey/workloads.ts';
+import { type ReportOptions, rowOf, type WorkloadReport } from './row.ts';
+import { isSelected } from './selection.ts';
 
 export interface Assessment {
   readonly workloads: readonly WorkloadReport[];
   readonly notes: readonly Note[];
   /** What is wrong with the input or a VPA, and each workload that could not be sized. */
   readonly findings: readonly Finding[];
-}
-
-export interface ReportOptions {
-  /** In milliseconds since the epoch. */
-  readonly now: number;
-  readonly prices?: Prices;
-  readonly selector?: Selector;
-  /** With none, workloads are grouped by namespace. */
-  readonly groupLabel?: string;
-  readonly onProgress?: (done: number, total: number) => void;
 }
 
 /** The three sizes of each workload of a source. One that cannot be sized is a finding, and hides no other. */
@@ -96,33 +65,29 @@ export async function assess(source: Source, options: ReportOptions): Promise<As
 /** False if its namespace has no quota, or if all of its replicas exist and so are in the quota's use. */
 function needsReserving(workload: Manifest, reader: ObjectReader): boolean {
   if (reader.all(workload.metadata.namespace ?? '', '', 'ResourceQuota').length === 0) return false;
-  const live = storedPodsOf(workload, reader).filter((pod) => !isFinished(pod));
-  return !(live.length >= Number(fieldAt(workload, 'spec.replicas')));
+  return !(livePodsOf(workload, reader).length >= Number(fieldAt(workload, 'spec.replicas')));
 }
 
-async function rowOf(
-  workload: Workload,
-  rollout: Rollout,
-  survey: TurnedOn,
-  { groupLabel, prices, now }: ReportOptions,
-): Promise<WorkloadReport> {
-  const { namespace, name, object, failing } = workload;
-  const counts = await countsOf(workload, rollout, survey);
-  return {
-    cluster: survey.cluster,
-    kustomization: survey.kustomization,
-    namespace,
-    workload: name,
-    group: groupLabel ? teamLabelsOf(object, survey).get(groupLabel) || null : namespace,
-    ...outcomeOf(workload, rollout, survey),
-    failing,
-    undone: explainBounds(workload),
-    hoursAMonth: counts.hoursAMonth,
-    leftAloneBecause: counts.leftAloneBecause,
-    longWait: counts.longWait,
-    freeze: workload.policies && explainFreeze(workload.policies, now),
-    ...totalOf([counts], prices),
-  };
+/** What was assumed in counting a workload. */
+function notesOn({ namespace, name, object, template, replicas, vpa }: Workload, source: Source): Note[] {
+  const isBoosted = vpa && [vpa, ...vpa.policies].some((each) => each.startupBoost?.cpu);
+  const assumptions = notesFrom({
+    'no-template': !template && `in ${namespace}, ${name} is not counted: it has no pod template, and no pod was read`,
+    'replicas-assumed':
+      replicas.isGuess &&
+      'a workload counts as one pod where nothing tells how many it wants, as for a DaemonSet with no Nodes',
+    'cron-job-counted': object.kind === 'CronJob' && "a CronJob's requests are those of one run",
+    'boost-left-out': isBoosted && 'the next sizes are those that pods have once their startup boost has ended',
+  });
+  return [...source.notes(namespace, [name]), ...assumptions];
+}
+
+/** A note for each code that has a message. */
+export function notesFrom<Code extends string>(
+  messages: Record<Code, string | false | undefined>,
+): { code: Code; message: string }[] {
+  const all = Object.entries(messages) as [Code, string | false | undefined][];
+  return all.flatMap(([code, message]) => (message ? { code, message } : []));
 }
 
 function notSized({ namespace, name, object, location }: Workload, error: unknown): Finding {

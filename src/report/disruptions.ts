@@ -1,19 +1,18 @@
-import { attemptsOn } from '../explain/updater.ts';
+import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import type { Pod } from '../kube/pod.ts';
-import { sameSizes } from '../kube/resources.ts';
-import { groupsOf } from '../survey/groups.ts';
+import { type Sizes, sameSizes } from '../kube/resources.ts';
+import { attemptsOn, traitsOf } from '../survey/attempts.ts';
 import { asReceived } from '../survey/predict.ts';
 import type { CurrentBatch, Rollout } from '../survey/rollout.ts';
+import { containerSizes } from '../survey/sizes.ts';
 import type { Source } from '../survey/source.ts';
 import type { Workload } from '../survey/workload.ts';
-import { sizeLines } from '../vpa/annotations/record.ts';
 import { requestMoves } from '../vpa/running/worthwhile.ts';
+import type { Counts } from './amounts.ts';
 
 /** What the updater does about the pods whose next size is not their current one. */
-export interface Disruptions {
-  readonly disturbed: number;
-  readonly leftAlone: number;
+export interface Disruptions extends Pick<Counts, 'disturbed' | 'leftAlone'> {
   /** The reasons for which pods are left alone, as `explain` gives them in `updater.forecast.reason`. */
   readonly leftAloneBecause: readonly string[];
   /** The webhook's answer for a pod that it has kept waiting for five proving periods or more. */
@@ -54,19 +53,8 @@ export async function disruptionsOf(workload: Workload, rollout: Rollout, source
 }
 
 function differs(from: Pod, to: Pod, byMuch: boolean): boolean {
-  const next = new Map(to.containers.map(({ name, sizes }) => [name, sizes]));
-  return from.containers.some(({ name, sizes }) =>
-    byMuch ? requestMoves(sizes, next.get(name) ?? sizes) : !sameSizes(sizes, next.get(name) ?? sizes),
-  );
-}
-
-/** All that can make the answer for one pod differ from that for another pod of its workload. */
-export function traitsOf({ pod, live }: Pick<CurrentBatch, 'pod' | 'live'>): string {
-  if (!live) return '';
-  const { controller, isScheduled, isReady, startedAt, oomKills, resize, annotations = [] } = live.running;
-  const marks = [...annotations].filter(([key]) => /do-not-disrupt|safe-to-evict|^vpa/.test(key));
-  const age = startedAt && Math.floor(Math.log2(Math.max((Date.now() - startedAt) / (12 * 3_600_000), 1 / 16)));
-  return [sizeLines(pod), controller?.name, isScheduled, isReady, age, oomKills.size, resize?.state, marks].join();
+  const compare = byMuch ? requestMoves : (a: Sizes, b: Sizes) => !sameSizes(a, b);
+  return from.containers.some(({ name, sizes }) => compare(sizes, containerSizes(to, name) ?? sizes));
 }
 
 interface Fate {

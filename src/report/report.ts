@@ -1,8 +1,9 @@
+import { groupsOf } from '../kube/groups.ts';
 import { formatTime } from '../kube/time.ts';
-import { groupsOf } from '../survey/groups.ts';
-import type { Source } from '../survey/source.ts';
+import type { Note, Source } from '../survey/source.ts';
 import { largestChangeFirst, type Prices, type Totals, totalOf } from './amounts.ts';
-import { type Assessment, assess, type ReportOptions, type WorkloadReport } from './assess.ts';
+import { type Assessment, assess } from './assess.ts';
+import type { ReportOptions, WorkloadReport } from './row.ts';
 
 /** The totals of some workloads. */
 export interface Sum extends Totals {
@@ -30,7 +31,7 @@ export async function report(sources: readonly Source[], options: ReportOptions)
   return { cluster: sources[0]?.cluster, ...sumUp(parts, options) };
 }
 
-export function sumUp(parts: readonly Assessment[], { now, prices, groupLabel }: ReportOptions): Report {
+function sumUp(parts: readonly Assessment[], { now, prices, groupLabel }: ReportOptions): Report {
   const workloads = parts.flatMap((part) => part.workloads);
   const sumsBy = <Key extends object>(keyOf: (row: WorkloadReport) => Key): (Key & Sum)[] => {
     const groups = groupsOf(workloads, (row) => JSON.stringify(keyOf(row)));
@@ -51,6 +52,32 @@ export function sumUp(parts: readonly Assessment[], { now, prices, groupLabel }:
   };
 }
 
-export function sumOf(rows: readonly WorkloadReport[], prices: Prices | undefined): Sum {
+function sumOf(rows: readonly WorkloadReport[], prices: Prices | undefined): Sum {
   return { ...totalOf(rows, prices), failingWorkloads: rows.filter(({ failing }) => failing).length };
+}
+
+type Member = { readonly name: string } & ({ readonly value: Assessment } | { readonly error: string });
+
+/** One report on many clusters. One that could not be read is listed with its error, and is in no total. */
+export function fleetReport(members: readonly Member[], options: ReportOptions): Report {
+  const read = members.flatMap((member) => ('value' in member ? [member] : []));
+  const parts = read.map(({ name, value: { workloads, findings } }) => ({
+    workloads: workloads.map((row) => ({ ...row, cluster: name })),
+    findings: findings.map((finding) => ({ ...finding, message: `${name}: ${finding.message}` })),
+    notes: [],
+  }));
+  const noted = read.flatMap(({ name, value }) => value.notes.map((note) => ({ name, note })));
+  const notes = groupsOf(noted, ({ note }) => note.message).map((same): Note => {
+    const { note } = same[0];
+    const names = same.map(({ name }) => name).join(', ');
+    return same.length === members.length ? note : { ...note, message: `${names}: ${note.message}` };
+  });
+  return {
+    ...sumUp(parts, options),
+    notes,
+    clusters: members.map((member) => ({
+      cluster: member.name,
+      ...('value' in member ? sumOf(member.value.workloads, options.prices) : { error: member.error }),
+    })),
+  };
 }

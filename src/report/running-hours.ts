@@ -1,14 +1,14 @@
 import { CronPattern } from 'croner';
 import type { ObjectReader } from '../cluster/readers/object-reader.ts';
+import { addTo } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { builtInOwner } from '../kube/owner.ts';
 import { fieldAt } from '../kube/template.ts';
-import { parseDuration } from '../kube/time.ts';
-import { addTo } from '../survey/groups.ts';
+import { HOUR_MS, parseDuration } from '../kube/time.ts';
+import { memoize } from '../survey/memoize.ts';
 import { workloadOf } from '../survey/workloads.ts';
 import { HOURS_A_MONTH } from './amounts.ts';
 
-const HOUR_MS = 3_600_000;
 const DAYS_A_MONTH = HOURS_A_MONTH / 24;
 
 /** Undefined for a workload that runs all the time. 0 if nothing says how long a Job's pods run, or how often. */
@@ -22,18 +22,13 @@ export function hoursAMonthOf(workload: Manifest, reader: ObjectReader): number 
   return Math.min(Number(hours.toPrecision(4)), HOURS_A_MONTH);
 }
 
-const runLengths = new WeakMap<ObjectReader, Map<Manifest, number[]>>();
-
 /** How long each Job that has completed ran, by its workload. */
-function runLengthsIn(reader: ObjectReader): Map<Manifest, number[]> {
-  const known = runLengths.get(reader);
-  if (known) return known;
+const runLengthsIn = memoize((reader: ObjectReader) => {
   const lengths = new Map<Manifest, number[]>();
   for (const job of reader.objects.filter(({ kind }) => kind === 'Job'))
     for (const ms of lengthOf(job, 'startTime', 'completionTime')) addTo(lengths, workloadOf(job, reader), ms);
-  runLengths.set(reader, lengths);
   return lengths;
-}
+});
 
 function lengthOf(object: Manifest, start: string, end: string): number[] {
   const timeOf = (field: string): number => Date.parse(String(fieldAt(object, `status.${field}`)));

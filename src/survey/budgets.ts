@@ -1,16 +1,18 @@
 import * as z from 'zod/mini';
 import type { ObjectReader } from '../cluster/readers/object-reader.ts';
+import { groupBy } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
-import { optional } from '../kube/schema.ts';
+import { optional, tryParse } from '../kube/schema.ts';
 import { type Labels, labelSelector, matches } from '../kube/selector.ts';
 import { fieldAt } from '../kube/template.ts';
+import { memoize } from './memoize.ts';
 import { conditionOf } from './pod-state.ts';
 import { labelsOf } from './workloads.ts';
 
 const count = z._default(z.number(), 0);
 const podsOrPercent = optional(z.union([z.number(), z.string()]));
 const budget = z.object({
-  metadata: z.object({ name: z.string() }),
+  metadata: z.object({ name: z.string(), namespace: z.string() }),
   spec: z.object({
     selector: labelSelector,
     minAvailable: podsOrPercent,
@@ -23,15 +25,17 @@ const budget = z.object({
 /** A PodDisruptionBudget. One from a manifest has no status. */
 export type Budget = z.infer<typeof budget>;
 
-const parsed = new WeakMap<ObjectReader, Map<string, Budget[]>>();
+const budgetsByNamespace = memoize(({ objects }: ObjectReader) => {
+  const all = objects.flatMap((each) => (each.kind === 'PodDisruptionBudget' && tryParse(budget, each)) || []);
+  return groupBy(all, ({ metadata }) => metadata.namespace);
+});
 
 export function budgetsSelecting(namespace: string, labels: Labels, reader: ObjectReader): Budget[] {
-  const byNamespace = parsed.get(reader) ?? new Map<string, Budget[]>();
-  const all =
-    byNamespace.get(namespace) ??
-    reader.all(namespace, 'policy', 'PodDisruptionBudget').flatMap((each) => budget.safeParse(each).data ?? []);
-  parsed.set(reader, byNamespace.set(namespace, all));
-  return all.filter(({ spec }) => matches(spec.selector, labels));
+  return (
+    budgetsByNamespace(reader)
+      .get(namespace)
+      ?.filter(({ spec }) => matches(spec.selector, labels)) ?? []
+  );
 }
 
 /** Whether it allows no eviction even while all of `replicas` pods are ready. Both percentages are rounded up. */

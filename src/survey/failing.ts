@@ -1,7 +1,9 @@
+import type { Pod } from '../kube/pod.ts';
 import { nanosOf } from '../kube/quantity.ts';
-import { type Resource, readable, type Side, type Sizes } from '../kube/resources.ts';
+import type { Resource, Side, Sizes } from '../kube/resources.ts';
 import { sideOf } from '../vpa/fallback/bound.ts';
 import { type ContainerFailure, findFailures, type SizedPod } from '../vpa/fallback/failures.ts';
+import { readableSize } from './sizes.ts';
 import type { LivePod } from './written.ts';
 
 /** The request or limit that a container fails at, beside the written one. */
@@ -12,6 +14,11 @@ export interface Cut {
   /** Absent if it was written without one. */
   readonly written?: string;
   readonly running: string;
+}
+
+export interface FailedContainer extends ContainerFailure {
+  /** Absent if the size is not the cause. */
+  readonly cut?: Cut;
 }
 
 /** How a workload's pods fail at a size that a VPA gave them. All but `restarts` count pods. */
@@ -33,10 +40,10 @@ const PERIOD_MS = (2 * 60_000) / 5;
 const FAILED_POD_MS = 24 * 3_600_000;
 
 /**
- * The failures that the fallback finds, without its caution: it evicts pods, and a report only names them. So a Pending
- * pod counts at once, and so does an OOM kill of any age at a container's present size.
+ * The fallback's own failures, with shorter waits, because a report evicts nothing. A Pending pod counts at once,
+ * and so does an OOM kill of any age at a container's present size.
  */
-export function failuresOf(pods: readonly LivePod[], now: number): readonly ContainerFailure[] {
+export function failuresOf(pods: readonly LivePod[], now: number): FailedContainer[] {
   const atOnce = ({ running, written }: LivePod): SizedPod => {
     const countsFrom = running.isFinished ? now - FAILED_POD_MS : (running.isReady && running.resizedAt) || 0;
     const unschedulable = running.unschedulable && { ...running.unschedulable, since: 0 };
@@ -46,58 +53,43 @@ export function failuresOf(pods: readonly LivePod[], now: number): readonly Cont
     }));
     return { running: { ...running, unschedulable, health }, written };
   };
-  return findFailures(pods.map(atOnce), PERIOD_MS, now).failures;
+  const { failures } = findFailures(pods.map(atOnce), PERIOD_MS, now);
+  const written = new Map(pods.map((pod) => [pod.running.name, pod.written]));
+  return failures.map((failure) => ({ ...failure, cut: cutOf(failure, written.get(failure.pod.name)) }));
 }
 
 /** Undefined unless a pod fails because of a size that a VPA gave it. */
-export function failingOf(
-  pods: readonly LivePod[],
-  now: number,
-  failures = failuresOf(pods, now),
-): Failing | undefined {
-  const byName = new Map(failures.length > 0 ? pods.map((pod) => [pod.running.name, pod]) : []);
-  const ours = failures.flatMap((failure) => {
-    const cut = cutOf(failure, byName.get(failure.pod.name));
-    return cut ? [{ ...failure, cut }] : [];
-  });
-  const worst = ours.find(({ symptom }) => symptom === 'oom-killed') ?? ours[0];
+export function failingOf(failures: readonly FailedContainer[]): Failing | undefined {
+  const ours = failures.filter(({ cut }) => cut);
+  const { cut } = ours.find(({ symptom }) => symptom === 'oom-killed') ?? ours[0] ?? {};
+  if (!cut) return undefined;
   const podsWhere = (holds: (failure: ContainerFailure) => boolean): number =>
     new Set(ours.filter(holds).map(({ pod }) => pod)).size;
   const restartsOf = ({ pod, container }: ContainerFailure): number =>
     pod.health.find(({ name }) => name === container)?.restarts ?? 0;
-  return (
-    worst && {
-      pods: podsWhere(() => true),
-      oomKilled: podsWhere(({ symptom }) => symptom === 'oom-killed'),
-      notReady: podsWhere(({ pod }) => pod.isScheduled && !pod.isFinished && !pod.isReady),
-      unschedulable: podsWhere(({ symptom }) => symptom === 'unschedulable'),
-      restarts: ours.reduce((sum, failure) => sum + restartsOf(failure), 0),
-      cut: worst.cut,
-    }
-  );
+  return {
+    pods: podsWhere(() => true),
+    oomKilled: podsWhere(({ symptom }) => symptom === 'oom-killed'),
+    notReady: podsWhere(({ pod }) => pod.isScheduled && !pod.isFinished && !pod.isReady),
+    unschedulable: podsWhere(({ symptom }) => symptom === 'unschedulable'),
+    restarts: ours.reduce((sum, failure) => sum + restartsOf(failure), 0),
+    cut,
+  };
 }
 
-/** Undefined if the size is not the cause. */
-export function cutOf({ pod, container, symptom, bounds }: ContainerFailure, live?: LivePod): Cut | undefined {
+function cutOf({ pod, container, symptom, bounds }: ContainerFailure, asWritten: Pod | undefined): Cut | undefined {
+  const cut = (resource: Resource, side: Side, written: Sizes, running: Sizes): Cut => {
+    const [from, to] = [written, running].map((sizes) => readableSize(sizes[resource], resource)[side]);
+    return { container, resource, side, written: from, running: to ?? 'none' };
+  };
   const bound = bounds.find(({ resource }) => resource === 'memory') ?? bounds[0];
-  if (bound) return toCut(container, bound.resource, sideOf(bound), bound.written, bound.failed);
+  if (bound) return cut(bound.resource, sideOf(bound), bound.written, bound.failed);
   // With no memory limit only the node kills for memory, and it picks the container that is furthest above its request.
   const index = pod.containers.findIndex(({ name }) => name === container);
-  const [written, running] = [live?.written.containers[index]?.sizes, pod.inEffect[index]];
+  const [written, running] = [asWritten?.containers[index]?.sizes, pod.inEffect[index]];
   if (symptom !== 'oom-killed' || !written || !running || running.memory.limit) return undefined;
   const isLowered = nanosOf(running.memory.request) < nanosOf(written.memory.request);
-  return isLowered ? toCut(container, 'memory', 'request', written, running) : undefined;
-}
-
-function toCut(container: string, resource: Resource, side: Side, written: Sizes, running: Sizes): Cut {
-  const [from, to] = [written, running].map((sizes) => sizes[resource][side]);
-  return {
-    container,
-    resource,
-    side,
-    written: from && readable(from, resource),
-    running: to ? readable(to, resource) : 'none',
-  };
+  return isLowered ? cut('memory', 'request', written, running) : undefined;
 }
 
 /** `2 OOM-killed, 2 not ready, 41 restarts` */

@@ -49,7 +49,7 @@ export const CODES = {
 export type Weight = keyof typeof CODES;
 export type FindingCode = (typeof CODES)[Weight][number];
 
-/** Anything that is to be said about a file, an object, a VPA or a pod's size. */
+/** A fault, a warning or a note about a file, an object, a VPA or a pod's size. */
 export interface Finding {
   readonly code: FindingCode;
   /** The evidence. */
@@ -60,11 +60,17 @@ export interface Finding {
   readonly location?: Location;
   /** The workload that a VPA was probably meant for. */
   readonly meant?: { readonly namespace: string; readonly kind: string; readonly name: string };
-  /** Only where it is not its code's. */
+  /** Overrides the weight of its code. */
   readonly weight?: Weight;
 }
 
-/** A finding that knows its cure. */
+/** What will happen to a pod, or what prevents that, as a code and in words. */
+export interface Statement {
+  readonly code: string;
+  readonly text: string;
+}
+
+/** A finding that has a fix. */
 export type Fixable = Finding & { readonly fix: string };
 
 /** A finding about what a size does to the application. */

@@ -12,24 +12,19 @@ import type { Workload } from './workload.ts';
 
 // What a pod would get with fewer guards, or with more. Each answer is the webhook's own sizing, run again.
 
-/** The prediction under other policies. Its `verdict` changes only in its `decision`. */
+/** The prediction under other policies. Its `verdict` stays as it was. */
 function sizedAgain(
   prediction: Prediction,
   change: (of: Resolved) => Resolved,
   hpas?: SizingInputs['hpas'],
 ): Prediction {
-  const { matched, sized, pod, verdict } = prediction;
+  const { matched, sized, pod } = prediction;
   if (!matched || !sized) return prediction;
   const { policies: own } = matched;
   const policies = { ...own, ...change(own), ofContainer: (name: string) => change(own.ofContainer(name)) };
   const inputs = { ...matched, policies, hpas: hpas ?? matched.hpas };
-  const decision = { ...inputs, sizing: sizePod(inputs) };
-  return {
-    ...prediction,
-    matched: decision,
-    sized: withResults(pod, decision.sizing),
-    verdict: { ...verdict, decision },
-  };
+  const sizing = sizePod(inputs);
+  return { ...prediction, matched: { ...inputs, sizing }, sized: withResults(pod, sizing) };
 }
 
 const UNGUARDED = resolvePolicies({ installation: { heap: 'ignore' } });

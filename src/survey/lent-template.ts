@@ -3,17 +3,20 @@ import type { Manifest } from '../kube/manifest.ts';
 import { nameOf } from '../kube/owner.ts';
 import { fieldAt, refTo } from '../kube/template.ts';
 import type { Fixable } from './finding.ts';
+import { memoize } from './memoize.ts';
 import { controllerRefOf, lenderOf } from './workloads.ts';
 
-const borrowers = new WeakMap<ObjectReader, Map<Manifest | undefined, Manifest>>();
+const borrowersIn = memoize(
+  (reader: ObjectReader) => new Map(reader.objects.map((each) => [lenderOf(each, reader), each])),
+);
 
 /** The Argo Rollout whose `workloadRef` names a workload, or the copy that Flagger runs in its place. */
 export function borrowerOf(workload: Manifest, reader: ObjectReader): Manifest | undefined {
-  const byLender = borrowers.get(reader) ?? new Map(reader.objects.map((each) => [lenderOf(each, reader), each]));
-  borrowers.set(reader, byLender);
   const ref = refTo(workload);
   const primary = reader.find(workload.metadata.namespace ?? '', { ...ref, name: `${ref.name}-primary` });
-  return byLender.get(workload) ?? (primary && controllerRefOf(primary)?.kind === 'Canary' ? primary : undefined);
+  return (
+    borrowersIn(reader).get(workload) ?? (primary && controllerRefOf(primary)?.kind === 'Canary' ? primary : undefined)
+  );
 }
 
 /** About a VPA whose target only lends its pod template. The message follows "VPA NAME targets KIND/NAME, ". */

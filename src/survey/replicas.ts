@@ -3,6 +3,7 @@ import type { Manifest } from '../kube/manifest.ts';
 import { builtInOwner } from '../kube/owner.ts';
 import type { Pod } from '../kube/pod.ts';
 import { fieldAt } from '../kube/template.ts';
+import { conditionOf } from './pod-state.ts';
 import { eligibleNodes } from './risks/nodes.ts';
 import type { Survey } from './survey.ts';
 
@@ -24,10 +25,6 @@ function toCount(value: unknown): number {
   return Math.max(0, Math.trunc(Number(value)) || 0);
 }
 
-/** Suspended, or at its end. */
 function isIdle(job: Manifest | undefined): boolean {
-  const conditions = fieldAt(job, 'status.conditions');
-  const hasEnded = (each: unknown): boolean =>
-    ['Complete', 'Failed'].includes(String(fieldAt(each, 'type'))) && fieldAt(each, 'status') === 'True';
-  return fieldAt(job, 'spec.suspend') === true || (Array.isArray(conditions) && conditions.some(hasEnded));
+  return fieldAt(job, 'spec.suspend') === true || !!(conditionOf(job, 'Complete') ?? conditionOf(job, 'Failed'));
 }

@@ -1,12 +1,15 @@
+import { ifWellFormed } from '../cluster/readers/object-reader.ts';
+import { addTo } from '../kube/groups.ts';
+import type { Hpa } from '../kube/hpa.ts';
 import type { Manifest } from '../kube/manifest.ts';
+import type { OwnerRef } from '../kube/owner.ts';
 import { refTo } from '../kube/template.ts';
 import { toCandidate } from '../vpa/match.ts';
-import { autoscalersIn } from './autoscalers.ts';
 import { diagnoseAll, type VpaFinding } from './check/diagnose.ts';
-import { addTo } from './groups.ts';
 import { type Node, nodesIn } from './risks/nodes.ts';
 import type { Source } from './source.ts';
-import { keyOf, livePodsByWorkload } from './workloads.ts';
+import { placesIn } from './together.ts';
+import { keyOf } from './workloads.ts';
 
 /** A source, with what is worked out once for all of its workloads. The maps' text keys are those of `keyOf`. */
 export interface Survey extends Source {
@@ -14,10 +17,9 @@ export interface Survey extends Source {
   readonly vpaFindings: readonly VpaFinding[];
   /** The same by VPA, and by the workload that the VPA was probably meant for, or targets although it has no /scale. */
   readonly findingsAbout: ReadonlyMap<string, readonly VpaFinding[]>;
-  readonly hpasOf: ReturnType<typeof autoscalersIn>;
+  /** The HPAs of a target that are applied together with another object, such as its VPA. */
+  readonly hpasOf: (beside: Manifest | undefined, target: OwnerRef) => Hpa[];
   readonly nodes: readonly Node[];
-  /** The live pods of each workload, if pods were listed. */
-  readonly pods: ReadonlyMap<Manifest, readonly Manifest[]>;
 }
 
 export async function survey(source: Source): Promise<Survey> {
@@ -26,14 +28,15 @@ export async function survey(source: Source): Promise<Survey> {
   const findingsAbout = new Map<string, VpaFinding[]>();
   for (const finding of all) for (const key of subjectsOf(finding)) addTo(findingsAbout, key, finding);
   const vpaFindings = all.filter(({ object }) => !namespace || object.metadata.namespace === namespace);
-  return {
-    ...source,
-    vpaFindings,
-    findingsAbout,
-    hpasOf: autoscalersIn(source),
-    nodes: nodesIn(reader),
-    pods: livePodsByWorkload(reader),
-  };
+  return { ...source, vpaFindings, findingsAbout, hpasOf: autoscalersIn(source), nodes: nodesIn(reader) };
+}
+
+export function autoscalersIn({ reader, files }: Source): Survey['hpasOf'] {
+  const placeOf = placesIn(files);
+  const all = new Map<string, Hpa[]>();
+  for (const object of reader.objects.filter(({ kind }) => kind === 'HorizontalPodAutoscaler'))
+    for (const hpa of ifWellFormed(object)) addTo(all, keyOf(placeOf(object), hpa.target), hpa);
+  return (beside, target) => all.get(keyOf(placeOf(beside), target)) ?? [];
 }
 
 function subjectsOf({ object, code, meant }: VpaFinding): string[] {

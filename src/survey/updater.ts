@@ -1,5 +1,7 @@
 import type { Component } from '../installation/component.ts';
 import type { Updater } from '../installation/updater.ts';
+import { type Pod, restartsToResize } from '../kube/pod.ts';
+import { RESOURCES } from '../kube/resources.ts';
 import { parseDuration } from '../kube/time.ts';
 import { type UpdaterSettings, USUAL_UPDATER } from '../vpa/upstream/predict-updater.ts';
 import type { Source } from './source.ts';
@@ -40,4 +42,9 @@ export function updaterSettingsOf(updater: Updater | undefined): UpdaterSettings
     endsBoosts: hasGate('CPUStartupBoost'),
     knowsInPlace: hasGate('InPlace'),
   };
+}
+
+/** Whether some container has a `resizePolicy` of `RestartContainer`. */
+export function mayRestartToResize(pod: Pod): boolean {
+  return pod.containers.some((_, index) => RESOURCES.some((resource) => restartsToResize(pod, index, resource)));
 }

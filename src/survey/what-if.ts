@@ -6,10 +6,10 @@ import { MODE_ANNOTATION, policyAnnotationsOf } from '../vpa/policy/annotations.
 import { resolvePolicies } from '../vpa/policy/resolve.ts';
 import { withoutBoost } from '../vpa/sizing/size.ts';
 import { isVpa } from '../vpa/vpa.ts';
-import { autoscalersIn } from './autoscalers.ts';
+import { memoize } from './memoize.ts';
 import type { Note, Source } from './source.ts';
-import type { Survey } from './survey.ts';
-import { keyOf } from './workloads.ts';
+import { autoscalersIn, type Survey } from './survey.ts';
+import { keyOf, namespaceOf, targetObjectOf } from './workloads.ts';
 
 type Annotations = Readonly<Record<string, string>>;
 
@@ -32,15 +32,7 @@ export interface TurnedOn extends Survey {
  * The survey as it would be with its VPAs on, once startup boosts have ended. A VPA stays Off beside one that is on,
  * because it is there only to recommend. Mode `off` stays too. The findings are still those of the real VPAs.
  */
-export function turnedOn(survey: Survey): TurnedOn {
-  const on = turnedOnSurveys.get(survey) ?? turnOn(survey);
-  turnedOnSurveys.set(survey, on);
-  return on;
-}
-
-const turnedOnSurveys = new WeakMap<Survey, TurnedOn>();
-
-function turnOn(survey: Survey): TurnedOn {
+export const turnedOn = memoize((survey: Survey): TurnedOn => {
   const taken = new Set(survey.reader.objects.filter((each) => isVpa(each) && !isOff(each)).map(targetKeyOf));
   const reasons = new Map<string, 'off' | 'preview'>();
   const inPreview = survey.options.policies?.mode === 'preview';
@@ -60,7 +52,7 @@ function turnOn(survey: Survey): TurnedOn {
     hpasOf: autoscalersIn(on),
     whyNotOn: (namespace, vpa) => reasons.get(`${namespace}/${vpa}`),
   };
-}
+});
 
 const isOff = (vpa: Manifest): boolean => fieldAt(vpa, 'spec.updatePolicy.updateMode') === 'Off';
 
@@ -70,12 +62,10 @@ function targetKeyOf(vpa: Manifest): string | undefined {
 }
 
 function isPreviewed(vpa: Manifest, { reader }: Source): boolean {
-  const { namespace = '' } = vpa.metadata;
-  const target = toCandidate(vpa)?.target;
   const { mode } = resolvePolicies({
     vpa: policyAnnotationsOf(vpa),
-    workload: policyAnnotationsOf(target && reader.find(namespace, { apiVersion: 'apps/v1', ...target })),
-    namespace: policyAnnotationsOf(reader.find('', { apiVersion: 'v1', kind: 'Namespace', name: namespace })),
+    workload: policyAnnotationsOf(targetObjectOf(vpa, reader)),
+    namespace: policyAnnotationsOf(namespaceOf(vpa, reader)),
   });
   return mode.value === 'preview';
 }

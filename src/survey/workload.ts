@@ -8,11 +8,10 @@ import { type Pod, parsePod } from '../kube/pod.ts';
 import { isCore, refTo } from '../kube/template.ts';
 import type { Location } from '../offline/input.ts';
 import { appliesTo, type SizeBound } from '../vpa/fallback/bound.ts';
-import type { ContainerFailure } from '../vpa/fallback/failures.ts';
 import type { PodPolicies } from '../vpa/policy/resolve.ts';
-import { VPA_API_VERSION, VPA_KIND, type Vpa } from '../vpa/vpa.ts';
+import type { Vpa } from '../vpa/vpa.ts';
 import type { VpaFinding } from './check/diagnose.ts';
-import { type Failing, failingOf, failuresOf } from './failing.ts';
+import { type FailedContainer, type Failing, failingOf, failuresOf } from './failing.ts';
 import { asReceived } from './predict.ts';
 import { replicasOf } from './replicas.ts';
 import type { Survey } from './survey.ts';
@@ -20,9 +19,11 @@ import {
   containerNamesOf,
   controllerRefOf,
   isFinished,
+  isStoredPod,
   keyOf,
   storedPodsOf,
   templatePodOf,
+  vpaNamed,
   workloadsOf,
 } from './workloads.ts';
 import { type LivePod, nextPodOf, toLivePod } from './written.ts';
@@ -53,8 +54,8 @@ export interface Workload {
   readonly replicas: Replicas;
   /** Newest first, each with its current and its written size. Those that have failed or are stopping are included. */
   readonly pods: readonly LivePod[];
-  /** Each container that fails, whatever the cause. One that has `bounds` fails because of its size. */
-  readonly failures: readonly ContainerFailure[];
+  /** Each container that fails, whatever the cause. One that has a `cut` fails because of its size. */
+  readonly failures: readonly FailedContainer[];
   /** The sum of those that do. */
   readonly failing?: Failing;
   /** The bounds that the fallback has recorded on its VPA, and that its next pod obeys. */
@@ -101,11 +102,11 @@ export async function readWorkload(object: Manifest, survey: Survey, now = Date.
   };
   try {
     const owner = isCore(object, 'Pod') ? controllerRefOf(object) : refTo(object);
-    const chain = owner && (await walkOwners(reader, namespace, owner, context).catch(orNothing));
-    Object.assign(workload, owner && (await aimedAt((chain && targetOf(chain)?.ref) ?? owner, object, survey)));
+    const chain = owner && (await walkOwners(reader, namespace, owner, context).catch(ignoreFailedRead));
+    Object.assign(workload, owner && (await vpasAndHpasOf((chain && targetOf(chain)?.ref) ?? owner, object, survey)));
     workload.pods = storedPodsOf(object, reader).map((json) => toLivePod(json, survey));
     workload.failures = failuresOf(workload.pods, now);
-    workload.failing = failingOf(workload.pods, now, workload.failures);
+    workload.failing = failingOf(workload.failures);
     const live = workload.pods.filter(({ json }) => !isFinished(json));
     workload.template = nextPodOf(object, live[0], survey);
     if (!workload.template) return workload;
@@ -114,7 +115,9 @@ export async function readWorkload(object: Manifest, survey: Survey, now = Date.
     workload.injected = containerNamesOf(workload.template).flatMap((name) =>
       declared.includes(name) ? [] : String(name),
     );
-    const governed = await whatGoverns(workload.written, { namespace, reader, context }, options).catch(orNothing);
+    const governed = await whatGoverns(workload.written, { namespace, reader, context }, options).catch(
+      ignoreFailedRead,
+    );
     if (governed?.kind === 'found') Object.assign(workload, governedBy(governed, workload.written));
     workload.replicas = await countReplicas(object, workload.written, live.length, survey);
     return workload;
@@ -124,8 +127,15 @@ export async function readWorkload(object: Manifest, survey: Survey, now = Date.
   }
 }
 
+/** The part of a workload that concerns one of its pods. For any other subject, all of it. */
+export function narrowedTo(subject: Manifest, workload: Workload): Workload {
+  if (!isStoredPod(subject)) return workload;
+  const pods = workload.pods.filter(({ json }) => json === subject);
+  return { ...workload, pods, failures: workload.failures.filter(({ pod }) => pod.name === subject.metadata.name) };
+}
+
 /** For a read that the webhook would make too. If it needs that read, the next size says that it failed. */
-function orNothing(error: unknown): undefined {
+function ignoreFailedRead(error: unknown): undefined {
   if (toFailure(error).reason === 'internal') throw error;
 }
 
@@ -136,20 +146,16 @@ function governedBy({ vpa, policies, now }: Governed, written: Pod): Pick<Worklo
   return { vpa, policies, bounds };
 }
 
-async function aimedAt(
+async function vpasAndHpasOf(
   target: OwnerRef,
   object: Manifest,
   { reader, findingsAbout, hpasOf }: Survey,
 ): Promise<Pick<Workload, 'target' | 'vpas' | 'hpas' | 'findings'>> {
   const { namespace = '' } = object.metadata;
   const candidates = (await reader.vpas(namespace)).get(nameOf(target)) ?? [];
-  const refs = candidates.map(({ name }) => ({ apiVersion: VPA_API_VERSION, kind: VPA_KIND, name }));
-  return {
-    target,
-    vpas: refs.flatMap((ref) => reader.find(namespace, ref) ?? []),
-    hpas: hpasOf(object, target),
-    findings: [...new Set([target, ...refs].flatMap((ref) => findingsAbout.get(keyOf(namespace, ref)) ?? []))],
-  };
+  const vpas = candidates.flatMap(({ name }) => vpaNamed(name, namespace, reader) ?? []);
+  const findings = [target, ...vpas.map(refTo)].flatMap((ref) => findingsAbout.get(keyOf(namespace, ref)) ?? []);
+  return { target, vpas, hpas: hpasOf(object, target), findings: [...new Set(findings)] };
 }
 
 async function countReplicas(object: Manifest, pod: Pod, live: number, survey: Survey): Promise<Replicas> {

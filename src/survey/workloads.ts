@@ -1,32 +1,30 @@
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod/mini';
 import type { ObjectReader } from '../cluster/readers/object-reader.ts';
+import { addTo } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { groupOf } from '../kube/names.ts';
 import { builtInOwner, controllerRef, nameOf, type OwnerRef } from '../kube/owner.ts';
 import { parseRunningPod, type RunningPod } from '../kube/running-pod.ts';
-import { check, optional } from '../kube/schema.ts';
+import { optional, tryParse } from '../kube/schema.ts';
 import type { Labels } from '../kube/selector.ts';
 import { fieldAt, isCore, podFromTemplate, refTo } from '../kube/template.ts';
+import { oncePerKey } from '../once.ts';
 import { toCandidate } from '../vpa/match.ts';
-import { isVpa } from '../vpa/vpa.ts';
-import { addTo } from './groups.ts';
+import { isVpa, VPA_API_VERSION, VPA_KIND } from '../vpa/vpa.ts';
+import { memoize } from './memoize.ts';
 
 /** `namespace/Kind/name` */
 export function keyOf(namespace: string | undefined, ref: Pick<OwnerRef, 'kind' | 'name'>): string {
   return `${namespace}/${nameOf(ref)}`;
 }
 
-const borrower = z.object({
-  spec: z.object({ workloadRef: z.object({ apiVersion: optional(z.string()), kind: z.string(), name: z.string() }) }),
-});
+const workloadRef = optional(z.object({ apiVersion: optional(z.string()), kind: z.string(), name: z.string() }));
 
 /** The object whose pod template an Argo Rollout borrows through `workloadRef`. */
 export function lenderOf(workload: Manifest, reader: ObjectReader): Manifest | undefined {
-  const parsed = fieldAt(workload, 'spec.workloadRef') ? check(borrower, workload) : undefined;
-  if (!parsed || !('value' in parsed)) return undefined;
-  const { apiVersion = 'apps/v1', ...ref } = parsed.value.spec.workloadRef;
-  return reader.find(workload.metadata.namespace ?? '', { apiVersion, ...ref });
+  const ref = tryParse(workloadRef, fieldAt(workload, 'spec.workloadRef'));
+  return ref && reader.find(workload.metadata.namespace ?? '', { ...ref, apiVersion: ref.apiVersion ?? 'apps/v1' });
 }
 
 /** The pod that a workload would create next. */
@@ -59,19 +57,16 @@ const parsedPods = new LRUCache<string, WeakMap<Manifest, RunningPod>>({ max: 64
 /** Parses a stored pod. One that has run counts as scheduled, because a hand-written file may name no node. */
 export function runningPodOf(json: Manifest): RunningPod {
   const owner = `${json.metadata.namespace}/${fieldAt(json, 'metadata.ownerReferences.0.name')}`;
-  const siblings = parsedPods.get(owner) ?? new WeakMap<Manifest, RunningPod>();
-  const known = siblings.get(json);
-  if (known) return known;
-  const parsed = parseRunningPod(json);
-  const hasRun = !parsed.isScheduled && !parsed.unschedulable && fieldAt(json, 'status.phase') !== 'Pending';
-  const pod = hasRun ? { ...parsed, isScheduled: true } : parsed;
-  parsedPods.set(owner, siblings.set(json, pod));
-  return pod;
+  const siblings = oncePerKey<string, WeakMap<Manifest, RunningPod>>(parsedPods, owner, () => new WeakMap());
+  return oncePerKey(siblings, json, () => {
+    const pod = parseRunningPod(json);
+    const hasRun = !pod.isScheduled && !pod.unschedulable && fieldAt(json, 'status.phase') !== 'Pending';
+    return hasRun ? { ...pod, isScheduled: true } : pod;
+  });
 }
 
 export function controllerRefOf(object: Manifest): OwnerRef | undefined {
-  const parsed = check(controllerRef, fieldAt(object, 'metadata.ownerReferences'));
-  return 'value' in parsed ? parsed.value : undefined;
+  return tryParse(controllerRef, fieldAt(object, 'metadata.ownerReferences'));
 }
 
 function controllerOf(object: Manifest, reader: ObjectReader): Manifest | undefined {
@@ -90,21 +85,11 @@ export function containerNamesOf(pod: Manifest): unknown[] {
     .flatMap((each) => fieldAt(each, 'name') ?? []);
 }
 
-interface Ownership {
-  /** By `keyOf` the controller. */
-  readonly byController: Map<string, Manifest[]>;
-  readonly byWorkload: Map<Manifest, Manifest[]>;
-  readonly workloadOfPod: Map<Manifest, Manifest>;
-}
-
-const ownerships = new WeakMap<ObjectReader, Ownership>();
-
-/** Groups the stored pods by their owners, newest first, once for each reader. */
-function ownershipIn(reader: ObjectReader): Ownership {
-  const known = ownerships.get(reader);
-  if (known) return known;
-  const ownership: Ownership = { byController: new Map(), byWorkload: new Map(), workloadOfPod: new Map() };
-  const { byController, byWorkload, workloadOfPod } = ownership;
+/** The stored pods, newest first: by their workload, and by `keyOf` their controller. */
+const ownershipIn = memoize((reader: ObjectReader) => {
+  const byWorkload = new Map<Manifest, Manifest[]>();
+  const byController = new Map<string, Manifest[]>();
+  const workloadOfPod = new Map<Manifest, Manifest>();
   const createdAt = (pod: Manifest): string => String(fieldAt(pod, 'metadata.creationTimestamp'));
   for (const pod of reader.objects.filter(isStoredPod).sort((a, b) => (createdAt(a) > createdAt(b) ? -1 : 1))) {
     const controller = controllerRefOf(pod);
@@ -115,9 +100,8 @@ function ownershipIn(reader: ObjectReader): Ownership {
     addTo(byWorkload, workload, pod);
     workloadOfPod.set(pod, workload);
   }
-  ownerships.set(reader, ownership);
-  return ownership;
-}
+  return { byWorkload, byController, workloadOfPod };
+});
 
 const isOperator = ({ apiVersion }: OwnerRef): boolean => groupOf(apiVersion).includes('.');
 
@@ -154,10 +138,23 @@ export function podsControlledBy(
   return ownershipIn(reader).byController.get(keyOf(namespace, controller)) ?? [];
 }
 
-/** The pods that each workload still counts. */
-export function livePodsByWorkload(reader: ObjectReader): Map<Manifest, Manifest[]> {
-  const all = [...ownershipIn(reader).byWorkload];
-  return new Map(all.map(([workload, pods]) => [workload, pods.filter((pod) => !isFinished(pod))]));
+/** Those of a workload's stored pods that it still counts. */
+export function livePodsOf(workload: Manifest | undefined, reader: ObjectReader): Manifest[] {
+  return workload ? storedPodsOf(workload, reader).filter((pod) => !isFinished(pod)) : [];
+}
+
+/** The object that a VPA targets. */
+export function targetObjectOf(vpa: Manifest, reader: ObjectReader): Manifest | undefined {
+  const target = toCandidate(vpa)?.target;
+  return target && reader.find(vpa.metadata.namespace ?? '', { apiVersion: 'apps/v1', ...target });
+}
+
+export function vpaNamed(name: string, namespace: string, reader: ObjectReader): Manifest | undefined {
+  return reader.find(namespace, { apiVersion: VPA_API_VERSION, kind: VPA_KIND, name });
+}
+
+export function namespaceOf({ metadata }: Manifest, reader: ObjectReader): Manifest | undefined {
+  return reader.find('', { apiVersion: 'v1', kind: 'Namespace', name: metadata.namespace ?? '' });
 }
 
 /** The top owner of everything that is a pod or makes pods, and each custom resource that a VPA targets. */
@@ -170,8 +167,7 @@ export function workloadsOf(reader: ObjectReader, namespace: string | undefined)
   );
   const controllers = new Set([...workloads].map((each) => controllerOf(each, reader)));
   for (const vpa of objects.filter(isVpa)) {
-    const target = toCandidate(vpa)?.target;
-    const object = target && reader.find(vpa.metadata.namespace ?? '', { apiVersion: 'v1', ...target });
+    const object = targetObjectOf(vpa, reader);
     if (object && isOperator(refTo(object)) && !controllers.has(object) && !makesPods(object, reader))
       workloads.add(object);
   }

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import { toOneOf } from '../../settings/readers.ts';
 import { addClusterFlags, addSettingFlags, flag } from '../options.ts';
-import { EXPLAIN_FORMATS, type ExplainFlags } from './flags.ts';
-import { addInputFlags, addWhatIfFlag, withSettings } from './input-flags.ts';
+import { addInputFlags, addWhatIfFlag, EXPLAIN_FORMATS, type ExplainFlags, withSettings } from './input-flags.ts';
 
 const MORE = `
 Examples:

@@ -27,16 +27,13 @@ export function toShownAll(findings: readonly Finding[], strict = false): Shown[
   return [...new Map(shown.map((each) => [`${each.file}:${each.line} ${each.message}`, each])).values()];
 }
 
-export function toShown({ code, weight, message, fix, object, field, location }: Finding, strict = false): Shown {
-  const severities = {
-    invalid: 'error',
-    fault: strict ? 'error' : 'warning',
-    warning: 'warning',
-    note: 'note',
-  } as const;
+const SEVERITIES = { invalid: 'error', fault: 'warning', warning: 'warning', note: 'note' } as const;
+
+function toShown({ code, message, fix, object, field, location, ...rest }: Finding, strict: boolean): Shown {
+  const weight = weightOf({ code, ...rest });
   return {
     code,
-    severity: severities[weightOf({ code, weight })],
+    severity: strict && weight === 'fault' ? 'error' : SEVERITIES[weight],
     message,
     fix,
     namespace: object?.metadata.namespace,
@@ -47,7 +44,21 @@ export function toShown({ code, weight, message, fix, object, field, location }:
   };
 }
 
-const inWords = ({ message, fix }: Shown): string => (fix ? `${message}: ${fix}` : message);
+/** Something to say, with its place and its fix if it has them. */
+export interface Remark {
+  readonly code: string;
+  readonly where?: string;
+  readonly message: string;
+  readonly fix?: string;
+}
+
+export function sentenceOf({ where, message, fix }: Omit<Remark, 'code'>): string {
+  return [where, message, fix].filter(Boolean).join(': ');
+}
+
+export function located(finding: Shown): Remark {
+  return { ...finding, where: finding.file && `${finding.file}:${finding.line}` };
+}
 
 const LOOKS = {
   note: ['Note', undefined],
@@ -60,7 +71,7 @@ export function findingsAsText(findings: readonly Shown[]): string[] {
   const lines = Object.entries(LOOKS).flatMap(([severity, [label, style]]) =>
     findings
       .filter((each) => each.severity === severity)
-      .map((each) => labelled(label, (each.file ? `${each.file}:${each.line}: ` : '') + inWords(each), style)),
+      .map((each) => labelled(label, sentenceOf(located(each)), style)),
   );
   return lines.length > 0 ? ['', ...lines] : [];
 }
@@ -77,7 +88,7 @@ export function asGithub(findings: readonly Shown[]): string {
     const { severity, code, line } = finding;
     const file = inRepository(finding.file);
     const place = file ? `file=${githubProperty(file)},line=${line},` : '';
-    return `::${severity === 'note' ? 'notice' : severity} ${place}title=${code}::${githubMessage(inWords(finding))}\n`;
+    return `::${severity === 'note' ? 'notice' : severity} ${place}title=${code}::${githubMessage(sentenceOf(finding))}\n`;
   });
   return commands.join('');
 }
@@ -92,7 +103,7 @@ export function asSarif(findings: readonly Shown[]): object {
       physicalLocation: uri && { artifactLocation: { uri }, region: { startLine: line } },
       logicalLocations: object && [{ fullyQualifiedName: `${namespace}/${object}`, kind: 'resource' }],
     };
-    return { ruleId: code, level: severity, message: { text: sarifText(inWords(finding)) }, locations: [location] };
+    return { ruleId: code, level: severity, message: { text: sarifText(sentenceOf(finding)) }, locations: [location] };
   });
   const rules = [...new Set(findings.map(({ code }) => code))].map((id) => ({ id }));
   return {

@@ -56,3 +56,9 @@ export function withSettings<Flags>(flags: Flags, command: Command): Flags & Inp
     givenSettings: textsFromFlags(command, 'explain'),
   };
 }
+export const EXPLAIN_FORMATS = ['text', 'json', 'github', 'sarif'] as const;
+
+export interface ExplainFlags {
+  readonly output: (typeof EXPLAIN_FORMATS)[number];
+  readonly strict?: boolean;
+}

@@ -12,7 +12,7 @@ import type { InputFlags } from './input-flags.ts';
 setFlagsFromString('--heap-growing-percent=25');
 setFlagsFromString('--semi-space-growth-factor=1');
 
-type Show = (progress: string) => void;
+export type Show = (progress: string) => void;
 
 interface Needs {
   readonly wanted?: WantedObject;
@@ -26,15 +26,8 @@ export async function openSources(flags: InputFlags, show: Show, needs: Needs = 
   if (exclude?.includes('')) throw new Error('--exclude: the pattern is empty');
   if (paths) {
     const onProgress = (done: number, total: number): void => show(`Reading files: ${done} of ${total}`);
-    const sources = await openFiles({
-      paths,
-      exclude,
-      namespace,
-      allNamespaces,
-      wanted,
-      onProgress,
-      options: sizingOf(flags.settings),
-    });
+    const options = sizingOf(flags.settings);
+    const sources = await openFiles({ paths, exclude, namespace, allNamespaces, wanted, onProgress, options });
     return sources.map((source) => withPolicyAnnotations(source, flags.whatIf ?? {}));
   }
   if (exclude) throw new Error('--exclude is for files: use it with -f');

@@ -1,8 +1,10 @@
 import type { Explanation } from '../../explain/explain.ts';
 import type { Running } from '../../explain/running.ts';
-import type { ContainerExplanation, ReadableSize, ResourceExplanation } from '../../explain/steps.ts';
+import type { ContainerExplanation, ResourceExplanation } from '../../explain/steps.ts';
 import { RESOURCES, type Resource } from '../../kube/resources.ts';
+import type { ReadableSize } from '../../survey/sizes.ts';
 import { labelled, paint, table } from '../terminal.ts';
+import { sentenceOf } from './findings.ts';
 
 const UNCHANGED: Readonly<Record<string, string>> = {
   'already-sized': 'the pod already has the recommended size',
@@ -25,43 +27,37 @@ export function renderDetail(explanation: Explanation): string[] {
   const { subject, namespace, outcome, owners, beyond, vpa, passedOver, path, running, updater } = explanation;
   const isEnforced = outcome !== 'previewed' && !['mode-off', 'vpa-off', 'template-lent'].includes(explanation.reason);
   const steps = running?.newPod.length ? running.newPod : explanation.containers;
-  const setAside = explanation.containers.flatMap((each) =>
-    RESOURCES.flatMap((resource) =>
-      each[resource].setAside?.code === 'guaranteed' ? each[resource].setAside.message : [],
-    ),
-  );
+  const setAside = explanation.containers
+    .flatMap(({ cpu, memory }) => [cpu.setAside, memory.setAside])
+    .flatMap((each) => (each?.code === 'guaranteed' ? each.message : []));
   const closing = [
     ...explanation.warnings.map((text) => labelled('Warning', text, 'yellow')),
-    ...explanation.risks.map(({ message, fix }) => labelled('Risk', `${message}: ${fix}`, 'yellow')),
-    ...explanation.guarded.map(({ message, fix }) => labelled('Guarded', `${message}: ${fix}`)),
+    ...explanation.risks.map((each) => labelled('Risk', sentenceOf(each), 'yellow')),
+    ...explanation.guarded.map((each) => labelled('Guarded', sentenceOf(each))),
     ...explanation.advice.map(({ message }) => labelled('To do', message)),
     ...[...new Set(setAside), ...explanation.notes.map(({ message }) => message)].map((text) => labelled('Note', text)),
   ];
-  return [
+  const isNewPodUnsized = running && outcome !== 'sized' && !(isEnforced && running.newPod.some(isChanged));
+  const lines = [
     `${paint('bold', subject)} in namespace ${namespace}: ${verdictOf(explanation)}`,
-    ...explanation.causes.map(({ message, fix }) => labelled('Failing', `${message}: ${fix}`, 'red')),
-    ...explanation.bounds.map(({ message, fix }) => labelled('Bound', `${message}: ${fix}`, 'yellow')),
-    ...explanation.fallback.map(({ text }) => labelled('Undo', text)),
-    ...(explanation.kustomization ? [labelled('Built', `from ${explanation.kustomization}, by Kustomize`)] : []),
+    explanation.causes.map((each) => labelled('Failing', sentenceOf(each), 'red')),
+    explanation.bounds.map((each) => labelled('Bound', sentenceOf(each), 'yellow')),
+    explanation.fallback.map(({ text }) => labelled('Undo', text)),
+    explanation.kustomization && labelled('Built', `from ${explanation.kustomization}, by Kustomize`),
     labelled('Owners', ['Pod', ...owners, ...(beyond ? [beyond] : [])].join(' → ')),
     labelled('VPA', vpa ? `${vpa.name} (updateMode ${vpa.updateMode})` : 'none applies'),
-    ...passedOver.map(({ name, why }) => `         not ${name}: ${why}`),
-    ...explanation.policies.map(({ message }) => labelled('Policy', message)),
-    ...(vpa || path.via === 'policy' ? [labelled('Path', `${path.via} (${path.why})`)] : []),
-    ...(running && outcome !== 'sized' && !(isEnforced && running.newPod.some(isChanged))
-      ? [labelled('New pod', `not resized: ${whyNot(explanation)}`)]
-      : []),
-    ...(updater
-      ? [
-          labelled('Updater', updater.action.text),
-          labelled('Answer', updater.answer.text),
-          labelled('Outcome', updater.forecast.text),
-        ]
-      : []),
-    ...(running ? ['', ...renderRunning(running, explanation)] : []),
-    ...steps.flatMap((each) => ['', ...renderSteps(each, !!running, isEnforced)]),
-    ...(closing.length > 0 ? ['', ...closing] : []),
+    passedOver.map(({ name, why }) => `         not ${name}: ${why}`),
+    explanation.policies.map(({ message }) => labelled('Policy', message)),
+    (vpa || path.via === 'policy') && labelled('Path', `${path.via} (${path.why})`),
+    isNewPodUnsized && labelled('New pod', `not resized: ${whyNot(explanation)}`),
+    updater && labelled('Updater', updater.action.text),
+    updater && labelled('Answer', updater.answer.text),
+    updater && labelled('Outcome', updater.forecast.text),
+    running && ['', ...renderRunning(running, explanation)],
+    steps.flatMap((each) => ['', ...renderSteps(each, !!running, isEnforced)]),
+    closing.length > 0 && ['', ...closing],
   ];
+  return lines.flatMap((each) => each || []);
 }
 
 const isChanged = (container: ContainerExplanation): boolean => RESOURCES.some((each) => container[each].changed);

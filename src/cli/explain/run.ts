@@ -1,11 +1,10 @@
+import type { Explanation } from '../../explain/explain.ts';
 import { explainAll } from '../../explain/explain-all.ts';
 import { print, printJson, withProgress } from '../terminal.ts';
 import { toWanted } from '../wanted.ts';
-import { asGithub, asSarif, findingsAsText, toShownAll } from './findings.ts';
-import type { ExplainFlags } from './flags.ts';
+import { asGithub, asSarif, findingsAsText, type Shown, toShownAll } from './findings.ts';
 import { openSources } from './input.ts';
-import type { InputFlags } from './input-flags.ts';
-import { asJson } from './json.ts';
+import type { ExplainFlags, InputFlags } from './input-flags.ts';
 import { renderDetail, renderTable } from './render.ts';
 
 /** Resolves with the exit status. */
@@ -26,4 +25,19 @@ export async function runExplain(words: readonly string[], flags: ExplainFlags &
   else if (wanted) print([...explanations.flatMap(renderDetail), ...findingsAsText(findings)]);
   else print([...renderTable(explanations, !namespace), ...findingsAsText(all)]);
   return all.some(({ severity }) => severity === 'error') ? 1 : 0;
+}
+
+function asJson(explanations: readonly Explanation[], findings: readonly Shown[], ofOne: boolean): object {
+  const all = explanations.map(explanationJson);
+  return { ...(ofOne ? all[0] : { workloads: all.map(({ pod: _, ...rest }) => rest) }), findings };
+}
+
+function explanationJson({ advice, notes, ...rest }: Explanation): Record<string, unknown> {
+  return {
+    ...rest,
+    advice: advice.map(({ message }) => message),
+    adviceCodes: advice.map(({ code }) => code),
+    notes: notes.map(({ message }) => message),
+    noteCodes: notes.map(({ code }) => code),
+  };
 }

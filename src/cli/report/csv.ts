@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import { STAGES, type Totals } from '../../report/amounts.ts';
-import type { WorkloadReport } from '../../report/assess.ts';
+import type { WorkloadReport } from '../../report/row.ts';
 import { describeCut, describeSymptoms } from '../../survey/failing.ts';
 import { printable } from '../escape.ts';
 import type { Printed } from './printed.ts';
@@ -10,16 +10,8 @@ const MONTH = '(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*';
 const NOT_TEXT = new RegExp(`^(?:\\d[\\d.e-]*(?:[ap]m)?|true|false|\\d+-?${MONTH}[\\d-]*|${MONTH}-?\\d[\\d-]*)$`, 'i');
 
 /** One row for each workload, namespace, label's value and cluster of a fleet, and the total. `level` tells them apart. */
-export function asCsv({
-  cluster,
-  time,
-  groupBy,
-  workloads,
-  namespaces,
-  groups,
-  clusters = [],
-  total,
-}: Printed): string {
+export function asCsv(report: Printed): string {
+  const { cluster, time, groupBy, workloads, namespaces, groups, clusters = [], total } = report;
   const levels = {
     workload: workloads,
     namespace: namespaces,
@@ -42,19 +34,8 @@ export function asCsv({
 }
 
 function toRow(level: string, time: string, row: Totals & Partial<WorkloadReport>): object {
-  const {
-    written,
-    now,
-    after,
-    saved,
-    change,
-    limits,
-    guardsCost,
-    failing,
-    repairs = [],
-    risks = [],
-    guarded = [],
-  } = row;
+  const { written, now, after, saved, change, limits, guardsCost } = row;
+  const { failing, repairs = [], risks = [], guarded = [] } = row;
   return {
     level,
     namespace: row.namespace,

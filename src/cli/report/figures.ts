@@ -1,5 +1,4 @@
 import { WHOLE } from '../../kube/quantity.ts';
-import { readable } from '../../kube/resources.ts';
 import {
   type Amounts,
   costWeightOf,
@@ -9,6 +8,7 @@ import {
   STAGES,
   type Totals,
 } from '../../report/amounts.ts';
+import { amountText } from '../../survey/sizes.ts';
 
 export const STAGE_NAMES = { written: 'Written', now: 'Running', after: 'Next' } as const;
 
@@ -28,7 +28,7 @@ export function cpu({ cpuMillicores: millicores }: Amounts): string {
 export function memory({ memoryBytes: bytes }: Amounts): string {
   const size = Math.abs(bytes);
   if (size >= 9.7 * GIB) return `${(size < 100 * GIB ? TENTHS : WHOLES).format(bytes / GIB)}Gi`;
-  return (bytes < 0 ? '-' : '') + readable({ nanos: BigInt(size) * WHOLE, format: 'BinarySI' }, 'memory');
+  return (bytes < 0 ? '-' : '') + amountText(BigInt(size) * WHOLE, 'memory');
 }
 
 /** `-21.47`, `-$21.47`, `-21.47 EUR` */

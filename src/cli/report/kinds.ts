@@ -1,12 +1,12 @@
+import { groupsOf } from '../../kube/groups.ts';
 import { formatDuration } from '../../kube/time.ts';
-import type { WorkloadReport } from '../../report/assess.ts';
-import { groupsOf } from '../../survey/groups.ts';
-import type { Shown } from '../explain/findings.ts';
+import type { WorkloadReport } from '../../report/row.ts';
+import { located, type Remark, type Shown, sentenceOf } from '../explain/findings.ts';
 import { shortened } from './layout.ts';
 
 const LONGEST_PLACE = 44;
 
-/** All that has one code. */
+/** The risks, findings or remarks that share a code. */
 export interface Kind {
   readonly code: string;
   /** Each names where it is, and ends with the fix. */
@@ -21,13 +21,7 @@ export interface Kind {
   readonly isNote: boolean;
 }
 
-interface Remark {
-  readonly code: string;
-  readonly where?: string;
-  readonly message: string;
-  readonly fix?: string;
-  readonly removedByGuards?: boolean;
-}
+type RiskRemark = Remark & { readonly removedByGuards?: boolean };
 
 /** These cost efficiency, and take no pod down. */
 const MINOR_RISKS = [
@@ -41,21 +35,12 @@ const MINOR_RISKS = [
 
 /** In the order in which they need the reader: what has gone wrong, what may, and what is taken care of. */
 export function kindsOf(workloads: readonly (WorkloadReport & { name: string })[], findings: readonly Shown[]): Kind[] {
-  const ofWorkloads = (pick: (row: WorkloadReport) => readonly Remark[]): Remark[] =>
+  const ofWorkloads = (pick: (row: WorkloadReport) => readonly RiskRemark[]): RiskRemark[] =>
     workloads.flatMap((row) => pick(row).map((remark) => ({ ...remark, where: row.name })));
-  const ofInput = (severity: Shown['severity']): Remark[] =>
+  const ofInput = (severity: Shown['severity']): RiskRemark[] =>
     findings.filter((each) => each.severity === severity).map(located);
   const toDo = [
-    ofWorkloads(({ longWait }) =>
-      longWait
-        ? [
-            {
-              code: 'long-wait',
-              message: `its pods have waited ${formatDuration(longWait.seconds * 1000)} for their next size: ${longWait.message}`,
-            },
-          ]
-        : [],
-    ),
+    ofWorkloads(longWaitOf),
     ofWorkloads(({ undone }) => undone.map(({ message }) => ({ code: 'undone', message }))),
     ofWorkloads(({ risks }) => risks.filter(({ code }) => !MINOR_RISKS.includes(code))),
     ofInput('warning'),
@@ -81,15 +66,13 @@ export function kindsOf(workloads: readonly (WorkloadReport & { name: string })[
   );
 }
 
+function longWaitOf({ longWait }: WorkloadReport): Remark[] {
+  if (!longWait) return [];
+  const message = `its pods have waited ${formatDuration(longWait.seconds * 1000)} for their next size: ${longWait.message}`;
+  return [{ code: 'long-wait', message }];
+}
+
 /** The code, how many have it, and how many of those guards would remove. */
 export function headingOf({ code, sentences, removedByGuards }: Kind): string {
   return `${code} (${sentences.length})${removedByGuards > 0 ? `: \`guards: standard\` would remove ${removedByGuards}` : ''}`;
-}
-
-export function located(finding: Shown): Remark {
-  return { ...finding, where: finding.file && `${finding.file}:${finding.line}` };
-}
-
-export function sentenceOf({ where, message, fix }: Remark): string {
-  return [where, message, fix].filter(Boolean).join(': ');
 }

@@ -1,4 +1,5 @@
 import { HOURS_A_MONTH, type Prices } from '../../report/amounts.ts';
+import { notesFrom } from '../../report/assess.ts';
 import type { Report } from '../../report/report.ts';
 import { type Shown, toShownAll } from '../explain/findings.ts';
 import { counted } from './figures.ts';
@@ -18,30 +19,22 @@ export function toPrinted(report: Report, prices: Prices | undefined): Printed {
   const trees = new Set(workloads.flatMap(({ kustomization }) => kustomization ?? [])).size;
   const jobs = prices ? workloads.filter(({ hoursAMonth, replicas }) => hoursAMonth !== undefined && replicas > 0) : [];
   const unpriced = jobs.filter(({ hoursAMonth }) => hoursAMonth === 0).map(({ workload }) => workload);
-  const possible = [
-    [lacking > 0, 'no-vpa', `there is no VPA for ${counted(lacking, 'workload')}: \`vpa-webhook vpas\` prints them`],
-    [
-      waiting > 0,
-      'no-recommendation',
-      `there is no recommendation for ${counted(waiting, 'workload')} with a VPA, so no gain is known`,
-    ],
-    [trees > 1, 'kustomizations-summed', `the totals add up ${trees} kustomizations: name one with -f to see it alone`],
-    [
-      unpriced.length > 0,
-      'jobs-not-priced',
-      `nothing says how long ${unpriced[0]}${unpriced.length > 1 ? ` and ${unpriced.length - 1} more run` : ' runs'}, so that has no price: activeDeadlineSeconds would give one`,
-    ],
-    [
-      jobs.length > unpriced.length,
-      'jobs-priced-by-run',
+  const others = unpriced.length > 1 ? ` and ${unpriced.length - 1} more run` : ' runs';
+  const ofWhole = notesFrom({
+    'no-vpa': lacking > 0 && `there is no VPA for ${counted(lacking, 'workload')}: \`vpa-webhook vpas\` prints them`,
+    'no-recommendation':
+      waiting > 0 && `there is no recommendation for ${counted(waiting, 'workload')} with a VPA, so no gain is known`,
+    'kustomizations-summed': trees > 1 && `the totals add up ${trees} kustomizations: name one with -f to see it alone`,
+    'jobs-not-priced':
+      unpriced.length > 0 &&
+      `nothing says how long ${unpriced[0]}${others}, so that has no price: activeDeadlineSeconds would give one`,
+    'jobs-priced-by-run':
+      jobs.length > unpriced.length &&
       'a Job or CronJob is priced for as long as its last runs took, or else its activeDeadlineSeconds',
-    ],
-    [
-      prices,
-      'prices-requests',
+    'prices-requests':
+      prices &&
       `this prices requests and not nodes, for ${HOURS_A_MONTH} hours a month: a bill changes only when nodes come or go`,
-    ],
-  ] as const;
-  const notes = [...report.notes, ...possible.flatMap(([holds, code, message]) => (holds ? [{ code, message }] : []))];
+  });
+  const notes = [...report.notes, ...ofWhole];
   return { ...report, prices, notes, findings: toShownAll(report.findings) };
 }

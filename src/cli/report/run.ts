@@ -1,9 +1,9 @@
 import type { Prices } from '../../report/amounts.ts';
-import { assess, type ReportOptions } from '../../report/assess.ts';
-import { fleetReport } from '../../report/fleet.ts';
-import { type Report, report } from '../../report/report.ts';
+import { assess } from '../../report/assess.ts';
+import { fleetReport, type Report, report } from '../../report/report.ts';
+import type { ReportOptions } from '../../report/row.ts';
 import { findingsAsText } from '../explain/findings.ts';
-import { openConnected, openSources } from '../explain/input.ts';
+import { openConnected, openSources, type Show } from '../explain/input.ts';
 import type { InputFlags } from '../explain/input-flags.ts';
 import { labelled, print, printError, printJson, withProgress } from '../terminal.ts';
 import { asCsv } from './csv.ts';
@@ -12,24 +12,17 @@ import { type Printed, toPrinted } from './printed.ts';
 import { reportAsText } from './text.ts';
 import { toView } from './view.ts';
 
-type Printer = (printed: Printed, flags: ReportFlags) => unknown;
-
-const printText: Printer = (printed, { full = false }) => print(reportAsText(toView(printed), full));
-
-const PRINTERS: Readonly<Record<ReportFlags['output'], Printer>> = {
-  text: printText,
-  table: printText,
-  json: printJson,
-  csv: (printed) => {
-    process.stdout.write(asCsv(printed));
-    printError([
-      ...printed.notes.map(({ message }) => labelled('Note', message)),
-      ...findingsAsText(printed.findings).slice(1),
-      ...unreadIn(printed).map((message) => labelled('Error', message)),
-    ]);
-  },
-  html: async (printed) => process.stdout.write(await (await import('./html/page.ts')).asHtml(toView(printed))),
-};
+async function printAs({ output, full = false }: ReportFlags, printed: Printed): Promise<unknown> {
+  if (output === 'json') return printJson(printed);
+  if (output === 'html') return process.stdout.write(await (await import('./html/page.ts')).asHtml(toView(printed)));
+  if (output !== 'csv') return print(reportAsText(toView(printed), full));
+  process.stdout.write(asCsv(printed));
+  return printError([
+    ...printed.notes.map(({ message }) => labelled('Note', message)),
+    ...findingsAsText(printed.findings).slice(1),
+    ...unreadIn(printed).map((message) => labelled('Error', message)),
+  ]);
+}
 
 /** Resolves with the exit status. */
 export async function runReport(flags: ReportFlags & InputFlags): Promise<number> {
@@ -40,15 +33,11 @@ export async function runReport(flags: ReportFlags & InputFlags): Promise<number
     groupLabel: flags.groupBy?.split('label:')[1],
   };
   const printed = toPrinted(await withProgress((show) => reportOn(flags, options, show)), options.prices);
-  await PRINTERS[flags.output](printed, flags);
+  await printAs(flags, printed);
   return unreadIn(printed).length > 0 || printed.findings.some(({ severity }) => severity === 'error') ? 1 : 0;
 }
 
-async function reportOn(
-  flags: ReportFlags & InputFlags,
-  options: ReportOptions,
-  show: (text: string) => void,
-): Promise<Report> {
+async function reportOn(flags: ReportFlags & InputFlags, options: ReportOptions, show: Show): Promise<Report> {
   const { fleet, namespace } = flags;
   if (fleet === undefined) {
     const onProgress = (done: number, total: number): void => show(`Sizing: ${done} of ${total} workloads`);
@@ -58,13 +47,8 @@ async function reportOn(
   const members = await onFleet({ fleet }, async (cluster, name) => {
     const progress = (): void => show(`Reading ${name}`);
     // A fleet has no context to name a namespace.
-    const source = await openConnected(
-      cluster,
-      { ...flags, allNamespaces: flags.allNamespaces || !namespace },
-      progress,
-      { withPods: true },
-    );
-    return assess(source, options);
+    const scoped = { ...flags, allNamespaces: flags.allNamespaces || !namespace };
+    return assess(await openConnected(cluster, scoped, progress, { withPods: true }), options);
   });
   return fleetReport(members, options);
 }

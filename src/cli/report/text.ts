@@ -1,5 +1,5 @@
+import { groupsOf } from '../../kube/groups.ts';
 import { describeCut, describeSymptoms } from '../../survey/failing.ts';
-import { groupsOf } from '../../survey/groups.ts';
 import { paint } from '../terminal.ts';
 import { limitsOf, savingsOf, sizesOf, totalsTable } from './figures.ts';
 import { headingOf } from './kinds.ts';
@@ -45,13 +45,11 @@ function titled(title: string, { length }: readonly unknown[], most: number): st
 }
 
 function totals({ title, isLive, time, total, sentences }: View, { width }: Extent): string[] {
+  const titles = ['IN ALL', 'WRITTEN', 'RUNNING', 'NEXT', 'SAVED ALREADY', 'STILL TO GAIN'];
   return [
     ...wrapped('', isLive ? `${title}, at ${time}` : title, width),
     '',
-    ...fitted(
-      [['IN ALL', 'WRITTEN', 'RUNNING', 'NEXT', 'SAVED ALREADY', 'STILL TO GAIN'], ...totalsTable(total)],
-      width,
-    ),
+    ...fitted([titles, ...totalsTable(total)], width),
     ...sentences.flatMap((sentence) => wrapped('', sentence, width)),
   ];
 }
@@ -62,10 +60,8 @@ function failing({ failing: all }: View, { width, most }: Extent): string[] {
   const rows = all
     .slice(0, shown)
     .map(({ name, failing: how }) => [name, String(how.pods), describeSymptoms(how), describeCut(how.cut)]);
-  const [heading = '', ...lines] = fitted(
-    [[titled('RESIZED AND FAILING', all, shown), 'PODS', 'HOW', 'CHANGE'], ...rows],
-    width,
-  );
+  const titles = [titled('RESIZED AND FAILING', all, shown), 'PODS', 'HOW', 'CHANGE'];
+  const [heading = '', ...lines] = fitted([titles, ...rows], width);
   return [heading, ...lines.map((line) => paint('red', line)), REVERT_ADVICE];
 }
 
@@ -80,33 +76,22 @@ function breakdown({ kind, by, parts }: Breakdown, { width, most }: Extent): str
         ? [part.name, `not read: ${part.error}`]
         : [part.name, String(part.replicas), ...sizesOf(part), ...savingsOf(part), String(part.failingWorkloads)],
     );
-  return fitted(
-    [[titled(by.toUpperCase(), parts, shown), 'PODS', ...SIZES, 'SAVED', 'TO GAIN', 'FAILING'], ...rows],
-    width,
-  );
+  const titles = [titled(by.toUpperCase(), parts, shown), 'PODS', ...SIZES, 'SAVED', 'TO GAIN', 'FAILING'];
+  return fitted([titles, ...rows], width);
 }
 
 function gains({ workloads }: View, extent: Extent): string[] {
   if (workloads.length === 0) return [];
   const { width, most } = extent;
-  const inFull = (cells: string[]): string[] => (extent === ALL ? cells : []);
+  const isFull = extent === ALL;
   const rows = workloads.slice(0, most).map((row) => {
+    const name = `${row.name}${row.asIfOn ? ' *' : ''}${isOff(row) ? ' (off)' : ''}`;
     const [saved, toGain] = savingsOf(row);
-    const marks = [row.reason !== 'recommended' && row.reason, ...row.risks.map(({ code }) => code)];
-    return [
-      `${row.name}${row.asIfOn ? ' *' : ''}${isOff(row) ? ' (off)' : ''}`,
-      String(row.replicas),
-      ...sizesOf(row),
-      ...inFull([saved]),
-      toGain,
-      ...inFull([...limitsOf(row), marks.filter(Boolean).join(', ')]),
-    ];
+    const rest = isFull ? [saved, toGain, ...limitsOf(row), row.marks.join(', ')] : [toGain];
+    return [name, String(row.replicas), ...sizesOf(row), ...rest];
   });
-  const title = titled('LARGEST GAINS', workloads, most);
-  return fitted(
-    [[title, 'PODS', ...SIZES, ...inFull(['SAVED']), 'TO GAIN', ...inFull([...LIMITS, 'REMARKS'])], ...rows],
-    width,
-  );
+  const rest = isFull ? ['SAVED', 'TO GAIN', ...LIMITS, 'REMARKS'] : ['TO GAIN'];
+  return fitted([[titled('LARGEST GAINS', workloads, most), 'PODS', ...SIZES, ...rest], ...rows], width);
 }
 
 /** A few are given in full. Of many, each kind has one line, and those that need no action share the last. */
@@ -139,8 +124,7 @@ function closing({ notes, errors }: View, { width, most }: Extent): string[] {
     );
   // Many notes of one kind must not push out another.
   const byCode = groupsOf(notes, ({ code }) => code);
-  const messages = [...byCode.map(([first]) => first), ...byCode.flatMap((same) => same.slice(1))].map(
-    ({ message }) => message,
-  );
+  const ordered = [...byCode.map(([first]) => first), ...byCode.flatMap((same) => same.slice(1))];
+  const messages = ordered.map(({ message }) => message);
   return [...listed('Note', messages, most + 2), ...listed('Invalid', errors, most)];
 }

@@ -1,10 +1,11 @@
+import { groupsOf } from '../../kube/groups.ts';
 import { isNothing } from '../../report/amounts.ts';
-import type { WorkloadReport } from '../../report/assess.ts';
 import type { Sum } from '../../report/report.ts';
+import type { WorkloadReport } from '../../report/row.ts';
 import type { Failing } from '../../survey/failing.ts';
-import { groupsOf } from '../../survey/groups.ts';
+import { located, sentenceOf } from '../explain/findings.ts';
 import { counted, cpu, gainOf, largestGainFirst, memory, money } from './figures.ts';
-import { type Kind, kindsOf, located, sentenceOf } from './kinds.ts';
+import { type Kind, kindsOf } from './kinds.ts';
 import type { Printed } from './printed.ts';
 
 /** Parts of the whole, side by side. */
@@ -15,7 +16,8 @@ export interface Breakdown {
   readonly parts: readonly ({ readonly name: string } & (Sum | { readonly error: string }))[];
 }
 
-type Named = WorkloadReport & { readonly name: string };
+/** `marks` are the codes of its risks, after its reason unless that is the usual one. */
+type Named = WorkloadReport & { readonly name: string; readonly marks: readonly string[] };
 
 /** A report as people read it, on a screen or a page. */
 export interface View extends Pick<Printed, 'time' | 'total' | 'notes'> {
@@ -71,7 +73,9 @@ function withNames({ workloads, clusters }: Printed): Named[] {
   const [byTree, byNamespace] = [differs('kustomization'), differs('namespace')];
   return workloads.map((row) => {
     const place = clusters ? row.cluster : byTree && row.kustomization;
-    return { ...row, name: `${place ? `${place}: ` : ''}${byNamespace ? `${row.namespace}/` : ''}${row.workload}` };
+    const name = `${place ? `${place}: ` : ''}${byNamespace ? `${row.namespace}/` : ''}${row.workload}`;
+    const marks = [row.reason, ...row.risks.map(({ code }) => code)].filter((code) => code !== 'recommended');
+    return { ...row, name, marks };
   });
 }
 

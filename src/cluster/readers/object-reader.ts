@@ -156,7 +156,7 @@ export class ObjectReader implements ClusterReader {
 }
 
 /** Only a file can hold a malformed HPA, and no cluster would store that. */
-function ifWellFormed(json: Manifest): Hpa[] {
+export function ifWellFormed(json: Manifest): Hpa[] {
   try {
     return [parseHpa(json)];
   } catch (error) {

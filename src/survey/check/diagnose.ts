@@ -8,7 +8,7 @@ import { isVpa, type Vpa } from '../../vpa/vpa.ts';
 import type { Fixable } from '../finding.ts';
 import { lentTemplate } from '../lent-template.ts';
 import type { Source } from '../source.ts';
-import { livePodsByWorkload, templatePodOf } from '../workloads.ts';
+import { livePodsOf, templatePodOf } from '../workloads.ts';
 import { withContainersOf } from '../written.ts';
 import { mayBeInjected, policiesForNoContainer } from './containers.ts';
 import { NearMatches } from './near-match.ts';
@@ -26,7 +26,6 @@ type Input = Pick<Source, 'reader' | 'origin' | 'deadline' | 'files' | 'live'>;
 interface Context extends Input {
   readonly nearMatches: NearMatches;
   readonly selectors: Selectors;
-  readonly pods: ReadonlyMap<Manifest, readonly Manifest[]>;
 }
 
 /** The findings about every VPA that the reader has. One that cannot be judged is named, and hides no other. */
@@ -36,7 +35,6 @@ export async function diagnoseAll(source: Input): Promise<VpaFinding[]> {
     ...source,
     nearMatches: new NearMatches(reader, files?.locations),
     selectors: new Selectors(reader, files),
-    pods: livePodsByWorkload(reader),
   };
   const all: VpaFinding[] = [];
   for (const object of reader.objects.filter(isVpa)) {
@@ -114,10 +112,11 @@ function againstWorkload(
   owner: Owner | undefined,
   context: Context,
 ): Fixable[] {
-  const { reader, selectors, pods } = context;
+  const { reader, selectors } = context;
+  const pods = livePodsOf(workload, reader);
   const template = templatePodOf(workload, reader);
   if (!template) return [];
-  const pod = parsePod(withContainersOf(pods.get(workload)?.[0], template));
+  const pod = parsePod(withContainersOf(pods[0], template));
   const namespace = reader.find('', { apiVersion: 'v1', kind: 'Namespace', name: workload.metadata.namespace ?? '' });
   // A Job or a custom owner in a file gets its selector only once it is applied.
   const selector = owner?.selector?.length || workload.kind === 'CronJob' ? owner?.selector : undefined;
@@ -126,7 +125,7 @@ function againstWorkload(
     ...hiddenPolicies(vpa, pod),
     ...rulesWithoutEffect(vpa, workload, pod),
     ...capsBelowNeed(object, vpa, pod),
-    ...goneContainers(vpa, template, pods.get(workload) ?? [], (name) => mayBeInjected(name, pod, namespace)),
+    ...goneContainers(vpa, template, pods, (name) => mayBeInjected(name, pod, namespace)),
     ...(selector ? selectors.overlaps(vpa.name, workload, selector) : []),
   ];
 }

@@ -4,10 +4,11 @@ import { UNIT } from '../../kube/resources.ts';
 import { describeOrigin } from '../../vpa/policy/policy.ts';
 import { controls, policyFor } from '../../vpa/vpa.ts';
 import type { Risk } from '../finding.ts';
-import { amountText, annotate, type RiskSubject } from './subject.ts';
+import { amountText } from '../sizes.ts';
+import { annotate, type RiskInputs } from './inputs.ts';
 
 /** One for each HPA that scales on the utilization of a request that the VPA controls. */
-export function autoscalerRisks({ target, vpa, vpaObject, written, policies, survey }: RiskSubject): Risk[] {
+export function autoscalerRisks({ target, vpa, vpaObject, written, policies, survey }: RiskInputs): Risk[] {
   const hpas = vpa.mode === 'Off' ? [] : survey.hpasOf(vpaObject, target.ref);
   return hpas.flatMap(({ name, utilization }): Risk[] => {
     const shared = utilization.filter(({ resource, container }) =>

@@ -1,29 +1,20 @@
 import * as z from 'zod/mini';
 import type { ObjectReader } from '../../cluster/readers/object-reader.ts';
-import { check, isObject, optional } from '../../kube/schema.ts';
+import { isObject, optional, tryParse } from '../../kube/schema.ts';
 import { fieldAt } from '../../kube/template.ts';
 
 const words = optional(z.array(z.unknown()));
+const source = z.object({ prefix: optional(z.string()), configMapRef: optional(z.object({ name: z.string() })) });
+const valueFrom = z.object({
+  configMapKeyRef: optional(z.object({ name: z.string(), key: z.string() })),
+  resourceFieldRef: optional(z.object({ resource: z.string() })),
+});
+const variable = z.object({ name: z.string(), value: z.optional(z.unknown()), valueFrom: optional(valueFrom) });
 const launch = z.object({
   command: words,
   args: words,
-  envFrom: optional(
-    z.array(z.object({ prefix: optional(z.string()), configMapRef: optional(z.object({ name: z.string() })) })),
-  ),
-  env: optional(
-    z.array(
-      z.object({
-        name: z.string(),
-        value: z.optional(z.unknown()),
-        valueFrom: optional(
-          z.object({
-            configMapKeyRef: optional(z.object({ name: z.string(), key: z.string() })),
-            resourceFieldRef: optional(z.object({ resource: z.string() })),
-          }),
-        ),
-      }),
-    ),
-  ),
+  envFrom: optional(z.array(source)),
+  env: optional(z.array(variable)),
 });
 
 export interface Variable {
@@ -31,7 +22,7 @@ export interface Variable {
   readonly value?: string;
   /** The ConfigMap that gives it. */
   readonly configMap?: string;
-  /** It is one of the container's own amounts, such as `limits.cpu`. */
+  /** The container's own amount that gives it, such as `limits.cpu`. */
   readonly resource?: string;
 }
 
@@ -45,20 +36,15 @@ export interface Launch {
 /** The names of the ConfigMaps from which a pod's containers take variables. */
 export function configMapsOf(pod: unknown): string[] {
   return [fieldAt(pod, 'spec.containers')].flat().flatMap((container) => {
-    const parsed = check(launch, container);
-    const { envFrom = [], env = [] } = 'value' in parsed ? parsed.value : {};
-    return [
-      ...envFrom.map(({ configMapRef }) => configMapRef),
-      ...env.map(({ valueFrom }) => valueFrom?.configMapKeyRef),
-    ].flatMap((from) => from?.name ?? []);
+    const { envFrom = [], env = [] } = tryParse(launch, container) ?? {};
+    const refs = [...envFrom.map((each) => each.configMapRef), ...env.map((each) => each.valueFrom?.configMapKeyRef)];
+    return refs.flatMap((ref) => ref?.name ?? []);
   });
 }
 
 /** With the values of the ConfigMaps that were read. A Secret's are never read. */
 export function launchOf(container: unknown, namespace: string, reader: ObjectReader): Launch {
-  const parsed = check(launch, container);
-  if (!('value' in parsed)) return { env: [] };
-  const { command, args, envFrom = [], env = [] } = parsed.value;
+  const { command, args, envFrom = [], env = [] } = tryParse(launch, container) ?? {};
   const dataOf = (name: string): Record<string, unknown> => {
     const data = reader.find(namespace, { apiVersion: 'v1', kind: 'ConfigMap', name })?.data;
     return isObject(data) ? data : {};
@@ -78,10 +64,7 @@ export function launchOf(container: unknown, namespace: string, reader: ObjectRe
     configMap: from?.name,
     resource: resourceFieldRef?.resource,
   }));
-  // The last of a name counts.
-  return {
-    command,
-    args,
-    env: [...new Map<string, Variable>([...whole, ...single].map((each) => [each.name, each])).values()],
-  };
+  // Of two variables with one name, the later wins.
+  const byName = new Map<string, Variable>([...whole, ...single].map((each) => [each.name, each]));
+  return { command, args, env: [...byName.values()] };
 }

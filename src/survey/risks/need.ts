@@ -1,12 +1,13 @@
 import { MEBI, MILLI, nanosOf } from '../../kube/quantity.ts';
 import { type PerResource, RESOURCES, type Resource } from '../../kube/resources.ts';
 import { describeOrigin } from '../../vpa/policy/policy.ts';
-import type { ContainerSizing, ResourceSizing } from '../../vpa/sizing/size.ts';
+import type { ContainerSizing } from '../../vpa/sizing/size.ts';
 import { describeExemption, describeStep } from '../../vpa/sizing/steps.ts';
 import { keepsLimits, policyFor } from '../../vpa/vpa.ts';
 import { HARM, needsOf } from '../check/recommendations.ts';
 import type { Risk } from '../finding.ts';
-import { amountText, type RiskSubject } from './subject.ts';
+import { amountText } from '../sizes.ts';
+import type { RiskCause, RiskInputs } from './inputs.ts';
 
 /** A target is about 115% of what is used, so more than this much of a memory limit comes from OOM kills. */
 const FAR_ABOVE_PERCENT: PerResource<bigint> = { cpu: 150n, memory: 120n };
@@ -15,62 +16,51 @@ const FAR_ABOVE_PERCENT: PerResource<bigint> = { cpu: 150n, memory: 120n };
 const LEAST_TARGET: PerResource<bigint> = { cpu: 25n * MILLI, memory: 250n * MEBI };
 
 /** A container that gets far less than it needs, for any reason but `maxAllowed`, which is a finding of the VPA's. */
-export function needRisks(subject: RiskSubject): Risk[] {
-  const needs = needsOf(subject.vpaObject);
-  return subject.sizing.containers.flatMap((container) => {
+export function needRisks(inputs: RiskInputs): Risk[] {
+  const needs = needsOf(inputs.vpaObject);
+  return inputs.sizing.containers.flatMap((container) => {
     const { target, uncappedTarget = target } =
       needs.find(({ containerName }) => containerName === container.name) ?? {};
     return RESOURCES.flatMap((resource) => {
       // `minAllowed` can lift the target above the need.
       const [capped, uncapped] = [nanosOf(target?.[resource]), nanosOf(uncappedTarget?.[resource])];
       const need = uncapped < capped ? uncapped : capped;
-      return isLeastTarget(need, resource, needs.length) ? [] : riskBelow(need, container, resource, subject);
+      return isLeastTarget(need, resource, needs.length) ? [] : riskBelow(need, container, resource, inputs);
     });
   });
 }
 
-function riskBelow(need: bigint, container: ContainerSizing, resource: Resource, subject: RiskSubject): Risk[] {
+function riskBelow(need: bigint, container: ContainerSizing, resource: Resource, inputs: RiskInputs): Risk[] {
   const { request, limit } = container[resource].result;
   const has = nanosOf(limit) || nanosOf(request);
   const isFarBelow = has > 0n && need * 100n >= has * (limit ? FAR_ABOVE_PERCENT[resource] : 150n);
-  const cause = isFarBelow && causeOf(container[resource], container.name, resource, subject);
+  const cause = isFarBelow && causeOf(container, resource, inputs);
   if (!cause) return [];
   const [needed, kept] = [amountText(need, resource), amountText(has, resource)];
-  return [
-    {
-      code: 'held-below-need',
-      message: `container ${container.name} needs ${needed} of ${resource} by the recommender's target, and its ${limit ? 'limit' : 'request'} stays at ${kept} because of ${cause.why}, so it may be ${HARM[resource]}`,
-      fix: `${cause.fix}, or make the container need less`,
-    },
-  ];
+  const message = `container ${container.name} needs ${needed} of ${resource} by the recommender's target, and its ${limit ? 'limit' : 'request'} stays at ${kept} because of ${cause.why}, so it may be ${HARM[resource]}`;
+  return [{ code: 'held-below-need', message, fix: `${cause.fix}, or make the container need less` }];
 }
 
 function isLeastTarget(need: bigint, resource: Resource, containers: number): boolean {
   return Math.abs(Number(need * BigInt(containers)) / Number(LEAST_TARGET[resource]) - 1) < 0.01;
 }
 
-function causeOf(
-  { exemption, steps, wanted, result, policy }: ResourceSizing,
-  container: string,
-  resource: Resource,
-  { vpa, sizing }: RiskSubject,
-): { why: string; fix: string } | undefined {
+function causeOf(container: ContainerSizing, resource: Resource, { vpa, sizing }: RiskInputs): RiskCause | undefined {
+  const { exemption, steps, wanted, result, policy } = container[resource];
+  const allowMoreIn = (why: string): RiskCause => ({ why, fix: `allow more ${resource} in ${why}` });
   const inTemplate = `raise the ${resource} limit in the template`;
   // A request that the VPA is told not to size is no cap.
   if (exemption) return result.limit && { why: `its settings (${describeExemption(exemption)})`, fix: inTemplate };
   const repair = sizing.repairs.find((each) => each.resource === resource);
   const isRepaired = nanosOf(result.limit ?? result.request) < nanosOf(wanted.limit ?? wanted.request);
-  if (repair && isRepaired) {
-    const why = repair.constraints.join(' and ');
-    return { why, fix: `allow more ${resource} in ${why}` };
-  }
+  if (repair && isRepaired) return allowMoreIn(repair.constraints.join(' and '));
   const cap = steps.findLast(({ code }) => code.endsWith('max') || code === 'max-allowed' || code === 'own-limit');
   if (cap?.code === 'max-allowed') return undefined;
-  if (result.limit && keepsLimits(policyFor(vpa, container)))
+  if (result.limit && keepsLimits(policyFor(vpa, container.name)))
     return {
       why: 'controlledValues: RequestsOnly',
       fix: `${inTemplate}, or set controlledValues to RequestsAndLimits`,
     };
   const why = cap && cap.code !== 'own-limit' ? describeStep(cap) : policy && describeOrigin(policy);
-  return why ? { why, fix: `allow more ${resource} in ${why}` } : undefined;
+  return why ? allowMoreIn(why) : undefined;
 }

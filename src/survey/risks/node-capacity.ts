@@ -5,13 +5,15 @@ import { type PerResource, perResource, RESOURCES, type Resource } from '../../k
 import { fieldAt } from '../../kube/template.ts';
 import { POLICY_PREFIX } from '../../vpa/policy/annotations.ts';
 import type { Risk } from '../finding.ts';
+import { amountText } from '../sizes.ts';
+import { livePodsOf } from '../workloads.ts';
+import { annotate, type RiskInputs } from './inputs.ts';
 import { eligibleNodes, type Node, requestsOf } from './nodes.ts';
-import { amountText, annotate, type RiskSubject } from './subject.ts';
 import { nodesThatReach, volumesByPod } from './volumes.ts';
 
 type Amounts = PerResource<bigint>;
 
-/** What a node has for the pod. */
+/** A node's allocatable, or what is left of that for the pod. */
 interface Capacity {
   readonly node: Node;
   readonly has: Amounts;
@@ -23,7 +25,7 @@ function lacks({ node, has }: Capacity, wanted: Amounts): Resource[] {
   return RESOURCES.filter((each) => node.allocatable[each] && wanted[each] > has[each]);
 }
 
-/** Those that are too small, from the one that could hold the least share of the pod. */
+/** The nodes that cannot hold the pod, smallest first. */
 function tooSmall(all: readonly Capacity[], wanted: Amounts): Capacity[] {
   const share = (capacity: Capacity): number =>
     Math.min(...lacks(capacity, wanted).map((each) => Number(capacity.has[each]) / Number(wanted[each])));
@@ -35,15 +37,15 @@ function listed(amounts: Amounts, resources: readonly Resource[]): string {
 }
 
 /** A DaemonSet's pod must fit every node that it may run on, and any other pod one that its volumes can reach. */
-export function nodeRisks(subject: RiskSubject): Risk[] {
-  const { namespace, owner, written, sized, survey } = subject;
+export function nodeRisks(inputs: RiskInputs): Risk[] {
+  const { namespace, owner, written, sized, survey } = inputs;
   const [old, wanted] = [requestsOf(written), requestsOf(sized)];
   if (survey.nodes.length === 0 || RESOURCES.every((each) => wanted[each] <= old[each])) return [];
   const eligible = eligibleNodes(survey.nodes, sized);
   if (builtInOwner(owner.ref)?.kind === 'DaemonSet') {
     const small = tooSmall(eligible.map(allocatableOf), wanted);
     const where = `is too much for ${small.length} of its ${eligible.length} nodes`;
-    return small[0] ? [fitsNoNode(small[0], wanted, where)] : fullNodeRisks(subject, eligible, wanted);
+    return small[0] ? [fitsNoNode(small[0], wanted, where)] : fullNodeRisks(inputs, eligible, wanted);
   }
   const largestIfTooSmall = (nodes: readonly Node[]): Capacity | undefined =>
     tooSmall(nodes.map(allocatableOf), wanted)[nodes.length - 1];
@@ -51,12 +53,8 @@ export function nodeRisks(subject: RiskSubject): Risk[] {
   if (largest) return [fitsNoNode(largest, wanted, `fits none of the ${eligible.length} nodes that it may run on`)];
 
   const pinnedTo = new Set<Node>();
-  for (const volumes of volumesByPod(
-    namespace,
-    sized.rawSpec,
-    survey.reader.find(namespace, owner.ref),
-    survey.reader,
-  )) {
+  const workload = survey.reader.find(namespace, owner.ref);
+  for (const volumes of volumesByPod(namespace, sized.rawSpec, workload, survey.reader)) {
     const nodes = volumes.reduce((rest, volume) => nodesThatReach(volume, rest), eligible);
     const small = largestIfTooSmall(nodes);
     const names = volumes.map(({ metadata }) => metadata.name).join(' and ');
@@ -65,7 +63,7 @@ export function nodeRisks(subject: RiskSubject): Risk[] {
       return [fitsNoNode(small, wanted, `is too much for the ${where} that PersistentVolume ${names} ties it to`)];
     if (nodes[0] && nodes.length === 1 && eligible.length > 1) pinnedTo.add(nodes[0]);
   }
-  return fullNodeRisks(subject, [...pinnedTo], wanted);
+  return fullNodeRisks(inputs, [...pinnedTo], wanted);
 }
 
 function fitsNoNode(capacity: Capacity, wanted: Amounts, where: string): Risk {
@@ -78,9 +76,9 @@ function fitsNoNode(capacity: Capacity, wanted: Amounts, where: string): Risk {
 }
 
 /** No autoscaler helps a pod that is tied to one node, so it has only what that node has left. */
-function fullNodeRisks({ workload, survey, sized }: RiskSubject, nodes: readonly Node[], wanted: Amounts): Risk[] {
+function fullNodeRisks({ workload, survey, sized }: RiskInputs, nodes: readonly Node[], wanted: Amounts): Risk[] {
   const requested = survey.live?.requested;
-  const pods = (workload && survey.pods.get(workload)) ?? [];
+  const pods = livePodsOf(workload, survey.reader);
   if (!requested || pods.length === 0 || nodes.length === 0) return [];
   const own = new Map(pods.map((pod) => [fieldAt(pod, 'spec.nodeName'), requestsOf(parsePod(pod))]));
   const free = nodes.map((node) => {
@@ -93,11 +91,7 @@ function fullNodeRisks({ workload, survey, sized }: RiskSubject, nodes: readonly
   if (!fullest) return [];
   const short = lacks(fullest, wanted);
   const fate = sized.priorityClassName ? 'would preempt other pods there, or stay Pending' : 'would stay Pending there';
-  return [
-    {
-      code: 'node-full',
-      message: `the pod would request ${listed(wanted, short)}, and ${full.length} of its ${nodes.length} nodes lack that room (${fullest.node.name} has ${listed(fullest.has, short)} for it), so it ${fate}`,
-      fix: `${annotate('pod-max', listed(fullest.has, short))}, or move other pods off those nodes`,
-    },
-  ];
+  const message = `the pod would request ${listed(wanted, short)}, and ${full.length} of its ${nodes.length} nodes lack that room (${fullest.node.name} has ${listed(fullest.has, short)} for it), so it ${fate}`;
+  const fix = `${annotate('pod-max', listed(fullest.has, short))}, or move other pods off those nodes`;
+  return [{ code: 'node-full', message, fix }];
 }

@@ -3,7 +3,7 @@ import type { ObjectReader } from '../../cluster/readers/object-reader.ts';
 import type { Pod } from '../../kube/pod.ts';
 import { quotaUse } from '../../kube/quota-use.ts';
 import { type PerResource, perResource, type ResourceList, resourceList } from '../../kube/resources.ts';
-import { check, optional, stringMap } from '../../kube/schema.ts';
+import { optional, stringMap, tryParse } from '../../kube/schema.ts';
 import { type Labels, matches, selectorOf } from '../../kube/selector.ts';
 import { fieldAt } from '../../kube/template.ts';
 
@@ -25,10 +25,8 @@ export interface Node {
 }
 
 export function nodesIn(reader: ObjectReader): Node[] {
-  return reader.all('', '', 'Node').flatMap((object) => {
-    const parsed = check(node, object);
-    if (!('value' in parsed)) return [];
-    const { metadata, spec, status } = parsed.value;
+  const nodes = reader.all('', '', 'Node').flatMap((object) => tryParse(node, object) ?? []);
+  return nodes.map(({ metadata, spec, status }) => {
     // Kubernetes' own taints, such as that of a cordon, are temporary.
     const taints = (spec?.taints ?? []).filter(
       ({ key, effect }) => effect !== 'PreferNoSchedule' && !key?.startsWith('node.kubernetes.io/'),
@@ -66,9 +64,7 @@ export function satisfiesTerms(required: unknown): (node: Node) => boolean {
 
 /** The nodes that a pod's nodeName, nodeSelector, required node affinity and tolerations allow. */
 export function eligibleNodes(nodes: readonly Node[], { rawSpec }: Pod): readonly Node[] {
-  const parsed = check(placement, rawSpec);
-  if (!('value' in parsed)) return nodes;
-  const { nodeSelector, tolerations = [], nodeName } = parsed.value;
+  const { nodeSelector, tolerations = [], nodeName } = tryParse(placement, rawSpec) ?? {};
   const selector = selectorOf(nodeSelector);
   const hasAffinity = satisfiesTerms(
     fieldAt(rawSpec, 'affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution'),

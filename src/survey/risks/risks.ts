@@ -1,25 +1,19 @@
 import { targetOf } from '../../admission/owners.ts';
 import { builtInOwner } from '../../kube/owner.ts';
-import { withResults } from '../../vpa/sizing/size.ts';
-import { VPA_API_VERSION, VPA_KIND } from '../../vpa/vpa.ts';
 import { type Risk, weightOf } from '../finding.ts';
 import type { Prediction } from '../predict.ts';
 import type { Survey } from '../survey.ts';
+import { vpaNamed } from '../workloads.ts';
 import { autoscalerRisks } from './autoscalers.ts';
-import { trappedPodRisks } from './budgets.ts';
-import { exclusiveCpuRisks } from './exclusive-cpus.ts';
-import { gomaxprocsRisks } from './gomaxprocs.ts';
-import { heapRisks } from './heap.ts';
+import { replicaRisks, trappedPodRisks } from './disruptions.ts';
+import type { RiskInputs } from './inputs.ts';
 import { limitRisks } from './limits.ts';
 import { needRisks } from './need.ts';
 import { nodeRisks } from './node-capacity.ts';
-import { qosRisks } from './qos.ts';
-import { replicaRisks } from './replicas.ts';
-import type { RiskSubject } from './subject.ts';
+import { exclusiveCpuRisks, qosRisks } from './qos.ts';
+import { gomaxprocsRisks, heapRisks } from './runtimes.ts';
 
-type KindOfRisk = (subject: RiskSubject) => Risk[];
-
-const KINDS: readonly KindOfRisk[] = [
+const KINDS: readonly ((inputs: RiskInputs) => Risk[])[] = [
   trappedPodRisks,
   nodeRisks,
   heapRisks,
@@ -32,31 +26,15 @@ const KINDS: readonly KindOfRisk[] = [
   replicaRisks,
 ];
 
-function subjectOf({ namespace, pod, verdict: { decision } }: Prediction, survey: Survey): RiskSubject | undefined {
-  const target = decision?.kind === 'matched' && decision.policies.mode.value !== 'off' && targetOf(decision.chain);
-  if (!target) return undefined;
-  const { vpa, policies, sizing } = decision;
-  const owner = decision.chain.links.findLast(({ ref }) => builtInOwner(ref)) ?? target;
-  const workload = survey.reader.find(namespace, target.ref);
-  return {
-    namespace,
-    target,
-    owner,
-    workload,
-    vpa,
-    vpaObject: survey.reader.find(namespace, { apiVersion: VPA_API_VERSION, kind: VPA_KIND, name: vpa.name }),
-    policies,
-    sizing,
-    written: pod,
-    sized: withResults(pod, sizing),
-    survey,
-  };
-}
-
 /** The risks of a pod's next size, and the notes on it. */
-export function remarksOn(prediction: Prediction, survey: Survey): Risk[] {
-  const subject = subjectOf(prediction, survey);
-  return subject ? KINDS.flatMap((kind) => kind(subject)) : [];
+export function remarksOn({ namespace, pod: written, matched, sized }: Prediction, survey: Survey): Risk[] {
+  const target = matched && targetOf(matched.chain);
+  if (!target || !sized) return [];
+  const owner = matched.chain.links.findLast(({ ref }) => builtInOwner(ref)) ?? target;
+  const workload = survey.reader.find(namespace, target.ref);
+  const vpaObject = vpaNamed(matched.vpa.name, namespace, survey.reader);
+  const inputs = { ...matched, namespace, target, owner, workload, vpaObject, written, sized, survey };
+  return KINDS.flatMap((kind) => kind(inputs));
 }
 
 /** What may go wrong once a VPA sizes this pod, even if it is only in preview today. */

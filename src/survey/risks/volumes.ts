@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import type { ObjectReader } from '../../cluster/readers/object-reader.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { fieldAt, isCore } from '../../kube/template.ts';
+import { memoize } from '../memoize.ts';
 import { labelsOf } from '../workloads.ts';
 import { type Node, satisfiesTerms } from './nodes.ts';
 
@@ -37,25 +38,20 @@ export function volumesByPod(
   );
 }
 
-const indexes = new WeakMap<ObjectReader, Map<string, Manifest>>();
-
 /** Either side of a binding may name the other, so each volume is indexed by its name and by `namespace/claim`. */
+const volumesIn = memoize(({ objects }: ObjectReader) => {
+  // A released volume still names its claim, which may have been created again since.
+  const volumes = objects.filter(
+    (each) => isCore(each, 'PersistentVolume') && fieldAt(each, 'status.phase') !== 'Released',
+  );
+  const claimOf = ({ spec }: Manifest): string =>
+    `${fieldAt(spec, 'claimRef.namespace')}/${fieldAt(spec, 'claimRef.name')}`;
+  return new Map(volumes.flatMap((volume) => [volume.metadata.name, claimOf(volume)].map((key) => [key, volume])));
+});
+
 function volumeOf(namespace: string, claim: string, reader: ObjectReader): Manifest | undefined {
-  let index = indexes.get(reader);
-  if (!index) {
-    // A released volume still names its claim, which may have been created again since.
-    const volumes = reader.objects.filter(
-      (each) => isCore(each, 'PersistentVolume') && fieldAt(each, 'status.phase') !== 'Released',
-    );
-    const keysOf = ({ metadata, spec }: Manifest): string[] => [
-      metadata.name,
-      `${fieldAt(spec, 'claimRef.namespace')}/${fieldAt(spec, 'claimRef.name')}`,
-    ];
-    index = new Map(volumes.flatMap((volume) => keysOf(volume).map((key) => [key, volume])));
-    indexes.set(reader, index);
-  }
   const stated = reader.find(namespace, { apiVersion: 'v1', kind: 'PersistentVolumeClaim', name: claim });
-  return index.get(String(fieldAt(stated, 'spec.volumeName') || `${namespace}/${claim}`));
+  return volumesIn(reader).get(String(fieldAt(stated, 'spec.volumeName') || `${namespace}/${claim}`));
 }
 
 const TOPOLOGY = ['zone', 'region'].flatMap((level) => [
@@ -66,13 +62,8 @@ const TOPOLOGY = ['zone', 'region'].flatMap((level) => [
 /** By its node affinity, and by the zone labels that older volumes have instead. `__` separates several zones. */
 export function nodesThatReach(volume: Manifest, nodes: readonly Node[]): Node[] {
   const zones = [...labelsOf(volume)].filter(([key]) => TOPOLOGY.includes(key));
+  const selector = zones.map(([key, value]) => ({ key, values: String(value).split('__') }));
   const inZone = ({ labels }: Node): boolean =>
-    zones.every(
-      ([key, value]) =>
-        !labels.has(key) ||
-        String(value)
-          .split('__')
-          .includes(labels.get(key) ?? ''),
-    );
+    selector.every(({ key, values }) => !labels.has(key) || values.includes(labels.get(key) ?? ''));
   return nodes.filter(satisfiesTerms(fieldAt(volume, 'spec.nodeAffinity.required'))).filter(inZone);
 }

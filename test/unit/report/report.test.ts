@@ -3,8 +3,8 @@ import { asHtml } from '../../../src/cli/report/html/page.ts';
 import { toPrinted } from '../../../src/cli/report/printed.ts';
 import { toView } from '../../../src/cli/report/view.ts';
 import { MalformedError } from '../../../src/errors.ts';
-import { fleetReport } from '../../../src/report/fleet.ts';
-import { report } from '../../../src/report/report.ts';
+
+import { fleetReport, report } from '../../../src/report/report.ts';
 import { sourceIn } from '../../support/explain.ts';
 import { container, limitRange, podOf, quota, vpaFor, withPolicies, workload } from '../../support/objects.ts';
 import { NO_GATES, WITH_GATES } from '../../support/offline.ts';

@@ -45,15 +45,14 @@ function chart(by: string, parts: readonly Part[], { title, unit, inUnits, forma
     .round(true);
   const top = (index: number): number => AXIS + index * (NAME + BARS + SPACE);
 
-  const ticks = length
-    .ticks(4)
-    .map(
-      (tick) =>
-        html`<text class="tick" x="${across(tick)}" y="11" text-anchor="${tick ? 'middle' : 'start'}">${length.tickFormat(4)(tick)}</text>`,
-    );
-  const grid = length
-    .ticks(4)
-    .map((tick) => html`<line x1="${across(tick)}" x2="${across(tick)}" y1="${NAME}" y2="${NAME + BARS}"/>`);
+  const marks = length.ticks(4);
+  const ticks = marks.map(
+    (tick) =>
+      html`<text class="tick" x="${across(tick)}" y="11" text-anchor="${tick ? 'middle' : 'start'}">${length.tickFormat(4)(tick)}</text>`,
+  );
+  const grid = marks.map(
+    (tick) => html`<line x1="${across(tick)}" x2="${across(tick)}" y1="${NAME}" y2="${NAME + BARS}"/>`,
+  );
   const bars = (part: Part): Markup[] =>
     STAGES.map((stage) => {
       const [width, y = 0] = [across(inUnits(part[stage])), down(stage)];

@@ -53,23 +53,15 @@ function headlines({ total, failing }: View): Markup {
   const unit = total.monthly ? 'a month' : 'of requests';
   const both = (amounts: Amounts): string => `${cpu(amounts)} CPU, ${memory(amounts)} of memory`;
   const failingPods = failing.reduce((sum, row) => sum + row.failing.pods, 0);
+  const [disturbed, replicas, failed] = [total.disturbed, total.replicas, failingPods].map((n) =>
+    n.toLocaleString('en'),
+  );
+  const resized = failingPods === 1 ? 'resized pod' : 'resized pods';
   const figures = [
     [saved.startsWith('-') ? '' : 'saved', 'Saved already', saved, unit, both(total.saved)],
     [toGain.startsWith('-') ? '' : 'gain', 'Still to gain', toGain, unit, both(gainOf(total))],
-    [
-      '',
-      'Pods to disturb',
-      total.disturbed.toLocaleString('en'),
-      `of ${total.replicas.toLocaleString('en')}`,
-      'to reach their next size',
-    ],
-    [
-      failingPods ? 'bad' : '',
-      'Failing',
-      failingPods.toLocaleString('en'),
-      failingPods === 1 ? 'resized pod' : 'resized pods',
-      `in ${counted(failing.length, 'workload')}`,
-    ],
+    ['', 'Pods to disturb', disturbed, `of ${replicas}`, 'to reach their next size'],
+    [failingPods ? 'bad' : '', 'Failing', failed, resized, `in ${counted(failing.length, 'workload')}`],
   ];
   return html`<dl class="headlines">${figures.map(
     ([look, name, figure, after, detail]) =>

@@ -26,23 +26,19 @@ export function failing(view: View): Markup {
 }
 
 export function parts({ by, parts: all }: Breakdown): Markup {
-  const rows = all.map((part) =>
-    'error' in part
-      ? html`<tr><th scope="row">${part.name}</th><td class="error" colspan="9">Not read: ${part.error}</td></tr>`
-      : row(
-          part,
-          html`${part.name}${part.failingWorkloads > 0 && html` <mark>${part.failingWorkloads} failing</mark>`}`,
-        ),
-  );
+  const rows = all.map(({ name, ...part }) => {
+    if ('error' in part)
+      return html`<tr><th scope="row">${name}</th><td class="error" colspan="9">Not read: ${part.error}</td></tr>`;
+    return row(part, html`${name}${part.failingWorkloads > 0 && html` <mark>${part.failingWorkloads} failing</mark>`}`);
+  });
   return sizes(by, rows);
 }
 
 export function workloads(view: View): Markup {
   const rows = view.workloads.map((each) => {
-    const { workload, cluster, kustomization, namespace, group, asIfOn, reason, risks } = each;
+    const { workload, cluster, kustomization, namespace, group, asIfOn, marks } = each;
     const place = [view.isFleet && cluster, kustomization, namespace, group !== namespace && group];
-    const remarks = [...place, reason !== 'recommended' && reason, ...risks.map(({ code }) => code)];
-    const label = html`${workload}${asIfOn && '\u00a0*'}${each.failing && html` <mark>failing</mark>`}<small>${remarks.filter(Boolean).join(' · ')}</small>`;
+    const label = html`${workload}${asIfOn && '\u00a0*'}${each.failing && html` <mark>failing</mark>`}<small>${[...place, ...marks].filter(Boolean).join(' · ')}</small>`;
     return row(each, label, limitsOf(each));
   });
   return sizes('Workload', rows);

@@ -1,18 +1,22 @@
 import { builtInOwner } from '../../kube/owner.ts';
-import { restartsToResize } from '../../kube/pod.ts';
-import { RESOURCES } from '../../kube/resources.ts';
+import type { Pod } from '../../kube/pod.ts';
+import { nanosOf } from '../../kube/quantity.ts';
+import { RESOURCES, SIDES } from '../../kube/resources.ts';
+import type { RunningPod } from '../../kube/running-pod.ts';
 import { whyProtected } from '../../vpa/running/never-evict.ts';
 import type { Vpa } from '../../vpa/vpa.ts';
-import { allowsNone, budgetsSelecting } from '../budgets.ts';
+import { allowsNone, budgetInTheWay, budgetsSelecting } from '../budgets.ts';
 import type { Risk } from '../finding.ts';
 import { replicasOf } from '../replicas.ts';
-import { updaterFor, updaterSettingsOf } from '../updater.ts';
-import { annotate, type RiskSubject } from './subject.ts';
+import { containerSizes } from '../sizes.ts';
+import { mayRestartToResize, updaterFor, updaterSettingsOf } from '../updater.ts';
+import { livePodsOf, runningPodOf } from '../workloads.ts';
+import { annotate, type RiskInputs } from './inputs.ts';
 import { claimsIn, claimTemplatesOf } from './volumes.ts';
 
 /** What the number of replicas means for the updater: it never acts, or it takes the only pod. */
-export function replicaRisks(subject: RiskSubject): Risk[] {
-  const { namespace, owner, vpa, written, survey } = subject;
+export function replicaRisks(inputs: RiskInputs): Risk[] {
+  const { namespace, owner, vpa, written, survey } = inputs;
   const kind = builtInOwner(owner.ref)?.kind;
   if (kind === 'Job' || kind === 'CronJob' || vpa.mode === 'Off' || vpa.mode === 'Initial') return [];
   const updater = updaterFor(namespace, survey);
@@ -23,7 +27,7 @@ export function replicaRisks(subject: RiskSubject): Risk[] {
   if (replicas < least)
     return skipsBudget && vpa.mode.startsWith('InPlace') ? [] : [tooFewRisk(vpa, replicas, least, whose, !!updater)];
   const isAlone = replicas === 1 && kind !== 'DaemonSet';
-  const risk = (isAlone && onlyPodRisk(subject, whose)) || budgetRisk(subject, replicas);
+  const risk = (isAlone && onlyPodRisk(inputs, whose)) || budgetRisk(inputs, replicas);
   return risk ? [risk] : [];
 }
 
@@ -38,13 +42,11 @@ function tooFewRisk(vpa: Vpa, replicas: number, least: number, whose: string, up
 }
 
 /** A window says that the owner has chosen a time for the outage. */
-function onlyPodRisk(subject: RiskSubject, whose: string): Risk | undefined {
-  const { namespace, workload, vpa, policies, written, survey } = subject;
+function onlyPodRisk(inputs: RiskInputs, whose: string): Risk | undefined {
+  const { namespace, workload, vpa, policies, written, survey } = inputs;
   if (policies.window.value !== 'always' || whyProtected({ ...written, startedAt: 0 }, policies, Date.now()))
     return undefined;
-  const restarts =
-    vpa.mode.startsWith('InPlace') &&
-    written.containers.some((_, index) => RESOURCES.some((each) => restartsToResize(written, index, each)));
+  const restarts = vpa.mode.startsWith('InPlace') && mayRestartToResize(written);
   const isHeld = budgetsSelecting(namespace, written.labels, survey.reader).some((each) => allowsNone(each, 1));
   if (!restarts && (isHeld || vpa.mode === 'InPlace')) return undefined;
   const evicts = vpa.mode === 'InPlaceOrRecreate' ? 'evict its only pod when a resize fails' : 'evict its only pod';
@@ -56,18 +58,43 @@ function onlyPodRisk(subject: RiskSubject, whose: string): Risk | undefined {
   };
 }
 
-function budgetRisk({ namespace, vpa, written, survey }: RiskSubject, replicas: number): Risk | undefined {
+function budgetRisk({ namespace, vpa, written, survey }: RiskInputs, replicas: number): Risk | undefined {
   if (vpa.mode.startsWith('InPlace')) return undefined;
   // A minAvailable above the replicas shows that other workloads share the budget, and their pods count too.
   const budget = budgetsSelecting(namespace, written.labels, survey.reader).find(
     (each) =>
       allowsNone(each, replicas) && !each.status?.disruptionsAllowed && !(Number(each.spec.minAvailable) > replicas),
   );
-  return (
-    budget && {
-      code: 'budget-allows-none',
-      message: `PodDisruptionBudget ${budget.metadata.name} allows no eviction even while all its pods are ready, so running pods never get their next size`,
-      fix: 'set maxUnavailable: 1 in the budget, or updateMode InPlaceOrRecreate in the VPA',
-    }
-  );
+  if (!budget) return undefined;
+  const message = `PodDisruptionBudget ${budget.metadata.name} allows no eviction even while all its pods are ready, so running pods never get their next size`;
+  const fix = 'set maxUnavailable: 1 in the budget, or updateMode InPlaceOrRecreate in the VPA';
+  return { code: 'budget-allows-none', message, fix };
+}
+
+/** Crashing pods that a larger replacement would fix, and that a PodDisruptionBudget keeps until they are ready. */
+export function trappedPodRisks({ namespace, workload, sized, survey }: RiskInputs): Risk[] {
+  const trapped = livePodsOf(workload, survey.reader).flatMap((json) => {
+    const pod = runningPodOf(json);
+    const isDown = !pod.isReady && (pod.isCrashing || pod.oomKills.size > 0);
+    const obstacle = isDown && wouldGetMore(pod, sized) && budgetInTheWay(json, survey.reader);
+    return obstacle ? { name: pod.name, ...obstacle } : [];
+  });
+  const [first] = trapped;
+  if (!first) return [];
+  const others = trapped.length > 1 ? ` (like ${trapped.length - 1} more of its pods)` : '';
+  const message = `pod ${first.name} keeps crashing${others} and would get more as a new pod, but it is never evicted: ${first.text}`;
+  const fix = `${first.wayOut}, or delete the pods now: kubectl delete pod -n ${namespace} ${trapped.map(({ name }) => name).join(' ')}`;
+  return [{ code: 'budget-traps-pods', message, fix }];
+}
+
+function wouldGetMore({ containers, inEffect }: RunningPod, next: Pod): boolean {
+  return containers.some(({ name, sizes }, index) => {
+    const [has, gets] = [inEffect[index] ?? sizes, containerSizes(next, name)];
+    return RESOURCES.some((resource) =>
+      SIDES.some((side) => {
+        const [from, to] = [nanosOf(has[resource][side]), nanosOf(gets?.[resource][side])];
+        return side === 'limit' ? !!gets && from > 0n && (to === 0n || to > from) : to > from;
+      }),
+    );
+  });
 }

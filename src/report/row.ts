@@ -1,0 +1,125 @@
+import { type BoundExplanation, explainBounds } from '../explain/fallback.ts';
+import { explainFreeze, type FreezeExplanation } from '../explain/steps.ts';
+import type { Selector } from '../kube/selector.ts';
+import type { Failing } from '../survey/failing.ts';
+import type { Risk } from '../survey/finding.ts';
+import { guardedRisksOf, withoutGuards, withStandardGuards } from '../survey/guards.ts';
+import { borrowerOf } from '../survey/lent-template.ts';
+import type { Prediction } from '../survey/predict.ts';
+import { risksOf } from '../survey/risks/risks.ts';
+import type { Rollout } from '../survey/rollout.ts';
+import type { TurnedOn } from '../survey/what-if.ts';
+import type { Workload } from '../survey/workload.ts';
+import { describeRepairs } from '../vpa/annotations/annotations.ts';
+import type { Repair } from '../vpa/sizing/size.ts';
+import { type Amounts, amountsFrom, amountsIn, type Prices, perStage, type Totals, totalOf } from './amounts.ts';
+import { type Disruptions, disruptionsOf } from './disruptions.ts';
+import { hoursAMonthOf } from './running-hours.ts';
+import { teamLabelsOf } from './selection.ts';
+
+export interface WorkloadReport extends Totals, Disruptions {
+  readonly cluster?: string;
+  readonly kustomization?: string;
+  readonly namespace: string;
+  readonly workload: string;
+  /** Its namespace, or its value of the label that groups. Null if it has none. */
+  readonly group: string | null;
+  readonly vpa?: string;
+  /** It has no VPA, not even a misspelt one or one in other files, and is no one-off Job. */
+  readonly needsVpa?: boolean;
+  /** The setting that keeps pods from getting `after` today. */
+  readonly asIfOn?: 'off' | 'preview';
+  /** The decision's code, as in the webhook's log. */
+  readonly reason: string;
+  readonly repairs: readonly (Pick<Repair, 'resource' | 'codes'> & { readonly message: string })[];
+  readonly risks: readonly (Risk & { readonly removedByGuards: boolean })[];
+  /** The risks that a guard has removed. */
+  readonly guarded: readonly Risk[];
+  readonly failing?: Failing;
+  readonly freeze?: FreezeExplanation;
+  /** The sizes that failed, and that the fallback keeps its new pods from. */
+  readonly undone: readonly BoundExplanation[];
+}
+
+export interface ReportOptions {
+  /** In milliseconds since the epoch. */
+  readonly now: number;
+  readonly prices?: Prices;
+  readonly selector?: Selector;
+  /** With none, workloads are grouped by namespace. */
+  readonly groupLabel?: string;
+  readonly onProgress?: (done: number, total: number) => void;
+}
+
+/** A workload's three sizes, why it gets the next one, and the risks of that. */
+export async function rowOf(
+  workload: Workload,
+  rollout: Rollout,
+  survey: TurnedOn,
+  options: ReportOptions,
+): Promise<WorkloadReport> {
+  const { namespace, name, object, failing, policies, replicas } = workload;
+  const { groupLabel, prices, now } = options;
+  const { before, after, prediction, isSized } = rollout;
+  const batches = { written: before.map(({ written: pod, count }) => ({ pod, count })), now: before, after };
+  const disruptions = await disruptionsOf(workload, rollout, survey);
+  const counts = {
+    ...disruptions,
+    ...perStage((stage) => amountsIn(batches[stage], 'request')),
+    limits: perStage((stage) => amountsIn(batches[stage], 'limit')),
+    replicas: replicas.wanted,
+    hoursAMonth: hoursAMonthOf(object, survey.reader),
+    guardsCost: guardsCostOf(prediction, isSized ? replicas.wanted : 0),
+  };
+  return {
+    cluster: survey.cluster,
+    kustomization: survey.kustomization,
+    namespace,
+    workload: name,
+    group: groupLabel ? teamLabelsOf(object, survey).get(groupLabel) || null : namespace,
+    ...outcomeOf(workload, rollout, survey),
+    failing,
+    undone: explainBounds(workload),
+    hoursAMonth: counts.hoursAMonth,
+    leftAloneBecause: disruptions.leftAloneBecause,
+    longWait: disruptions.longWait,
+    freeze: policies && explainFreeze(policies, now),
+    ...totalOf([counts], prices),
+  };
+}
+
+type Outcome = Pick<WorkloadReport, 'vpa' | 'needsVpa' | 'asIfOn' | 'reason' | 'repairs' | 'risks' | 'guarded'>;
+
+function outcomeOf(workload: Workload, { prediction, repaired }: Rollout, survey: TurnedOn): Outcome {
+  const { namespace, matched, sized, verdict } = repaired ?? prediction;
+  const { vpa, reason, outcome } = verdict;
+  const unsized = { vpa, reason, repairs: [], risks: [], guarded: [] };
+  if (vpa && survey.ignores(namespace)) return { ...unsized, reason: 'namespace-not-selected' };
+  const { object, findings } = workload;
+  const needsVpa =
+    reason === 'no-vpa' && findings.length === 0 && object.kind !== 'Job' && !borrowerOf(object, survey.reader);
+  if (!matched || !sized) return { ...unsized, needsVpa };
+  const messages = describeRepairs(matched.sizing);
+  const repairs = matched.sizing.repairs.map(({ resource, codes }, at) => ({
+    resource,
+    codes,
+    message: messages[at] ?? '',
+  }));
+  const risks = risksOf(prediction, survey);
+  const remaining = risks.length > 0 ? risksOf(withStandardGuards(prediction, workload), survey) : [];
+  return {
+    vpa,
+    asIfOn: survey.whyNotOn(namespace, matched.vpa.name) ?? (outcome === 'previewed' ? 'preview' : undefined),
+    reason,
+    repairs,
+    risks: risks.map((risk) => ({ ...risk, removedByGuards: !remaining.some(({ code }) => code === risk.code) })),
+    guarded: guardedRisksOf(prediction, survey),
+  };
+}
+
+/** The requests that `count` such pods keep because of guards. Growth that a guard holds back is no cost. */
+function guardsCostOf(prediction: Prediction, count: number): Amounts {
+  const requests = ({ sized }: Prediction): Amounts => amountsIn(sized ? [{ pod: sized, count }] : [], 'request');
+  const [kept, bare] = [requests(prediction), requests(withoutGuards(prediction))];
+  return amountsFrom((key) => Math.max(0, kept[key] - bare[key]));
+}
