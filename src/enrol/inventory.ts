@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import type { ApiReads, Terms } from '../cluster/client/api.ts';
+import { failedWith } from '../cluster/client/statuses.ts';
 import { NAMESPACES, VPAS } from '../cluster/readers/collections.ts';
 import { Mirror } from '../cluster/readers/mirror.ts';
 import { fieldOf } from '../cluster/readers/raw-json.ts';
@@ -30,6 +31,8 @@ export interface Inventory {
   readonly namespaces: readonly Entry[];
   readonly workloads: readonly Entry[];
   readonly vpas: readonly VpaEntry[];
+  /** As `lenderKeyOf` gives them. Their pods belong to a Rollout, so a VPA for them would size none. */
+  readonly lenders?: readonly string[];
 }
 
 export const MANAGED_BY = 'app.kubernetes.io/managed-by';
@@ -74,33 +77,35 @@ export function toVpaEntry(json: unknown): VpaEntry {
 
 export type InventoryReader = (terms: Terms) => Promise<Inventory>;
 
-/**
- * The first read is six lists, of metadata alone but for the VPAs. Later reads fetch only what has changed. Each rejects
- * unless all six are whole, because a plan made from part of them would be wrong.
- */
-export function followInventory(api: ApiReads, namespace?: string): InventoryReader {
-  const follow = (collection: Collection, where?: string): Mirror<Entry> =>
-    new Mirror(api, { ...collection, namespace: where }, (json) => toEntry(collection, json), {
-      metadataOnly: true,
-    });
-  const vpas = new Mirror(api, { ...VPAS, namespace }, toVpaEntry);
-  const namespaces = follow(NAMESPACES);
-  const workloads = ENROLLED_KINDS.map((kind) => follow(kind, namespace));
-  const theNamespace = async (name: string, terms: Terms): Promise<Entry[]> => {
-    const json = await api.get({ ...NAMESPACES, name }, terms);
-    return json ? [toEntry(NAMESPACES, json)] : [];
-  };
-  return async (terms) => {
-    const read = await Promise.all([
-      vpas.read(terms),
-      namespace ? theNamespace(namespace, terms) : namespaces.read(terms),
-      ...workloads.map((each) => each.read(terms)),
-    ]);
-    const [ofVpas, ofNamespaces, ...ofWorkloads] = read;
-    return { namespaces: ofNamespaces, workloads: ofWorkloads.flat(), vpas: ofVpas };
-  };
+const ROLLOUTS = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout', plural: 'rollouts' };
+
+/** The workload whose pod template an Argo Rollout borrows, as `namespace/Kind/name`. */
+export function lenderKeyOf(json: unknown): string | undefined {
+  const [kind, name] = ['kind', 'name'].map((field) => fieldOf(json, 'spec', 'workloadRef', field));
+  return name ? `${fieldOf(json, 'metadata', 'namespace')}/${kind}/${name}` : undefined;
 }
 
-export function readInventory(api: ApiReads, deadline: number, namespace?: string): Promise<Inventory> {
-  return followInventory(api, namespace)({ deadline });
+/**
+ * The first read lists each kind, with metadata alone but for VPAs and Rollouts. Later reads fetch only what has changed.
+ * Each rejects unless all lists are whole, because a plan made from part of them would be wrong.
+ */
+export function followInventory(api: ApiReads): InventoryReader {
+  const follow = (collection: Collection): Mirror<Entry> =>
+    new Mirror(api, collection, (json) => toEntry(collection, json), { metadataOnly: true });
+  const vpas = new Mirror(api, VPAS, toVpaEntry);
+  const rollouts = new Mirror(api, ROLLOUTS, lenderKeyOf);
+  const mirrors = [NAMESPACES, ...ENROLLED_KINDS].map(follow);
+  // Most clusters have no Argo Rollouts, and a role that someone wrote by hand may not allow them.
+  const ifAbsent = (error: unknown): string[] => {
+    if (failedWith(error, 'not-found') || failedWith(error, 'forbidden')) return [];
+    throw error;
+  };
+  return async (terms) => {
+    const [ofVpas, lenders, namespaces = [], ...workloads] = await Promise.all([
+      vpas.read(terms),
+      rollouts.read(terms).catch(ifAbsent),
+      ...mirrors.map((each) => each.read(terms)),
+    ]);
+    return { namespaces, workloads: workloads.flat(), vpas: ofVpas, lenders };
+  };
 }

@@ -21,7 +21,7 @@ export interface Plan {
  * leads to no change. The garbage collector deletes the VPA of a workload that is gone.
  */
 export function planEnrolment(
-  { namespaces, workloads, vpas }: Inventory,
+  { namespaces, workloads, vpas, lenders }: Inventory,
   defaults: Defaults,
   scope: NamespaceScope,
 ): Plan {
@@ -30,7 +30,7 @@ export function planEnrolment(
       .filter(({ name, beingDeleted }) => !beingDeleted && inScope(scope, name))
       .map((each) => [each.name, each]),
   );
-  const index = indexOf(vpas);
+  const index = { ...indexOf(vpas), lenders: new Set(lenders) };
   const plans = workloads.flatMap((workload) => {
     const namespace = open.get(workload.namespace);
     if (!namespace || workload.controller || workload.beingDeleted) return [];
@@ -39,7 +39,7 @@ export function planEnrolment(
   return { changes: plans.flatMap(({ changes }) => changes), notes: [...new Set(plans.flatMap(({ notes }) => notes))] };
 }
 
-function planFor(workload: Entry, wanted: Wanted, { ours, targeted, names }: Index): Plan {
+function planFor(workload: Entry, wanted: Wanted, { ours, targeted, names, lenders }: Index): Plan {
   const { notes } = wanted;
   const key = keyOf(workload.namespace, workload);
   const isUnwanted = targeted.has(key) || wanted.isOptedOut;
@@ -49,7 +49,7 @@ function planFor(workload: Entry, wanted: Wanted, { ours, targeted, names }: Ind
   if (own && wanted.metBadValue) return { changes: [], notes };
   // Deleting a VPA loses the recommender's history, so one whose key has vanished is only turned off.
   if (own) return { changes: changesTo(own, workload, isUnwanted ? undefined : (updateMode ?? 'Off')), notes };
-  if (isUnwanted || !updateMode) return { changes: [], notes };
+  if (isUnwanted || !updateMode || lenders.has(key)) return { changes: [], notes };
 
   const name = namesFor(workload).find((each) => !names.has(`${workload.namespace}/${each}`));
   if (name) return { changes: [{ action: 'create', name, workload, updateMode }], notes };
@@ -74,9 +74,10 @@ interface Index {
   /** The workloads that any other VPA targets. */
   readonly targeted: ReadonlySet<string>;
   readonly names: ReadonlySet<string>;
+  readonly lenders: ReadonlySet<string>;
 }
 
-function indexOf(vpas: readonly VpaEntry[]): Index {
+function indexOf(vpas: readonly VpaEntry[]): Omit<Index, 'lenders'> {
   const ours = new Map<string, VpaEntry[]>();
   const targeted = new Set<string>();
   for (const vpa of vpas) {

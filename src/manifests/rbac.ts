@@ -80,6 +80,8 @@ export const ENROL_RULES = [
   onVpas(['get', 'list', 'watch', 'create', 'update', 'delete']),
   allow(['list', 'watch'], '', ['namespaces']),
   ...onOwners(['list', 'watch'], ENROLLED_KINDS),
+  // To tell which Deployments only lend their pod template.
+  allow(['list', 'watch'], 'argoproj.io', ['rollouts']),
 ];
 
 /** Only while `fallback` is on, and never for the public function. */

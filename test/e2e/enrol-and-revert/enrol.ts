@@ -1,6 +1,7 @@
 import { beforeAll, expect, test, vi } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { heartbeatHandler } from '../../../src/lambda/heartbeat.ts';
+import { crd, OWNER_CRDS } from '../../support/crds.ts';
 import { cliInProcess } from '../../support/in-process.ts';
 import { policies, refTo, vpaFor, withPolicies, workload } from '../../support/objects.ts';
 import { range, until } from '../../support/processes.ts';
@@ -123,6 +124,27 @@ export function defineEnrolTests(plane) {
       {},
     ]);
     expect(enrolled.notes).toEqual([expect.stringMatching(/plain\/Deployment\/app: .*locked-policies/)]);
+  });
+
+  test('a Deployment that only lends its template to an Argo Rollout gets none', async () => {
+    const definition = crd(
+      'argoproj.io',
+      'Rollout',
+      { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
+      OWNER_CRDS[0].spec.versions[0].subresources,
+    );
+    definition.spec.versions[0].name = 'v1alpha1';
+    await plane.kube.apply(definition);
+    await namespaceOf('lent', 'Off', idle('Deployment', 'lent', 'lender'), idle('Deployment', 'lent', 'other'));
+    const rollout = {
+      apiVersion: 'argoproj.io/v1alpha1',
+      kind: 'Rollout',
+      metadata: { name: 'shop', namespace: 'lent' },
+      spec: { replicas: 0, workloadRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'lender' } },
+    };
+    await until('the CRD to be served', () => plane.kube.create(rollout));
+    await beat('lent');
+    expect(await modesIn('lent')).toEqual({ 'other-deployment': 'Off' });
   });
 
   test('we set its target and its mode, and what a person adds stays', async () => {

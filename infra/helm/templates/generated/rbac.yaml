@@ -269,6 +269,13 @@ rules:
     verbs:
       - list
       - watch
+  - apiGroups:
+      - argoproj.io
+    resources:
+      - rollouts
+    verbs:
+      - list
+      - watch
 {{- end }}
 {{- if and (eq $settings.mode "enforce") (eq $settings.manageVpas "true") }}
 ---
