@@ -8,6 +8,7 @@ import { cleanUp } from '../support/processes.ts';
 import { POLICIES, synthesize } from '../support/stacks.ts';
 import { has } from '../support/tools.ts';
 import { factsOfPlan, factsOfTemplate } from './facts.ts';
+import released from './released-0.3.0.json' with { type: 'json' };
 import { asVariables, copyOfModule, tofuIn } from './tofu.ts';
 
 afterAll(cleanUp);
@@ -45,6 +46,7 @@ const CASES = {
     logRetentionDays: 7,
     alarmTopicArn: 'arn:aws:sns:us-east-1:123456789012:alarms',
   },
+  released: released.settings,
   no_installer: { installer: false, ignoredNamespaces: ['kube-system'], featureGates: 'InPlace=true, AllAlpha=false' },
 };
 
@@ -79,5 +81,11 @@ describe.runIf(has('tofu'))('the module and the construct, given the same settin
     expect(expected.functions.admission.environment.CLUSTER_NAME).toBe('example');
     expect(expected.rights.heartbeat).toContain('Allow sqs:ReceiveMessage');
     expect(expected.alarms.length).toBeGreaterThan(3);
+  });
+
+  // Terraform destroys a resource whose address is gone, and replaces one that gets another name.
+  test('the module has every address of release 0.3.0, with the same names', () => {
+    const planned = plans.released.resource_changes.map(({ address, change }) => [address, change.after]);
+    expect(Object.fromEntries(planned)).toMatchObject(released.resources);
   });
 });
