@@ -1,4 +1,4 @@
-/** A closed set, because each one is a metric's label. */
+/** Why a read or a decision failed. The set is closed, because the values are metric labels. */
 export const CAUSES = [
   'unreachable',
   'timeout',
@@ -14,20 +14,20 @@ export const CAUSES = [
 ] as const;
 export type Cause = (typeof CAUSES)[number];
 
-/** Narrows a cause, for a caller that must tell one fault from its like. */
+/** A finer cause, for callers that handle one kind of refusal or connection error differently. */
 export type CauseDetail =
   'untrusted-certificate' | 'webhook-not-reached' | 'namespace-terminating' | 'disruption-budget' | 'quota-exceeded';
 
-/** Something that kept a decision from being made on current facts. */
+/** A failed read or an internal error, as plain data for logs and metrics. */
 export interface Failure {
   readonly reason: Cause;
   readonly detail?: CauseDetail;
   readonly message: string;
-  /** Only for a fault of our own. */
+  /** Set only for an unexpected internal error. */
   readonly stack?: string;
 }
 
-/** A request to the cluster that gave no answer that can be used. */
+/** A request to the API server failed, or its response cannot be used. */
 export class ClusterError extends Error {
   override readonly name = 'ClusterError';
   readonly reason: Cause;
@@ -57,21 +57,17 @@ export class FieldError extends MalformedError {
   }
 }
 
-/** A fault that the user can fix. Its message is one line that names the cause and the setting to change. */
+/** An error that the user can fix. The message is one line that names the cause and the setting to change. */
 export class SettingError extends Error {
   override readonly name = 'SettingError';
 
   constructor(setting: string, cause: unknown) {
-    super(
-      `${setting}: ${messageOf(cause)
-        .trim()
-        .replace(/\s*\n\s*/g, ' ')}`,
-      { cause },
-    );
+    const lines = messageOf(cause).trim();
+    super(`${setting}: ${lines.replace(/\s*\n\s*/g, ' ')}`, { cause });
   }
 }
 
-/** A file that cannot be used. The message starts with its name, and its line where there is one. */
+/** A file that cannot be used. The message starts with the file's name, and the line number if that is known. */
 export class FileError extends Error {
   override readonly name = 'FileError';
 
@@ -80,7 +76,7 @@ export class FileError extends Error {
   }
 }
 
-/** The webhook could not be shown to work, so the updater must not be told that it does. */
+/** The dry run that tests the webhook failed, so the Lease that lets the updater evict must not be renewed. */
 export class ProbeError extends Error {
   override readonly name = 'ProbeError';
 }

@@ -1,26 +1,26 @@
 import type { LimitRangeItem } from './limit-range.ts';
 import { containersTotal, type Pod } from './pod.ts';
-import { formatAsWritten, MILLI, nanosOf, type Quantity } from './quantity.ts';
-import type { Resource, Side, Size } from './resources.ts';
+import { formatAsWritten, MILLI, nanosOf } from './quantity.ts';
+import { type PerResource, RESOURCES, type Resource, type Side, type Size } from './resources.ts';
 
-/** One resource's size for each of a pod's containers, in order. */
+/** The CPU sizes, or the memory sizes, of all of a pod's containers, in the order of `spec.containers`. */
 export type Column = readonly Size[];
 
 export type ConstraintCode = 'request-within-limit' | 'limit-range' | 'pod-level' | 'quota' | 'pod-max' | 'qos-class';
 
-/** One check on one resource. The API server makes most of them, after the webhook has answered. */
+/** One check on a pod's CPU or memory. The API server makes most of these checks after the webhook has answered. */
 export interface Constraint {
   readonly code: ConstraintCode;
   /** For people: `the Pod max of 1Gi in LimitRange/limits`. */
   readonly name: () => string;
-  /** The container that it binds. Without one it binds their total. */
+  /** The index of the container that is checked. Absent for a check on the pod's total. */
   readonly container?: number;
-  /** The way in which requests, and limits, must move to satisfy it. */
+  /** The direction in which requests, and limits, must move to pass the check. */
   readonly eases: Readonly<Partial<Record<Side, 'up' | 'down'>>>;
   readonly holds: (column: Column) => boolean;
 }
 
-/** The constraints on one resource of a pod, but for quotas. */
+/** The API server's checks on one resource of a pod, except for ResourceQuotas. */
 export function constraintsOn(pod: Pod, resource: Resource, limitRanges: readonly LimitRangeItem[]): Constraint[] {
   return [
     ...pod.containers.map((_, container) => requestWithinLimit(container)),
@@ -31,6 +31,13 @@ export function constraintsOn(pod: Pod, resource: Resource, limitRanges: readonl
 
 export function columnOf(pod: Pod, resource: Resource): Column {
   return pod.containers.map(({ sizes }) => sizes[resource]);
+}
+
+export function satisfies(pod: Pod, constraints: PerResource<readonly Constraint[]>): boolean {
+  return RESOURCES.every((resource) => {
+    const column = columnOf(pod, resource);
+    return constraints[resource].every(({ holds }) => holds(column));
+  });
 }
 
 function requestWithinLimit(container: number): Constraint {
@@ -47,11 +54,10 @@ function requestWithinLimit(container: number): Constraint {
 }
 
 export function podTotal(pod: Pod, resource: Resource, side: Side, column: Column): bigint | undefined {
-  const amounts = column.map((size) => size[side]);
-  return pod.podLevel[resource][side]?.nanos ?? containersTotal(pod, resource, side, amounts);
+  return pod.podLevel[resource][side]?.nanos ?? containersTotal(pod, resource, side, column);
 }
 
-/** Reads a container's amount, or the pod's. */
+/** Reads the request or limit that a LimitRange item checks: one container's, or the pod's total. */
 type Measure = (column: Column, side: Side) => bigint | undefined;
 
 function ofLimitRange(pod: Pod, resource: Resource, item: LimitRangeItem): Constraint[] {
@@ -87,7 +93,7 @@ function bounds(item: LimitRangeItem, resource: Resource, measure: Measure, cont
   return constraints;
 }
 
-// In doubles on purpose, as the API server does it: 4030m over 1 fails a ratio of 4.03.
+// The API server compares ratios as doubles, so this must too: 4030m over 1 fails a ratio of 4.03.
 function withinRatio(ratio: bigint, request = 0n, limit = 0n): boolean {
   if (request === 0n || limit === 0n) return false;
   return (Number(limit / MILLI) / Number(request / MILLI)) * 1000 <= Number(ratio / MILLI);
@@ -95,30 +101,22 @@ function withinRatio(ratio: bigint, request = 0n, limit = 0n): boolean {
 
 function ofPodLevel(pod: Pod, resource: Resource): Constraint[] {
   const { request, limit } = pod.podLevel[resource];
-  const constraints: Constraint[] = [];
-  // From 1.37 a missing pod-level request is filled in after us, with the containers' total, and must fit the limit.
+  // From 1.37 a missing pod-level request is set to the containers' total after webhooks, and must fit the limit.
   const bound = request ?? limit;
-  if (bound) {
-    constraints.push({
-      code: 'pod-level',
-      name: () => `the pod-level ${request ? 'request' : 'limit'} of ${formatAsWritten(bound)}`,
-      eases: { request: 'down' },
-      holds: (column) => {
-        const requests = column.map((size) => size.request);
-        return (containersTotal(pod, resource, 'request', requests) ?? 0n) <= bound.nanos;
-      },
-    });
-  }
-  if (limit) constraints.push(...pod.containers.map((_, container) => withinPodLimit(container, limit)));
-  return constraints;
-}
-
-function withinPodLimit(container: number, limit: Quantity): Constraint {
-  return {
+  if (!bound) return [];
+  const onRequests: Constraint = {
+    code: 'pod-level',
+    name: () => `the pod-level ${request ? 'request' : 'limit'} of ${formatAsWritten(bound)}`,
+    eases: { request: 'down' },
+    holds: (column) => (containersTotal(pod, resource, 'request', column) ?? 0n) <= bound.nanos,
+  };
+  if (!limit) return [onRequests];
+  const onLimit = (container: number): Constraint => ({
     code: 'pod-level',
     name: () => `the pod-level limit of ${formatAsWritten(limit)}`,
     container,
     eases: { limit: 'down' },
     holds: (column) => nanosOf(column[container]?.limit) <= limit.nanos,
-  };
+  });
+  return [onRequests, ...pod.containers.map((_, container) => onLimit(container))];
 }

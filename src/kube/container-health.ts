@@ -1,12 +1,13 @@
 import * as z from 'zod/mini';
 import { requirements } from './resources.ts';
 import { optional, time } from './schema.ts';
+import { HOUR_MS, MINUTE_MS } from './time.ts';
 
 /** One run of a container that has ended. Times are in milliseconds, and zero where the status has none. */
 export interface EndedRun {
   readonly endedAt: number;
   readonly lastedMs: number;
-  /** A signal ended it, as when a probe fails, and it did not exit by itself. */
+  /** A signal ended the run, as after a failed liveness probe. The process did not exit by itself. */
   readonly wasKilled: boolean;
 }
 
@@ -16,11 +17,11 @@ export interface ContainerHealth {
   readonly isReady: boolean;
   readonly restarts: number;
   /**
-   * `creating` is also how a memory limit that is too small for the pod's sandbox looks, for ever. `cannot-create`
+   * A container stays `creating` for ever if its memory limit is too small for the pod's sandbox. `cannot-create`
    * is an error from the runtime. `waiting` is anything else, such as an image that cannot be pulled.
    */
   readonly state: 'creating' | 'cannot-create' | 'running' | 'backing-off' | 'crashed' | 'completed' | 'waiting';
-  /** When its current or last run began. */
+  /** When the container's current or last run began. */
   readonly startedAt?: number;
   /** The kubelet sometimes leaves this out, even after a restart. */
   readonly lastRun?: EndedRun;
@@ -82,19 +83,20 @@ export function healthOf(name: string, status: ContainerStatus = {}): ContainerH
 }
 
 /** An older OOM kill says nothing about the size that a container needs now. */
-const RECENT_OOM_MS = 3_600_000;
+const RECENT_OOM_MS = HOUR_MS;
 
-export function wasRecentlyOomKilled({ oomKill }: ContainerHealth, now: number): boolean {
-  return !!oomKill && now - (oomKill.endedAt || now) <= RECENT_OOM_MS;
+export function wasRecentlyOomKilled(health: ContainerHealth | undefined, now: number): boolean {
+  return !!health?.oomKill && now - (health.oomKill.endedAt || now) <= RECENT_OOM_MS;
 }
 
 /** The kubelet resets its restart backoff after a run of this length. */
-const STABLE_RUN_MS = 10 * 60_000;
-const JUST_RESTARTED_MS = 60_000;
+const STABLE_RUN_MS = 10 * MINUTE_MS;
+const JUST_RESTARTED_MS = MINUTE_MS;
 
 /**
  * A container that keeps dying cycles through running, terminated and waiting, and with no probe it is ready while it
- * runs. So two deaths count as a loop until it has stayed up for a minute. `resizedAt` rules out a restart by a resize.
+ * runs. So two deaths count as a crash loop until the container has stayed up for a minute. Pass `resizedAt`, so that
+ * a restart which a resize caused does not count.
  */
 export function isCrashLooping(container: ContainerHealth, now: number, resizedAt?: number): boolean {
   const { state, restarts, startedAt = now, lastRun, oomKill } = container;

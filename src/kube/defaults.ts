@@ -1,15 +1,16 @@
 import * as z from 'zod/mini';
+import { columnOf } from './constraints.ts';
 import type { Manifest } from './manifest.ts';
 import { containersTotal, parsePod } from './pod.ts';
 import { asStored, formatQuantity, nanosOf, parseQuantity } from './quantity.ts';
 import { RESOURCES, type Side } from './resources.ts';
 import { amount, optional, parse } from './schema.ts';
 
-// What the API server and LimitRanger do to a pod's resources before any webhook sees them.
+// The defaults that the API server and its admission plugins give to a pod's resources.
 
 type Amounts = Record<string, string>;
 
-/** Keeps a string as it is, which is right for a template that an API server has stored. */
+/** Leaves a quantity's text unchanged. The API server has already put a stored template in canonical form. */
 const asGiven = z.pipe(z.union([z.string(), z.number()]), z.transform(String));
 const canonical = z.pipe(
   amount,
@@ -39,8 +40,8 @@ function merge(...lists: (Partial<Amounts> | undefined)[]): Amounts | undefined 
 const FILLS_POD_LEVEL_LATE = 37;
 
 /**
- * `origin` says whether the objects come from an API server, or from files and so have yet to be put in canonical form. `minor` is
- * that server's version, if it is known.
+ * The pod as a webhook would receive it. `origin` is `stored` for objects from an API server, and `written` for objects
+ * from files, whose quantities are not yet canonical. `minor` is the API server's minor version, if that is known.
  */
 export function withDefaults(
   pod: Manifest,
@@ -58,42 +59,22 @@ export function withDefaults(
   const defaultLimits = merge(...items.map((item) => merge(item.max, item.default)));
   const defaultRequests = merge(...items.map((item) => merge(item.min, item.max, item.default, item.defaultRequest)));
 
-  const eachContainer = (
-    from: typeof spec,
-    fill: (own: { requests?: Partial<Amounts>; limits?: Partial<Amounts> }) => object,
-  ): typeof spec => {
-    const filled = (containers: typeof spec.containers): typeof spec.containers =>
-      containers.map((container) => ({
-        ...container,
-        resources: { ...container.resources, ...fill(container.resources ?? {}) },
-      }));
-    return {
-      ...from,
-      containers: filled(from.containers),
-      initContainers: from.initContainers && filled(from.initContainers),
-    };
+  const containers = [...spec.containers, ...(spec.initContainers ?? [])];
+  const fillIn = (container: (typeof containers)[number], requests?: Partial<Amounts>, limits?: Amounts): void => {
+    const own = container.resources ?? {};
+    container.resources = { ...own, requests: merge(requests, own.requests), limits: merge(limits, own.limits) };
   };
 
-  const defaulted = eachContainer(spec, ({ requests, limits }) => ({
-    requests: merge(limits, requests),
-    limits: merge(limits),
-  }));
+  for (const container of containers) fillIn(container, container.resources?.limits);
   const { limits, requests } = spec.resources ?? {};
-  if (merge(limits) && minor < FILLS_POD_LEVEL_LATE) {
-    defaulted.resources = {
-      ...spec.resources,
-      requests: merge(limits, totals({ ...pod, spec: defaulted }, 'request'), requests),
-    };
-  }
-  const ranged = eachContainer(defaulted, (own) => ({
-    requests: merge(defaultRequests, own.requests),
-    limits: merge(defaultLimits, own.limits),
-  }));
-  // Through JSON, to lose the fields that are undefined.
-  return JSON.parse(JSON.stringify({ ...pod, spec: ranged }));
+  if (merge(limits) && minor < FILLS_POD_LEVEL_LATE)
+    spec.resources = { ...spec.resources, requests: merge(limits, totals({ ...pod, spec }, 'request'), requests) };
+  for (const container of containers) fillIn(container, defaultRequests, defaultLimits);
+  // The round trip through JSON drops the fields that are undefined.
+  return JSON.parse(JSON.stringify({ ...pod, spec }));
 }
 
-/** What the API server fills in once the webhooks have answered. */
+/** The pod with the pod-level requests and limits that the API server fills in after the webhooks have answered. */
 export function withLateDefaults(pod: Manifest, minor = 0): Manifest {
   const { spec } = parse(SCHEMAS.stored.pod, pod, 'the pod');
   const own = spec.resources ?? {};
@@ -111,17 +92,17 @@ export function withLateDefaults(pod: Manifest, minor = 0): Manifest {
   return { ...pod, spec: { ...spec, resources: { ...own, requests, ...(limits && { limits }) } } };
 }
 
+const placement = z.looseObject({
+  nodeSelector: optional(z.looseObject({})),
+  tolerations: optional(z.array(z.unknown())),
+});
 const runtimeClass = z.object({
   overhead: optional(z.object({ podFixed: optional(z.record(z.string(), canonical)) })),
-  scheduling: optional(
-    z.object({ nodeSelector: optional(z.looseObject({})), tolerations: optional(z.array(z.unknown())) }),
-  ),
+  scheduling: optional(placement),
 });
-const scheduled = z.object({
-  spec: z.looseObject({ nodeSelector: optional(z.looseObject({})), tolerations: optional(z.array(z.unknown())) }),
-});
+const scheduled = z.object({ spec: placement });
 
-/** The pod with its RuntimeClass's overhead, which a quota counts, and that class's demands on a node. */
+/** The pod with its RuntimeClass's overhead, which a quota counts, and that class's node selector and tolerations. */
 export function withRuntimeClass(pod: Manifest, json: Manifest): Manifest {
   const { overhead, scheduling } = parse(runtimeClass, json, `RuntimeClass/${json.metadata.name}`);
   const { spec } = parse(scheduled, pod, 'the pod');
@@ -136,9 +117,9 @@ function totals(json: Manifest, side: Side): Amounts {
   const pod = parsePod(json);
   const all: Amounts = {};
   for (const resource of RESOURCES) {
-    const amounts = pod.containers.map(({ sizes }) => sizes[resource][side]);
-    const nanos = containersTotal(pod, resource, side, amounts);
-    const format = amounts.find(Boolean)?.format ?? 'DecimalSI';
+    const column = columnOf(pod, resource);
+    const nanos = containersTotal(pod, resource, side, column);
+    const format = column.find((size) => size[side])?.[side]?.format ?? 'DecimalSI';
     if (nanos !== undefined) all[resource] = formatQuantity(asStored({ nanos, format }));
   }
   return all;

@@ -2,13 +2,13 @@ import { WHOLE } from './quantity.ts';
 import { isObject } from './schema.ts';
 import { fieldAt } from './template.ts';
 
-// What a container's command, arguments and environment say of its heap. `envFrom` and files cannot be seen.
+// Finds heap options in a container's command, arguments and environment. Options in `envFrom` or files are not seen.
 
 /** A heap whose size does not follow the container's memory limit. */
 export interface FixedHeap {
-  /** As it is written: `-Xmx1g`. */
+  /** The option's text, such as `-Xmx1g`. */
   readonly option: string;
-  /** Absent where a variable gives the amount. */
+  /** The heap's size. Absent if the option takes it from a variable. */
   readonly nanos?: bigint;
 }
 
@@ -29,7 +29,7 @@ const REST_OF_WORD = String.raw`[^\s'"}]{0,64}`;
 const BYTES = String.raw`(?<digits>\d{0,18})(?<unit>[kmgtKMGT]?)`;
 const HEXADECIMAL = '(?:0[xX])?(?<hex>[0-9a-fA-F]{0,16})';
 
-/** An option that sets a heap's maximum says more about it than one that sets its minimum, so those come first. */
+/** In order of preference: an option that sets the heap's maximum comes before one that sets its minimum. */
 const FIXING_OPTIONS = [
   String.raw`(?:-Xmx|-XX:MaxHeapSize=|(?<node>--max[-_]old[-_]space[-_]size[= ])|GOMEMLIMIT=(?!off\b|\s|$))${BYTES}`,
   // To .NET, zero means no limit.
@@ -83,12 +83,12 @@ export function fixedHeapOf(container: unknown): FixedHeap | undefined {
   return { option: last[0], nanos: digits ? BigInt(digits) * 1024n ** BigInt(power) * WHOLE : undefined };
 }
 
-/** Whether it sizes its heap by its memory limit, which it reads only when it starts. */
+/** Whether the container derives its heap size from its memory limit. Runtimes read that limit only at start. */
 export function takesHeapFromLimit(container: unknown): boolean {
   return listAt(container, 'env').some(isFromLimit) || BY_PERCENTAGE.test(launchLineOf(container));
 }
 
-/** True for every container that fixes its heap, and for a few that only seem to. */
+/** A cheap test that is true for every container with a fixed heap, and for a few without one. */
 export function mayFixHeap(container: unknown): boolean {
   const isMarked = (text: unknown): boolean => typeof text === 'string' && MARKED.test(text);
   return (

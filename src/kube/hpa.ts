@@ -1,29 +1,29 @@
 import * as z from 'zod/mini';
 import type { Pod } from './pod.ts';
-import { nanosOf } from './quantity.ts';
+import { nanosOf, totalOf } from './quantity.ts';
 import { RESOURCES, type Resource } from './resources.ts';
 import { optional, parse } from './schema.ts';
 
-/** A metric of a resource's use. Without a container, it is that of all of them. */
+/** An HPA metric on CPU or memory. Without `container` it covers all of the pod's containers. */
 export interface ResourceMetric {
   readonly resource: Resource;
   readonly container?: string;
-  /** Its place in `spec.metrics`. Absent for an HPA that lists none. */
+  /** The metric's index in `spec.metrics`. Absent for an HPA that lists none. */
   readonly index?: number;
 }
 
-/** One that measures the use against the request. */
+/** A metric of type `Utilization`, which measures usage as a percentage of the request. */
 export interface Utilization extends ResourceMetric {
   readonly percent: number;
 }
 
-/** What sizing needs of a HorizontalPodAutoscaler. */
+/** The fields of a HorizontalPodAutoscaler that sizing reads. */
 export interface Hpa {
   readonly name: string;
   readonly target: { readonly kind: string; readonly name: string };
   readonly minReplicas: number;
   readonly utilization: readonly Utilization[];
-  /** Those with an `AverageValue` target too. */
+  /** All metrics on CPU or memory, including those with an `AverageValue` target. */
   readonly resourceMetrics: readonly ResourceMetric[];
 }
 
@@ -33,7 +33,7 @@ const usage = optional(
     name: z.string(),
     container: optional(z.string()),
     target: optional(z.object({ type: optional(z.string()), averageUtilization: count })),
-    // autoscaling/v2beta1, which files still have.
+    // This field is from autoscaling/v2beta1, which old manifests still use.
     targetAverageUtilization: count,
   }),
 );
@@ -61,7 +61,7 @@ export function parseHpa(json: unknown): Hpa {
       ? [{ resource, container, index, ...(isUtilization && { percent: percent ?? DEFAULT_PERCENT }) }]
       : [];
   });
-  // With no metrics, and always in autoscaling/v1, it goes by CPU utilization.
+  // With no metrics, and always in autoscaling/v1, an HPA scales on CPU utilization.
   const resourceMetrics: typeof stated = metrics.length > 0 ? stated : [{ resource: 'cpu', percent: cpuPercent }];
   const utilization = resourceMetrics.filter((each) => 'percent' in each);
   return { name: metadata.name, target: spec.scaleTargetRef, minReplicas, utilization, resourceMetrics };
@@ -86,7 +86,7 @@ export function measuredRequest(metric: ResourceMetric, pod: Pod): bigint | unde
   const requests = [...pod.containers, ...pod.initContainers.filter(({ sidecar }) => sidecar)]
     .filter(({ name }) => measures(metric, name, resource))
     .map(({ sizes }) => sizes[resource].request);
-  const total = requests.includes(undefined) ? 0n : requests.reduce((sum, each) => sum + nanosOf(each), 0n);
+  const total = requests.includes(undefined) ? 0n : totalOf(requests, nanosOf);
   return nanosOf(ofPod) || total || undefined;
 }
 

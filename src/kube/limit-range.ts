@@ -1,19 +1,7 @@
 import * as z from 'zod/mini';
-import type { Quantity } from './quantity.ts';
-import { perResource, type Resource, type ResourceList, resourceList, type Sizes } from './resources.ts';
+import { greater, lesser, type Quantity } from './quantity.ts';
+import { perResource, type Resource, resourceList, type Sizes } from './resources.ts';
 import { optional, parse } from './schema.ts';
-
-/** One entry of a LimitRange's `spec.limits`. */
-export interface LimitRangeItem {
-  /** The name of the LimitRange. */
-  readonly source: string;
-  readonly type: string;
-  readonly min?: ResourceList;
-  readonly max?: ResourceList;
-  readonly default?: ResourceList;
-  readonly defaultRequest?: ResourceList;
-  readonly maxLimitRequestRatio?: ResourceList;
-}
 
 const bounds = optional(resourceList);
 const item = z.object({
@@ -29,6 +17,9 @@ const limitRange = z.object({
   spec: optional(z.object({ limits: optional(z.array(item)) })),
 });
 
+/** One entry of a LimitRange's `spec.limits`. `source` is the LimitRange's name. */
+export type LimitRangeItem = Readonly<z.infer<typeof item> & { source: string }>;
+
 export function parseLimitRange(json: unknown): LimitRangeItem[] {
   const { metadata, spec } = parse(limitRange, json, 'a LimitRange');
   return (spec?.limits ?? []).map((limits) => ({ source: metadata.name, ...limits }));
@@ -40,7 +31,7 @@ export interface MergedRange {
   readonly default?: Quantity;
 }
 
-/** A namespace's items of one type as one: the highest min, the lowest max and the last default. */
+/** Merges a namespace's items of one type, as upstream does: the highest min, the lowest max and the last default. */
 export function mergeRanges(
   items: readonly LimitRangeItem[],
   type: 'Container' | 'Pod',
@@ -51,32 +42,21 @@ export function mergeRanges(
   let fallback: Quantity | undefined;
   for (const item of items) {
     if (item.type !== type) continue;
-    const itemMin = item.min?.[resource];
-    const itemMax = item.max?.[resource];
-    if (itemMin && (!min || itemMin.nanos > min.nanos)) min = itemMin;
-    if (itemMax && (!max || itemMax.nanos < max.nanos)) max = itemMax;
+    min = greater(min, item.min?.[resource]);
+    max = max ? lesser(max, item.max?.[resource]) : item.max?.[resource];
     fallback = item.default?.[resource] ?? fallback;
   }
   return { min, max, default: fallback };
 }
 
-/** A template's sizes as a webhook would meet them: after the API server's defaults, and then LimitRanger's. */
+/** A template's sizes as a webhook would receive them: after the API server's defaults, and then LimitRanger's. */
 export function withDefaultSizes(sizes: Sizes, items: readonly LimitRangeItem[]): Sizes {
+  const ranges = items.filter(({ type }) => type === 'Container');
   return perResource((resource) => {
     const { request, limit } = sizes[resource];
-    // A stored LimitRange has these filled in, and one from a file may not.
-    const defaults = items
-      .filter(({ type }) => type === 'Container')
-      .map((each) => {
-        const defaultLimit = each.default?.[resource] ?? each.max?.[resource];
-        return {
-          limit: defaultLimit,
-          request: each.defaultRequest?.[resource] ?? defaultLimit ?? each.min?.[resource],
-        };
-      });
-    return {
-      request: request ?? limit ?? defaults.find((each) => each.request)?.request,
-      limit: limit ?? defaults.find((each) => each.limit)?.limit,
-    };
+    // The API server fills in a stored LimitRange's defaults from its max and min. One from a file may lack them.
+    const limits = ranges.map((each) => each.default?.[resource] ?? each.max?.[resource]);
+    const requests = ranges.map((each, at) => each.defaultRequest?.[resource] ?? limits[at] ?? each.min?.[resource]);
+    return { request: request ?? limit ?? requests.find(Boolean), limit: limit ?? limits.find(Boolean) };
   });
 }

@@ -1,4 +1,4 @@
-/** Enough of an object to find it. */
+/** The fields that identify a Kubernetes object. */
 export interface ManifestRef {
   readonly apiVersion: string;
   readonly kind: string;

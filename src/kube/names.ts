@@ -33,5 +33,5 @@ export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
 
-/** Starts the key of each annotation of ours. */
+/** The prefix of this project's annotations and labels. */
 export const OUR_PREFIX = 'vpa-webhook.io/';

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { groupOf } from './names.ts';
-import { type Sizes, sizesByContainer } from './resources.ts';
-import { check, lenient, listOf, optional, ourAnnotations, parse, stringMap } from './schema.ts';
+import { requirements, type Sizes, toSizes } from './resources.ts';
+import { lenient, listOf, optional, ourAnnotations, parse, stringMap } from './schema.ts';
 import { type Labels, labelSelector, parseSelector, type Selector, selectorOf } from './selector.ts';
 
 export interface OwnerRef {
@@ -11,20 +11,20 @@ export interface OwnerRef {
   readonly uid?: string;
 }
 
-/** What a decision needs of a workload. */
+/** The fields of a pod's owner, such as a ReplicaSet or a Deployment, that sizing reads. */
 export interface Owner {
   readonly controller?: OwnerRef;
-  /** Undefined for a custom owner whose /scale gives none that can be used. */
+  /** Undefined for a custom owner whose /scale has no usable selector. */
   readonly selector?: Selector;
-  /** How many pods it wants, and how many it has. */
+  /** How many pods the owner wants, and how many its status counts. */
   readonly replicas: { readonly wanted: number; readonly current: number };
-  /** How many pods a rollout may add to those that it wants. */
+  /** How many extra pods a rolling update may create. Only a Deployment or a DaemonSet has it. */
   readonly maxSurge?: number;
-  /** Its update strategy is `OnDelete`. */
+  /** The update strategy is `OnDelete`. */
   readonly updatesOnDelete?: boolean;
-  /** Those under our prefix. Only a built-in kind has any. */
+  /** Only the `vpa-webhook.io/` annotations. A custom owner has none, because /scale does not show them. */
   readonly annotations?: Labels;
-  /** Its pod template's sizes, by container. */
+  /** The sizes in the pod template, by container name. */
   readonly template?: ReadonlyMap<string, Sizes>;
 }
 
@@ -45,7 +45,7 @@ export const BUILT_IN_OWNERS: readonly BuiltInOwner[] = [
   { apiVersion: 'batch/v1', kind: 'CronJob', plural: 'cronjobs', shortName: 'cj' },
 ];
 
-/** By group as well as kind: OpenKruise and Volcano have a StatefulSet and a Job of their own. */
+/** Matches the group as well as the kind: OpenKruise and Volcano have a StatefulSet and a Job of their own. */
 export function builtInOwner({ apiVersion, kind }: Pick<OwnerRef, 'apiVersion' | 'kind'>): BuiltInOwner | undefined {
   return BUILT_IN_OWNERS.find((owner) => owner.kind === kind && groupOf(owner.apiVersion) === groupOf(apiVersion));
 }
@@ -59,7 +59,7 @@ export function nameOf({ kind, name }: Pick<OwnerRef, 'kind' | 'name'>): string 
   return `${kind}/${name}`;
 }
 
-/** Reads `ownerReferences` as the one that is the controller. */
+/** Parses `ownerReferences`, and keeps only the controller's reference. */
 export const controllerRef = optional(
   z.pipe(
     listOf(
@@ -77,9 +77,6 @@ export const controllerRef = optional(
 
 const count = optional(z.number());
 const metadata = z.object({ ownerReferences: controllerRef });
-const templateLabels = z.object({
-  template: z.object({ metadata: optional(z.object({ labels: optional(stringMap) })) }),
-});
 
 const rollout = optional(
   z.object({
@@ -88,12 +85,11 @@ const rollout = optional(
   }),
 );
 
-/** Reads a pod template as its sizes, by container. */
+/** Parses a pod template, and keeps only its containers' sizes, by name. */
 export const podTemplateSizes = z.pipe(
-  z.object({ spec: z.object({ containers: sizesByContainer }) }),
-  z.transform(({ spec }) => spec.containers),
+  z.object({ spec: z.object({ containers: listOf(z.object({ name: z.string(), resources: requirements })) }) }),
+  z.transform(({ spec }) => new Map(spec.containers.map(({ name, resources }) => [name, toSizes(resources)]))),
 );
-const templateSizes = z.object({ spec: z.object({ template: podTemplateSizes }) });
 
 const workload = z.object({
   metadata: z.extend(metadata, { annotations: lenient(ourAnnotations) }),
@@ -103,6 +99,7 @@ const workload = z.object({
     completions: count,
     strategy: rollout,
     updateStrategy: rollout,
+    template: lenient(podTemplateSizes),
   }),
   status: optional(
     z.object({
@@ -117,12 +114,12 @@ const workload = z.object({
 });
 const selectorInSpec = z.object({ spec: z.object({ selector: labelSelector }) });
 const labelsInSpec = z.object({ spec: z.object({ selector: stringMap }) });
-const labelsInJobTemplate = z.object({ spec: z.object({ jobTemplate: z.object({ spec: templateLabels }) }) });
+const podLabels = z.object({ template: z.object({ metadata: optional(z.object({ labels: optional(stringMap) })) }) });
+const labelsInJobTemplate = z.object({ spec: z.object({ jobTemplate: z.object({ spec: podLabels }) }) });
 
 export function parseBuiltInOwner(ref: OwnerRef, json: unknown): Owner {
   const object = parse(workload, json, nameOf(ref));
   const replicas = builtInReplicas(ref.kind, object);
-  const template = check(templateSizes, json);
   return {
     controller: object.metadata.ownerReferences,
     annotations: object.metadata.annotations,
@@ -130,7 +127,7 @@ export function parseBuiltInOwner(ref: OwnerRef, json: unknown): Owner {
     replicas,
     maxSurge: maxSurgeOf(ref.kind, object, replicas.wanted),
     updatesOnDelete: object.spec.updateStrategy?.type === 'OnDelete',
-    template: 'value' in template ? template.value.spec.template : undefined,
+    template: object.spec.template,
   };
 }
 

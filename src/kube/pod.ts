@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { controllerRef, type OwnerRef } from './owner.ts';
-import { nanosOf, type Quantity } from './quantity.ts';
+import { builtInOwner, controllerRef, type OwnerRef } from './owner.ts';
+import { larger, nanosOf, type Quantity, totalOf } from './quantity.ts';
 import {
   RESOURCES,
   type Resource,
@@ -8,37 +8,38 @@ import {
   requirements,
   resourceList,
   type Side,
+  type Size,
   type Sizes,
   toSizes,
 } from './resources.ts';
-import { listOf, optional, parse, stringMap } from './schema.ts';
+import { listOf, optional, parse, stringMap, tryParse } from './schema.ts';
 import type { Labels } from './selector.ts';
 
 export interface Container {
   readonly name: string;
   readonly sizes: Sizes;
-  /** Which maps its JSON has, because a patch must create those that it lacks. */
+  /** Which of `resources`, `requests` and `limits` exist in the JSON. A patch must create those that do not. */
   readonly has: Readonly<Record<'resources' | Side, boolean>>;
-  /** An init container that keeps running. */
+  /** An init container with `restartPolicy: Always`. */
   readonly sidecar: boolean;
 }
 
-/** What a decision needs of a pod. */
+/** The fields of a pod that sizing reads. */
 export interface Pod {
-  /** Its name, or the prefix of the name that it is about to get. */
+  /** `metadata.name`, or `generateName` for a pod that has no name yet. */
   readonly name: string;
   readonly labels: Labels;
   readonly annotations?: ReadonlyMap<string, string>;
   readonly controller?: OwnerRef;
   readonly containers: readonly Container[];
   readonly initContainers: readonly Container[];
-  /** `spec.resources`, which stand in for the containers' totals. */
+  /** `spec.resources`. Where set, quotas and LimitRanges use them in place of the containers' totals. */
   readonly podLevel: Sizes;
   readonly overhead: ResourceList;
   readonly priorityClassName?: string;
-  /** It has `activeDeadlineSeconds`, and so is in a quota's scope `Terminating`. */
+  /** `activeDeadlineSeconds` is set, which puts the pod in a quota's scope `Terminating`. */
   readonly hasActiveDeadline: boolean;
-  /** Unparsed, for what few decisions need: a heap, a resize policy, or the affinity that scopes a quota. */
+  /** `spec`, unparsed, for fields that are rarely read: heap options, resize policies, and affinity for quota scopes. */
   readonly rawSpec: unknown;
 }
 
@@ -94,13 +95,21 @@ function toContainer({ name, restartPolicy, resources }: z.infer<typeof containe
   };
 }
 
-/** The pod with other sizes for its containers. One that `sizesOf` gives none keeps its own. */
+/** The pod with other sizes for its containers. A container keeps its sizes if `sizesOf` returns undefined. */
 export function withSizes<P extends Pod>(
   pod: P,
   sizesOf: (container: Container, index: number) => Sizes | undefined,
 ): P {
   const containers = pod.containers.map((each, index) => ({ ...each, sizes: sizesOf(each, index) ?? each.sizes }));
   return { ...pod, containers };
+}
+
+export function indexOfContainer({ containers }: Pod, container: string): number {
+  return containers.findIndex(({ name }) => name === container);
+}
+
+export function isOfJob({ controller }: Pick<Pod, 'controller'>): boolean {
+  return !!controller && builtInOwner(controller)?.kind === 'Job';
 }
 
 export function rawContainer({ rawSpec }: Pod, index: number): unknown {
@@ -111,7 +120,7 @@ const resizable = z.object({ resizePolicy: listOf(z.object({ resourceName: z.str
 
 /** Whether the kubelet restarts a container to resize this resource. */
 export function restartsToResize(pod: Pod, index: number, resource: Resource): boolean {
-  const policies = resizable.safeParse(rawContainer(pod, index)).data?.resizePolicy ?? [];
+  const policies = tryParse(resizable, rawContainer(pod, index))?.resizePolicy ?? [];
   return policies.some(
     ({ resourceName, restartPolicy }) => resourceName === resource && restartPolicy === 'RestartContainer',
   );
@@ -134,20 +143,15 @@ export function peak(
   let starting = 0n;
   for (const { amount, sidecar } of initContainers) {
     const atOnce = sidecars + nanosOf(amount);
-    if (atOnce > starting) starting = atOnce;
+    starting = larger(starting, atOnce);
     if (sidecar) sidecars = atOnce;
   }
-  const running = containers.reduce((sum, amount) => sum + nanosOf(amount), sidecars);
-  return running > starting ? running : starting;
+  return larger(starting, sidecars + totalOf(containers, nanosOf));
 }
 
-/** The peak of one resource if the pod's containers had these amounts. */
-export function containersTotal(
-  pod: Pod,
-  resource: Resource,
-  side: Side,
-  amounts: readonly (Quantity | undefined)[],
-): bigint | undefined {
+/** The `peak` of one resource's requests or limits, if the pod's containers had the sizes in `column`. */
+export function containersTotal(pod: Pod, resource: Resource, side: Side, column: readonly Size[]): bigint | undefined {
+  const amounts = column.map((size) => size[side]);
   const init = pod.initContainers.map(({ sizes, sidecar }) => ({ amount: sizes[resource][side], sidecar }));
   return peak(amounts, init);
 }

@@ -5,7 +5,7 @@ export interface Quantity {
   /** The value in billionths, the finest unit that Kubernetes keeps. */
   readonly nanos: bigint;
   readonly format: Format;
-  /** The text that it was parsed from. A computed quantity has none. */
+  /** The text that the quantity was parsed from. A computed quantity has none. */
   readonly text?: string;
 }
 
@@ -43,7 +43,7 @@ function shift(value: bigint, tens: number): bigint {
   return tens >= 0 ? value * factor : divideUp(value, factor);
 }
 
-/** The canonical form: the one that the API server gives to a quantity that it has computed. */
+/** The canonical text, as the API server prints a quantity that it has computed. */
 export function formatQuantity({ nanos, format }: Quantity): string {
   if (nanos === 0n) return '0';
   if (nanos < 0n) return `-${formatQuantity({ nanos: -nanos, format })}`;
@@ -71,7 +71,7 @@ export function formatAsWritten(quantity: Quantity): string {
   return quantity.text ?? formatQuantity(quantity);
 }
 
-/** The quantity as it reads once stored. Binary 1000000 has no suffix to keep its format, and comes back as 1M. */
+/** The quantity as the API server returns it after storing. Binary 1000000 has no suffix, so it comes back as 1M. */
 export function asStored(quantity: Quantity): Quantity {
   const binary = quantity.format === 'BinarySI';
   const format = binary && quantity.nanos % (1024n * WHOLE) !== 0n ? 'DecimalSI' : quantity.format;
@@ -94,17 +94,23 @@ export function nanosOf(quantity: Quantity | undefined): bigint {
   return quantity?.nanos ?? 0n;
 }
 
+export function totalOf<T>(items: readonly T[], amountOf: (item: T, index: number) => bigint): bigint {
+  return items.reduce((sum, item, index) => sum + amountOf(item, index), 0n);
+}
+
+export const larger = (a: bigint, b: bigint): bigint => (a > b ? a : b);
+
 /** VPA reads zero as "not set". */
 export function ifPositive(quantity: Quantity | undefined): Quantity | undefined {
   return quantity && quantity.nanos > 0n ? quantity : undefined;
 }
 
-/** The greater of those that are given, and the first of two that are equal. */
+/** The greater quantity. An absent one is ignored, and `first` wins a tie. */
 export function greater<Q extends Quantity | undefined>(first: Q, second: Quantity | undefined): Q | Quantity {
   return second && (!first || second.nanos > first.nanos) ? second : first;
 }
 
-/** An absent `bound` is none. */
+/** `quantity`, capped by `bound` if there is one. */
 export function lesser(quantity: Quantity, bound: Quantity | undefined): Quantity {
   return bound && bound.nanos < quantity.nanos ? bound : quantity;
 }

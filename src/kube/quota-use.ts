@@ -1,12 +1,12 @@
 import { type Column, columnOf, podTotal } from './constraints.ts';
 import { type Pod, withSizes } from './pod.ts';
 import { qosClassOf } from './qos.ts';
-import { greater, nanosOf, WHOLE } from './quantity.ts';
+import { greater, nanosOf, totalOf, WHOLE } from './quantity.ts';
 import { countedBy, countsPods, exhaustedKey, type Quota, quotaApplies } from './quota.ts';
 import { type PerResource, perResource, type Resource, type Side, type Sizes } from './resources.ts';
 import type { RunningPod } from './running-pod.ts';
 
-/** Amounts of all that a quota can count of CPU and memory, in billionths. */
+/** Requests and limits of CPU and memory, as a quota counts them, in billionths. */
 export type Usage = PerResource<Readonly<Record<Side, bigint>>>;
 
 export function usageFrom(amount: (resource: Resource, side: Side) => bigint): Usage {
@@ -15,15 +15,10 @@ export function usageFrom(amount: (resource: Resource, side: Side) => bigint): U
 
 export const NO_USAGE: Usage = usageFrom(() => 0n);
 
-type ByContainer = ReadonlyMap<string, Sizes>;
-
-/** Over the containers that it has `now`, because a record also lists those that are never sized. */
-export function growthBetween(before: ByContainer, now: ByContainer): Usage {
+/** How much the containers in `now` have grown. `before` may list more, as a pod's record also has init containers. */
+export function growthBetween(before: ReadonlyMap<string, Sizes>, now: ReadonlyMap<string, Sizes>): Usage {
   return usageFrom((resource, side) =>
-    [...now].reduce(
-      (sum, [name, sizes]) => sum + nanosOf(sizes[resource][side]) - nanosOf(before.get(name)?.[resource][side]),
-      0n,
-    ),
+    totalOf([...now], ([name, sizes]) => nanosOf(sizes[resource][side]) - nanosOf(before.get(name)?.[resource][side])),
   );
 }
 
@@ -49,7 +44,7 @@ export function asCharged(pod: RunningPod): Pod {
   });
 }
 
-/** Whether a quota counts the pod as it is. */
+/** Whether the pod, in its present QoS class, is within the quota's scopes. */
 export function isCharged(quota: Quota, pod: Pod): boolean {
   return quotaApplies(quota, pod, qosClassOf(pod) === 'BestEffort');
 }
@@ -75,7 +70,7 @@ export function fitsQuota(quota: Quota, pod: Pod): boolean {
   });
 }
 
-/** Whether it has too little left of anything that it counts, the number of pods included. */
+/** Whether the quota would refuse one more such pod, for any key: CPU, memory, the number of pods or another. */
 export function refusesAnother(quota: Quota, pod: Pod): boolean {
   return !fitsQuota(quota, pod) || (isCharged(quota, pod) && exhaustedKey(quota, pod) !== undefined);
 }

@@ -9,7 +9,7 @@ export interface Quota {
   readonly name: string;
   /** Each requirement's key is a scope's name. */
   readonly scopes: readonly Requirement[];
-  /** What is left of each thing that it counts, in billionths. */
+  /** `hard` less `used` for each key, in billionths. */
   readonly left: ReadonlyMap<string, bigint>;
   readonly hard: ReadonlyMap<string, bigint>;
 }
@@ -34,26 +34,22 @@ const quota = z.object({
 
 export function parseQuota(json: unknown): Quota {
   const { metadata, spec, status } = parse(quota, json, 'a ResourceQuota');
+  const { scopes = [], scopeSelector: { matchExpressions = [] } = {} } = spec ?? {};
+  // The API server enforces the status, not the spec. It admits nothing while a key has no `used` yet.
+  const hard = Object.entries(status?.hard ?? {});
   const used = new Map(Object.entries(status?.used ?? {}));
   return {
     name: metadata.name,
     scopes: [
-      ...(spec?.scopes ?? []).map((key): Requirement => ({ key, operator: 'Exists', values: [] })),
-      ...(spec?.scopeSelector?.matchExpressions ?? []).map(({ scopeName, operator, values = [] }) => ({
-        key: scopeName,
-        operator,
-        values,
-      })),
+      ...scopes.map((key): Requirement => ({ key, operator: 'Exists', values: [] })),
+      ...matchExpressions.map(({ scopeName: key, operator, values = [] }) => ({ key, operator, values })),
     ],
-    hard: new Map(Object.entries(status?.hard ?? {}).map(([key, { nanos }]) => [key, nanos])),
-    // The API server enforces the status, not the spec, and admits nothing while a use is still uncounted.
-    left: new Map(
-      Object.entries(status?.hard ?? {}).map(([key, hard]) => [key, hard.nanos - (used.get(key) ?? hard).nanos]),
-    ),
+    hard: new Map(hard.map(([key, { nanos }]) => [key, nanos])),
+    left: new Map(hard.map(([key, { nanos }]) => [key, nanos - (used.get(key)?.nanos ?? nanos)])),
   };
 }
 
-/** Scopes are tested like labels: the pod has one for each scope that it is in. */
+/** Scopes are matched like a label selector, with one pseudo-label for each scope that the pod is in. */
 export function quotaApplies({ scopes }: Quota, pod: Pod, bestEffort: boolean): boolean {
   if (scopes.length === 0) return true;
   const podScopes = new Map([
@@ -122,12 +118,8 @@ export function otherUseOf(pod: Pod): (key: string) => bigint {
       amount: resources?.requests?.[name],
       sidecar: restartPolicy === 'Always',
     }));
-    return (
-      peak(
-        containers.map(({ resources }) => resources?.requests?.[name]),
-        init,
-      ) ?? 0n
-    );
+    const amounts = containers.map(({ resources }) => resources?.requests?.[name]);
+    return peak(amounts, init) ?? 0n;
   };
 }
 

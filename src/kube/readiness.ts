@@ -9,17 +9,17 @@ export interface Readiness {
   readonly scheduledAt?: number;
   /** The scheduler found no node. `lacks` is empty if the cause is something else, such as a taint. */
   readonly unschedulable?: { readonly since: number; readonly lacks: readonly Resource[] };
-  /** The kubelet has not made its sandbox: a volume, the network or a tiny memory limit is in the way. */
+  /** The kubelet has not created the pod's sandbox, because of a volume, the network or a tiny memory limit. */
   readonly lacksSandbox: boolean;
   readonly isFinished: boolean;
-  /** It has a condition. A manifest with no status says nothing about readiness. */
+  /** The pod has at least one condition. A manifest with no status says nothing about readiness. */
   readonly hasStatus: boolean;
   readonly isReady: boolean;
-  /** When it last became ready or ceased to be, or if that is later, when a ready pod's container last restarted. */
+  /** When the `Ready` condition last changed. For a ready pod, a later restart of a container counts instead. */
   readonly readinessSince?: number;
   /** A container has died and is not ready again. `isCrashLooping` also sees one that is up between two deaths. */
   readonly isCrashing: boolean;
-  /** Its containers are ready and the pod is not, which is how the node controller marks a node that stopped reporting. */
+  /** `ContainersReady` is true and `Ready` is not: the node controller does that when a node stops reporting. */
   readonly isOnLostNode: boolean;
 }
 
@@ -44,7 +44,7 @@ export interface PodReport {
   readonly health: readonly ContainerHealth[];
 }
 
-/** The scheduler's words. An extended resource's name may start with `cpu` or `memory` too. */
+/** Matches the scheduler's message. An extended resource's name may start with `cpu` or `memory` too. */
 const INSUFFICIENT = perResource((resource) => new RegExp(`Insufficient ${resource}(,|\\.?( |$))`));
 
 function isCrashing({ isReady, state, lastRun, oomKill }: ContainerHealth): boolean {

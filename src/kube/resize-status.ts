@@ -4,8 +4,8 @@ import { RESOURCES, SIDES, type Sizes, unitsOf } from './resources.ts';
 /** Where an unfinished in-place resize stands with the kubelet. */
 export interface ResizeStatus {
   /**
-   * `unanswered`: the kubelet has not yet reported on the latest resize. `below-usage`: it refuses to lower a memory
-   * limit below what is in use, and applies none of the resize. `error`: it failed for another reason.
+   * `unanswered`: the kubelet has not yet reported on the latest resize. `below-usage`: the kubelet refuses to lower a
+   * memory limit below the usage, and applies none of the resize. `error`: the resize failed for another reason.
    */
   readonly state: 'unanswered' | 'in-progress' | 'below-usage' | 'error' | 'deferred' | 'infeasible';
   /** In milliseconds since the epoch. */
@@ -20,7 +20,7 @@ export interface ResizeStatus {
 export interface ResizeReport {
   readonly conditions: readonly PodCondition[];
   readonly generation?: number;
-  /** Kubelets report it from 1.34. */
+  /** Kubelets report this from 1.34. */
   readonly observedGeneration?: number;
   readonly resizedAt?: number;
   /** Every container runs with the sizes in its spec. */
@@ -39,12 +39,12 @@ export function runsWith(spec: Sizes, inEffect: Sizes): boolean {
 
 const CONTAINER_OVER_LIMIT = /container "([^"]+)" memory limit \((\d+)\) below current usage \((\d+)\)/g;
 
-/** The kubelet has no figures yet, and tries again within seconds. */
+/** The kubelet's message while it has no memory statistics yet. It tries again within seconds. */
 const USAGE_UNKNOWN = /missing .*memory usage|unable to read memory usage/;
 
 export function resizeStatusOf(report: ResizeReport): ResizeStatus | undefined {
   const { conditions, generation = 0, observedGeneration, resizedAt, isApplied } = report;
-  // With both, the pending one is about the later resize.
+  // If both conditions are true, PodResizePending is about the later resize.
   const answer = ['PodResizePending', 'PodResizeInProgress']
     .map((type) => conditions.find((each) => each.type === type && each.status === 'True'))
     .find(Boolean);

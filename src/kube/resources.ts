@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { divideUp, formatQuantity, MAX_INT64, MILLI, nanosOf, type Quantity, WHOLE } from './quantity.ts';
-import { amount, listOf, optional } from './schema.ts';
+import { amount, optional } from './schema.ts';
 
 export const RESOURCES = ['cpu', 'memory'] as const;
 export type Resource = (typeof RESOURCES)[number];
@@ -9,11 +9,11 @@ export type PerResource<T> = Readonly<Record<Resource, T>>;
 export const SIDES = ['request', 'limit'] as const;
 export type Side = (typeof SIDES)[number];
 
-/** What a container or a pod states for one resource. */
+/** The request and the limit that a container or a pod has for one resource. */
 export type Size = Readonly<Partial<Record<Side, Quantity>>>;
 export type Sizes = PerResource<Size>;
 
-/** Sums are done in millicores and in bytes. */
+/** The smallest step of each resource, in billionths: a millicore and a byte. */
 export const UNIT: PerResource<bigint> = { cpu: MILLI, memory: WHOLE };
 
 export const resourceList = z.object({ cpu: optional(amount), memory: optional(amount) });
@@ -28,12 +28,21 @@ export function unitsOf(quantity: Quantity, resource: Resource): bigint {
   return divideUp(quantity.nanos, UNIT[resource]);
 }
 
+/** The reverse of `unitsOf`, capped at the largest amount that Kubernetes can hold. */
+export function fromUnits(units: bigint, resource: Resource, format: Quantity['format']): Quantity {
+  return { nanos: (units < MAX_INT64 ? units : MAX_INT64) * UNIT[resource], format };
+}
+
 export function sameAmount(a: Quantity | undefined, b: Quantity | undefined): boolean {
   return a?.nanos === b?.nanos;
 }
 
 export function sameSize(a: Size, b: Size): boolean {
   return sameAmount(a.request, b.request) && sameAmount(a.limit, b.limit);
+}
+
+export function sameSizes(a: Sizes, b: Sizes): boolean {
+  return RESOURCES.every((resource) => sameSize(a[resource], b[resource]));
 }
 
 export function isZero({ request, limit }: Size): boolean {
@@ -72,21 +81,9 @@ export function toSizes(resources: z.infer<typeof requirements>): Sizes {
   }));
 }
 
-/** Reads a list of containers as their sizes, by name. */
-export const sizesByContainer = z.pipe(
-  listOf(z.object({ name: z.string(), resources: requirements })),
-  z.transform(
-    (all): ReadonlyMap<string, Sizes> => new Map(all.map(({ name, resources }) => [name, toSizes(resources)])),
-  ),
-);
-
-export function sameSizes(a: Sizes, b: Sizes): boolean {
-  return RESOURCES.every((resource) => sameSize(a[resource], b[resource]));
-}
-
-/** For 1.2Gi: `try 1229Mi, or 1288490189 to the nearest byte`. */
+/** A hint for an amount that is not whole millicores or bytes. For 1.2Gi: `try 1229Mi, or 1288490189 to the nearest byte`. */
 export function suggestWhole({ nanos, format, text = '' }: Quantity, resource: Resource): string {
-  // A longer number is how the API server stores a fraction, such as 1.2Gi.
+  // `512m` is a typo for 512Mi. A longer number in `m` is how the API server stores a fraction such as 1.2Gi.
   if (resource === 'memory' && /^\d{1,5}m$/.test(text))
     return `m means thousandths of a byte: try ${text.slice(0, -1)}Mi`;
   const unit = UNIT[resource];

@@ -21,7 +21,7 @@ const KEPT_IN: Readonly<Record<string, RevisionKind>> = {
   Job: 'Job',
 };
 
-/** Where the history is of the workload that this controller is, or belongs to. */
+/** The kind that holds the earlier templates of this controller, or of the workload that owns it. */
 export function revisionKindFor(controller: OwnerRef): RevisionKind | undefined {
   return builtInOwner(controller) && KEPT_IN[controller.kind];
 }
@@ -46,7 +46,7 @@ export interface Revision {
   readonly createdAt: number;
   /** When its controller last renumbered or scaled it. */
   readonly writtenAt: number;
-  /** Only a ReplicaSet has these. */
+  /** Set only for a ReplicaSet. */
   readonly replicas?: number;
 }
 
@@ -87,13 +87,13 @@ export function parseRevision(json: unknown): Revision {
   };
 }
 
-/** One time that a workload took on a pod template. */
+/** One rollout: the revision that a workload changed to, and when. */
 export interface TemplateChange {
   readonly revision: Revision;
   readonly at: number;
 }
 
-/** The rollouts that a workload's revisions show, oldest first. A revision that was rolled back to has two. */
+/** The rollouts that a workload's revisions show, oldest first. A revision that was rolled back to appears twice. */
 export function rolloutsOf(revisions: readonly Revision[]): TemplateChange[] {
   const ordered = revisions.toSorted((a, b) => (a.number ?? 0) - (b.number ?? 0) || a.createdAt - b.createdAt);
   const rollouts: (TemplateChange & { order: number })[] = [];
@@ -109,11 +109,11 @@ export function rolloutsOf(revisions: readonly Revision[]): TemplateChange[] {
   return rollouts.sort((a, b) => a.at - b.at || a.order - b.order || (a.revision.name < b.revision.name ? -1 : 1));
 }
 
-/** Kubernetes records no time for a rollback, so this goes by the write that came with it. */
+/** Kubernetes records no time for a rollback, so the time of the revision's last write stands in for it. */
 function lastRolloutOf(revision: Revision, previous: Revision | undefined): number {
   const { replicas, number, firstNumber, createdAt, writtenAt } = revision;
   if (replicas === undefined) return number === undefined ? createdAt : writtenAt;
   if (firstNumber === number) return createdAt;
-  // Scaling writes a ReplicaSet again. The one that it replaced was last written when the rollback emptied it.
+  // Scaling also writes a ReplicaSet. The previous one was last written when the rollback scaled it to zero.
   return previous?.replicas === 0 ? Math.min(writtenAt, previous.writtenAt) : writtenAt;
 }

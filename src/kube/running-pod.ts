@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { type ContainerHealth, containerStatus, healthOf } from './container-health.ts';
-import { hasPodLevel, type Pod, parsePod } from './pod.ts';
+import { hasPodLevel, type Pod, parsePod, withSizes } from './pod.ts';
 import type { Quantity } from './quantity.ts';
 import { podCondition, type Readiness, readinessOf } from './readiness.ts';
 import { type ResizeStatus, resizeStatusOf, runsWith } from './resize-status.ts';
@@ -8,7 +8,7 @@ import { isZero, perResource, type Resource, type Side, type Sizes, toSizes } fr
 import { listOf, optional, parse, time } from './schema.ts';
 import { fieldAt } from './template.ts';
 
-/** A pod that is stored, with what has happened to it since. */
+/** A pod that exists in the cluster, with its status. */
 export interface RunningPod extends Pod, Readiness {
   readonly namespace: string;
   readonly uid?: string;
@@ -16,19 +16,19 @@ export interface RunningPod extends Pod, Readiness {
   readonly createdAt?: number;
   readonly startedAt?: number;
   readonly beingDeleted: boolean;
-  /** When its deletion was asked for. */
+  /** When the pod's deletion was requested. */
   readonly deletedAt?: number;
-  /** The end of its grace period, once it is being deleted. */
+  /** `deletionTimestamp`: the end of a terminating pod's grace period. */
   readonly goneBy?: number;
-  /** Once it is deleted it keeps its quota for a while, because a kubelet has to stop it. */
+  /** The pod has a node and a grace period, so it keeps its quota for a while after it is deleted. */
   readonly stopsGracefully: boolean;
   readonly resizedInPlace: boolean;
   readonly resizedAt?: number;
   /** Absent unless a resize is unfinished. */
   readonly resize?: ResizeStatus;
-  /** Its pod-level resources, less what the API server filled in after the webhooks. Absent if that cannot be told. */
+  /** The pod-level resources without those that the API server filled in after the webhooks. Absent if unknown. */
   readonly writtenPodLevel?: Sizes;
-  /** What each container has on its node, which lags its spec while a resize is pending. */
+  /** Each container's sizes as the kubelet reports them. They differ from the spec while a resize is pending. */
   readonly inEffect: readonly Sizes[];
   /** In the order of `containers`. */
   readonly health: readonly ContainerHealth[];
@@ -38,7 +38,7 @@ export interface RunningPod extends Pod, Readiness {
 
 const text = optional(z.string());
 
-/** Reads `managedFields` as when the pod's `resize` subresource was last written, if it ever was. */
+/** Parses `managedFields`, and keeps only the time of the last write to the pod's `resize` subresource, if any. */
 export const lastResize = optional(
   z.pipe(
     listOf(z.object({ subresource: text, time })),
@@ -86,7 +86,7 @@ export function parseRunningPod(json: unknown): RunningPod {
   const inEffect = pod.containers.map(({ name, sizes }) => {
     const reported = statuses.get(name)?.resources;
     const running = toSizes(reported);
-    // A resize may add a request or a limit. Otherwise a resource that is not reported is as the spec has it.
+    // A resource that the status omits is taken from the spec, unless a resize may have just added it there.
     const mayLack = resizedAt !== undefined && !!(reported?.requests ?? reported?.limits);
     return perResource((resource) => (isZero(running[resource]) && !mayLack ? sizes : running)[resource]);
   });
@@ -124,4 +124,9 @@ function writtenPodLevel(pod: Pod, json: unknown): Sizes | undefined {
   return owned.length > 0
     ? perResource((resource) => ({ request: ifOwned(resource, 'request'), limit: ifOwned(resource, 'limit') }))
     : undefined;
+}
+
+/** The pod with the sizes that the kubelet reports, in place of those in its spec. */
+export function asReported(pod: RunningPod): RunningPod {
+  return withSizes(pod, (_, index) => pod.inEffect[index]);
 }

@@ -15,7 +15,7 @@ const inEnglish = { error: en().localeError };
 type Compile = <T>(schema: z.ZodMiniType<T>) => z.ZodMiniType<T>;
 let faster: Compile = (schema) => schema;
 
-/** Has each schema compiled on its first use. That pays in a server, and would only slow a Lambda's cold start. */
+/** Turns on compiling of each schema at its first use. That speeds up a server, but slows a Lambda's cold start. */
 export function compileSchemasWith(compile: Compile): void {
   const compiled = new WeakMap<object, z.ZodMiniType>();
   faster = <T>(schema: z.ZodMiniType<T>) => {
@@ -53,7 +53,7 @@ export function optional<T>(schema: z.ZodMiniType<T>): z.ZodMiniOptional<z.ZodMi
   return z.optional(z.pipe(z.nullable(schema), withoutNull as z.ZodMiniType<T | undefined, T | null>));
 }
 
-/** A field that counts as left out if it is malformed. `z.catch` would add 8 kB to what a cold start loads. */
+/** A field that counts as left out if it is malformed. `z.catch` would add 8 kB to the Lambda bundle. */
 export function lenient<T>(schema: z.ZodMiniType<T>): z.ZodMiniOptional<z.ZodMiniType<T | undefined>> {
   return z.optional(z.union([schema, z.transform((): undefined => undefined)]));
 }
@@ -118,7 +118,7 @@ export const stringMap = readWith((input): ReadonlyMap<string, string> | undefin
   return map;
 }, 'not a map of strings');
 
-/** Annotations, of which only ours are kept. */
+/** Parses annotations, and keeps only those under `vpa-webhook.io/`. */
 export const ourAnnotations = z.pipe(
   stringMap,
   z.transform((all): ReadonlyMap<string, string> => new Map([...all].filter(([key]) => key.startsWith(OUR_PREFIX)))),

@@ -23,40 +23,33 @@ export const labelSelector: z.ZodMiniType<Selector> = z.pipe(
       z.array(z.object({ key: z.string(), operator: setOperator, values: optional(z.array(z.string())) })),
     ),
   }),
-  z.transform(
-    ({ matchLabels, matchExpressions = [] }): Selector => [
-      ...selectorOf(matchLabels),
-      ...matchExpressions.map(({ key, operator, values = [] }) => ({ key, operator, values })),
-    ],
-  ),
+  z.transform(({ matchLabels, matchExpressions = [] }) => [
+    ...selectorOf(matchLabels),
+    ...matchExpressions.map(({ key, operator, values = [] }) => ({ key, operator, values })),
+  ]),
 );
 
 export function selectorOf(labels: Labels | undefined): Selector {
   return [...(labels ?? [])].map(([key, value]) => ({ key, operator: 'In', values: [value] }));
 }
 
-export function matches(selector: Selector, labels: Labels): boolean {
-  return selector.every((requirement) => satisfies(requirement, labels.get(requirement.key)));
-}
-
 const INTEGER = /^[+-]?\d{1,18}$/;
 
-function satisfies({ operator, values }: Requirement, value: string | undefined): boolean {
-  if (value === undefined) return operator === 'NotIn' || operator === 'DoesNotExist';
-  switch (operator) {
-    case 'In':
-      return values.includes(value);
-    case 'NotIn':
-      return !values.includes(value);
-    case 'Exists':
-      return true;
-    case 'DoesNotExist':
-      return false;
-    case 'Gt':
-      return INTEGER.test(value) && values.every((bound) => BigInt(value) > BigInt(bound));
-    case 'Lt':
-      return INTEGER.test(value) && values.every((bound) => BigInt(value) < BigInt(bound));
-  }
+/** For each operator, whether a label that exists matches. */
+const TESTS: Record<Requirement['operator'], (label: string, values: readonly string[]) => boolean> = {
+  In: (label, values) => values.includes(label),
+  NotIn: (label, values) => !values.includes(label),
+  Exists: () => true,
+  DoesNotExist: () => false,
+  Gt: (label, values) => INTEGER.test(label) && values.every((bound) => BigInt(label) > BigInt(bound)),
+  Lt: (label, values) => INTEGER.test(label) && values.every((bound) => BigInt(label) < BigInt(bound)),
+};
+
+export function matches(selector: Selector, labels: Labels): boolean {
+  return selector.every(({ key, operator, values }) => {
+    const label = labels.get(key);
+    return label === undefined ? operator === 'NotIn' || operator === 'DoesNotExist' : TESTS[operator](label, values);
+  });
 }
 
 const MAX_LENGTH = 4096;
@@ -98,18 +91,8 @@ export function formatSelector(selector: Selector): string {
 }
 
 function formatRequirement({ key, operator, values }: Requirement): string {
-  switch (operator) {
-    case 'In':
-      return values.length === 1 ? `${key}=${values[0]}` : `${key} in (${values.join(',')})`;
-    case 'NotIn':
-      return values.length === 1 ? `${key}!=${values[0]}` : `${key} notin (${values.join(',')})`;
-    case 'Exists':
-      return key;
-    case 'DoesNotExist':
-      return `!${key}`;
-    case 'Gt':
-      return `${key}>${values[0]}`;
-    case 'Lt':
-      return `${key}<${values[0]}`;
-  }
+  if (operator === 'Exists') return key;
+  if (operator === 'DoesNotExist') return `!${key}`;
+  const symbol = Object.keys(OPERATORS).find((each) => OPERATORS[each] === operator);
+  return values.length === 1 ? `${key}${symbol}${values[0]}` : `${key} ${operator.toLowerCase()} (${values.join()})`;
 }

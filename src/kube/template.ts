@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { Manifest } from './manifest.ts';
 import type { OwnerRef } from './owner.ts';
-import { check, optional } from './schema.ts';
+import { optional, tryParse } from './schema.ts';
 
 const template = z.object({
   metadata: optional(z.object({ labels: z.optional(z.unknown()), annotations: z.optional(z.unknown()) })),
@@ -33,12 +33,11 @@ export function templatePathOf(object: Manifest): string[] {
   return fieldAt(object, 'spec.jobTemplate') ? ['spec', 'jobTemplate', 'spec', 'template'] : ['spec', 'template'];
 }
 
-/** The next pod of a workload, which it owns directly. Undefined if the workload has no pod template. */
+/** A pod made from a workload's template, with the workload as its controller. Undefined if the workload has no pod template. */
 export function podFromTemplate(workload: Manifest): Manifest | undefined {
   const written = !isCore(workload, 'Pod') && fieldAt(workload, templatePathOf(workload).join('.'));
-  const found = written ? check(template, written) : undefined;
-  if (!found || !('value' in found)) return undefined;
-  const { metadata, spec } = found.value;
+  const { metadata, spec } = tryParse(template, written) ?? {};
+  if (!spec) return undefined;
   const { name, namespace } = workload.metadata;
   const ownerReferences = [{ ...refTo(workload), controller: true }];
   return {

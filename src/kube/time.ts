@@ -11,7 +11,7 @@ export function parseDuration(text = ''): number | undefined {
   return parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * (UNITS[unit.replace('µ', 'u')] ?? 0), 0);
 }
 
-/** In its two largest units, such as `45s`, `1h30m` or `7d`. */
+/** Formats a duration in its two largest units, such as `45s`, `1h30m` or `7d`. */
 export function formatDuration(ms: number): string {
   const seconds = Math.round(ms / 1000);
   const counts = { d: seconds / 86_400, h: (seconds / 3600) % 24, m: (seconds / 60) % 60, s: seconds % 60 };
@@ -24,4 +24,10 @@ export function formatDuration(ms: number): string {
 export function formatTime(milliseconds: number): string {
   // biome-ignore lint/style/noRestrictedGlobals: this formats a given time, and reads no clock
   return new Date(milliseconds).toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+/** The reverse of `formatTime`. NaN if the text is not a time. */
+export function parseTime(text: string): number {
+  // biome-ignore lint/style/noRestrictedGlobals: this parses a given time, and reads no clock
+  return Date.parse(text);
 }

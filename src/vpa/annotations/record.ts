@@ -86,9 +86,8 @@ export function readEarlierCall(pod: Pod): EarlierCall | undefined {
   const podLevel = perResource((resource): Size => {
     const { request, limit } = pod.podLevel[resource];
     const before = originals.get(POD_LEVEL_NAME)?.[resource];
-    const requests = pod.containers.map(({ name }) => results.get(name)?.[resource].request);
-    const defaulted =
-      before && !before.request && request?.nanos === containersTotal(pod, resource, 'request', requests);
+    const sized = pod.containers.map(({ name }) => results.get(name)?.[resource] ?? {});
+    const defaulted = before && !before.request && request?.nanos === containersTotal(pod, resource, 'request', sized);
     return defaulted ? { limit } : { request, limit };
   });
   return {

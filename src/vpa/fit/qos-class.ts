@@ -1,4 +1,4 @@
-import { type Constraint, columnOf } from '../../kube/constraints.ts';
+import { type Constraint, satisfies } from '../../kube/constraints.ts';
 import { type Pod, withSizes } from '../../kube/pod.ts';
 import { qosClassOf } from '../../kube/qos.ts';
 import { nanosOf } from '../../kube/quantity.ts';
@@ -8,13 +8,6 @@ export const QOS_CLASS: Pick<Constraint, 'code' | 'name'> = {
   code: 'qos-class',
   name: () => "the pod's QoS class, which a resize cannot change",
 };
-
-export function satisfies(pod: Pod, constraints: PerResource<readonly Constraint[]>): boolean {
-  return RESOURCES.every((resource) => {
-    const column = columnOf(pod, resource);
-    return constraints[resource].every(({ holds }) => holds(column));
-  });
-}
 
 /** A Guaranteed pod made Burstable by the least that will do: one millicore or byte off a request that `mayMove`. */
 export function justBurstable(

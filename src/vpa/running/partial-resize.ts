@@ -1,10 +1,9 @@
-import type { Constraint } from '../../kube/constraints.ts';
+import { type Constraint, satisfies } from '../../kube/constraints.ts';
 import { type Pod, restartsToResize, withSizes } from '../../kube/pod.ts';
 import { qosClassOf } from '../../kube/qos.ts';
 import { type PerResource, perResource, type Size, type Sizes, sameAmount } from '../../kube/resources.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { sizesBeforeBoost } from '../annotations/annotations.ts';
-import { satisfies } from '../fit/qos-class.ts';
 import type { SizingInputs } from '../sizing/propose.ts';
 import { type Amount, amountIn, amountsOf, inSpecOf, isMemoryLimit } from './amounts.ts';
 import { reachable } from './reachable.ts';

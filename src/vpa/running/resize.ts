@@ -1,4 +1,4 @@
-import type { Constraint } from '../../kube/constraints.ts';
+import { type Constraint, satisfies } from '../../kube/constraints.ts';
 import { type Pod, restartsToResize } from '../../kube/pod.ts';
 import { qosClassOf } from '../../kube/qos.ts';
 import { nanosOf } from '../../kube/quantity.ts';
@@ -17,7 +17,6 @@ import type { RunningPod } from '../../kube/running-pod.ts';
 import { departuresOf, isBoosted } from '../annotations/annotations.ts';
 import { recordOf, sizeLines } from '../annotations/record.ts';
 import { constraintsFor } from '../fit/constraints.ts';
-import { satisfies } from '../fit/qos-class.ts';
 import type { SizingInputs } from '../sizing/propose.ts';
 import { appliedPolicies, type ResourceSizing } from '../sizing/size.ts';
 import { scaledLimit } from '../upstream/proportion.ts';
