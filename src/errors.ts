@@ -87,6 +87,15 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export function failedWith(error: unknown, ...reasons: Cause[]): error is ClusterError {
+  return error instanceof ClusterError && reasons.includes(error.reason);
+}
+
+/** Whether the cluster's answer is at fault, and not our own code. */
+export function isFailedRead(error: unknown): error is ClusterError | MalformedError {
+  return error instanceof ClusterError || error instanceof MalformedError;
+}
+
 export function toFailure(error: unknown): Failure {
   const message = messageOf(error);
   if (error instanceof ClusterError) return { reason: error.reason, detail: error.detail, message };

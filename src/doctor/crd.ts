@@ -2,7 +2,7 @@ import { servedKinds } from '../cluster/client/discovery.ts';
 import { fieldAt } from '../kube/template.ts';
 import { VPA_CRD } from '../manifests/selectable-field.ts';
 import { POLICY_PREFIX, policyAnnotationsOf } from '../vpa/policy/annotations.ts';
-import { AUTO_VPA_MODES } from '../vpa/policy/keys.ts';
+import { UPDATE_MODES } from '../vpa/policy/keys.ts';
 import { isVpa, VPA_API_VERSION, VPA_KIND } from '../vpa/vpa.ts';
 import { type CheckContext, type CheckOutcome, fail, ok, STEPS, type Surveyed, someOf } from './outcome.ts';
 import type { Probed } from './reach.ts';
@@ -35,7 +35,7 @@ export async function checkSchema(
     'schema.openAPIV3Schema.properties.spec.properties.updatePolicy.properties.updateMode.enum',
   );
   const inUse = modesInUse(surveyed, probed);
-  const unknown = AUTO_VPA_MODES.filter((mode) => Array.isArray(known) && !known.includes(mode)).flatMap((mode) => {
+  const unknown = UPDATE_MODES.filter((mode) => Array.isArray(known) && !known.includes(mode)).flatMap((mode) => {
     const users = inUse.filter((each) => each.mode === mode).map(({ user }) => user);
     const message = `the VPA CRD lacks updateMode ${mode}, so the API server refuses to create a VPA in that mode. It is used by ${someOf(users)}`;
     return users.length > 0 ? fail(message, UPGRADE) : [];

@@ -41,6 +41,8 @@ export interface Pod {
   readonly hasActiveDeadline: boolean;
   /** `spec`, unparsed, for fields that are rarely read: heap options, resize policies, and affinity for quota scopes. */
   readonly rawSpec: unknown;
+  /** The JSON of `rawSpec` is known to be no longer than this. */
+  readonly maxSpecBytes?: number;
 }
 
 const container = z.object({ name: z.string(), restartPolicy: optional(z.string()), resources: requirements });
@@ -69,7 +71,7 @@ const pod = z.object({
   }),
 });
 
-export function parsePod(json: unknown): Pod {
+export function parsePod(json: unknown, maxSpecBytes?: number): Pod {
   const { metadata, spec } = parse(pod, json, 'the pod');
   return {
     name: metadata.name || metadata.generateName || '',
@@ -83,6 +85,7 @@ export function parsePod(json: unknown): Pod {
     priorityClassName: spec.priorityClassName,
     hasActiveDeadline: (spec.activeDeadlineSeconds ?? -1) >= 0,
     rawSpec: (json as { spec: unknown }).spec,
+    maxSpecBytes,
   };
 }
 

@@ -30,7 +30,7 @@ export function parseQuantity(text: string): Quantity | undefined {
   const digits = BigInt(whole + fraction);
   const tens = (exponent === undefined ? (DECIMAL_SUFFIXES.indexOf(decimal) - 3) * 3 : Number(exponent)) + 9;
   let format: Format = exponent === undefined ? 'DecimalSI' : 'DecimalExponent';
-  let nanos = shift(digits << BigInt(10 * BINARY_SUFFIXES.indexOf(binary ?? '')), tens - fraction.length);
+  let nanos = shift(binary ? digits << BigInt(10 * BINARY_SUFFIXES.indexOf(binary)) : digits, tens - fraction.length);
   if (binary) {
     if (nanos > MAX_INT64 * WHOLE) nanos = MAX_INT64 * WHOLE;
     if (nanos === 0n || nanos >= WHOLE) format = 'BinarySI';
@@ -38,8 +38,10 @@ export function parseQuantity(text: string): Quantity | undefined {
   return { nanos: sign === '-' ? -nanos : nanos, format, text };
 }
 
+const POWERS_OF_TEN = Array.from({ length: 28 }, (_, power) => 10n ** BigInt(power));
+
 function shift(value: bigint, tens: number): bigint {
-  const factor = 10n ** BigInt(Math.abs(tens));
+  const factor = POWERS_OF_TEN[Math.abs(tens)] ?? 10n ** BigInt(Math.abs(tens));
   return tens >= 0 ? value * factor : divideUp(value, factor);
 }
 

@@ -15,6 +15,7 @@ export type Sizes = PerResource<Size>;
 
 /** The smallest step of each resource, in billionths: a millicore and a byte. */
 export const UNIT: PerResource<bigint> = { cpu: MILLI, memory: WHOLE };
+export const USUAL_FORMAT: PerResource<Quantity['format']> = { cpu: 'DecimalSI', memory: 'BinarySI' };
 
 export const resourceList = z.object({ cpu: optional(amount), memory: optional(amount) });
 export type ResourceList = Partial<PerResource<Quantity>>;
@@ -81,12 +82,13 @@ export function toSizes(resources: z.infer<typeof requirements>): Sizes {
   }));
 }
 
-/** A hint for an amount that is not whole millicores or bytes. For 1.2Gi: `try 1229Mi, or 1288490189 to the nearest byte`. */
-export function suggestWhole({ nanos, format, text = '' }: Quantity, resource: Resource): string {
+/** Undefined for whole millicores or bytes. For 1.2Gi: `try 1229Mi, or 1288490189 to the nearest byte`. */
+export function hintIfFractional({ nanos, format, text = '' }: Quantity, resource: Resource): string | undefined {
+  const unit = UNIT[resource];
+  if (nanos % unit === 0n) return undefined;
   // `512m` is a typo for 512Mi. A longer number in `m` is how the API server stores a fraction such as 1.2Gi.
   if (resource === 'memory' && /^\d{1,5}m$/.test(text))
     return `m means thousandths of a byte: try ${text.slice(0, -1)}Mi`;
-  const unit = UNIT[resource];
   const nearest = ((nanos + unit / 2n) / unit) * unit;
   const whole = { nanos: nanos > 0n && nearest === 0n ? unit : nearest, format };
   const [exact, rounded] = [formatQuantity(whole), readable(whole, resource)];

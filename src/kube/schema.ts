@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import { toDotPath } from 'zod/v4/core';
 import en from 'zod/v4/locales/en.js';
 import { FieldError, MalformedError } from '../errors.ts';
+import { oncePerKey } from '../once.ts';
 import { OUR_PREFIX } from './names.ts';
 import { MILLI, parseQuantity, type Quantity, roundUp } from './quantity.ts';
 
@@ -10,7 +11,7 @@ export interface Fault {
   readonly message: string;
 }
 
-const inEnglish = { error: en().localeError };
+z.config(en());
 
 type Compile = <T>(schema: z.ZodMiniType<T>) => z.ZodMiniType<T>;
 let faster: Compile = (schema) => schema;
@@ -18,15 +19,12 @@ let faster: Compile = (schema) => schema;
 /** Turns on compiling of each schema at its first use. That speeds up a server, but slows a Lambda's cold start. */
 export function compileSchemasWith(compile: Compile): void {
   const compiled = new WeakMap<object, z.ZodMiniType>();
-  faster = <T>(schema: z.ZodMiniType<T>) => {
-    if (!compiled.has(schema)) compiled.set(schema, compile(schema));
-    return compiled.get(schema) as z.ZodMiniType<T>;
-  };
+  faster = <T>(schema: z.ZodMiniType<T>) => oncePerKey(compiled, schema, () => compile(schema)) as z.ZodMiniType<T>;
 }
 
 /** The parsed value, or every field at fault. Messages never quote the input, which may be a secret. */
 export function check<T>(schema: z.ZodMiniType<T>, input: unknown): { value: T } | { faults: Fault[] } {
-  const result = faster(schema).safeParse(input, inEnglish);
+  const result = faster(schema).safeParse(input);
   if (result.success) return { value: result.data };
   return { faults: result.error.issues.map(({ path, message }) => ({ field: toDotPath(path), message })) };
 }

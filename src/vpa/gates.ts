@@ -6,7 +6,7 @@ export type Gate = (typeof GATES)[number];
 /** The feature gates that are on. */
 export type Gates = ReadonlySet<Gate>;
 
-// Upstream's command lines may still carry these. InPlaceOrRecreate is now always on, and no gate is in beta.
+// Upstream's command lines may still name these gates. InPlaceOrRecreate is now always on, and no gate is in beta.
 const WITHOUT_EFFECT = ['AllBeta', 'InPlaceOrRecreate'];
 
 export function formatGates(gates: Gates): string {

@@ -1,11 +1,12 @@
 import * as z from 'zod/mini';
 import { MalformedError } from '../errors.ts';
+import { groupBy } from '../kube/groups.ts';
 import { nameOf, type OwnerRef } from '../kube/owner.ts';
-import { check, lenient, optional } from '../kube/schema.ts';
+import { lenient, optional, tryParse } from '../kube/schema.ts';
 import { policyAnnotationsOf } from './policy/annotations.ts';
 import { hasBoost, parseVpa, type Vpa } from './vpa.ts';
 
-/** A VPA that is known by its target and age. The rest is parsed when a pod first needs it. */
+/** A VPA of which only the name, age and target are parsed. `read` parses the rest when a pod first needs it. */
 export interface Candidate {
   readonly name: string;
   readonly created: string;
@@ -29,9 +30,8 @@ const header = z.object({
 
 /** Undefined for a VPA that names no target, and so can apply to no pod. */
 export function toCandidate(json: unknown): Candidate | undefined {
-  const result = check(header, json);
-  if (!('value' in result)) return undefined;
-  const { metadata, spec, status } = result.value;
+  const { metadata, spec, status } = tryParse(header, json) ?? {};
+  if (!metadata || !spec) return undefined;
   const annotations = Object.fromEntries(policyAnnotationsOf(json));
   let parsed: Vpa | MalformedError | undefined;
   return {
@@ -44,13 +44,7 @@ export function toCandidate(json: unknown): Candidate | undefined {
 }
 
 export function indexVpas(candidates: readonly Candidate[]): VpaIndex {
-  const index = new Map<string, Candidate[]>();
-  for (const candidate of candidates) {
-    const key = nameOf(candidate.target);
-    const rivals = index.get(key);
-    if (rivals) rivals.push(candidate);
-    else index.set(key, [candidate]);
-  }
+  const index = groupBy(candidates, ({ target }) => nameOf(target));
   // The API server's timestamps are all UTC and of one length, so they sort as text.
   for (const rivals of index.values()) rivals.sort((a, b) => compare(a.created, b.created) || compare(a.name, b.name));
   return index;
@@ -70,7 +64,7 @@ export type IgnoredVpa = { readonly name: string } & (
 export interface Match {
   readonly winner?: Vpa;
   readonly ignored: readonly IgnoredVpa[];
-  /** Those that might have won if they could be read. */
+  /** The errors of malformed VPAs that might otherwise have won. */
   readonly unreadable: readonly MalformedError[];
 }
 

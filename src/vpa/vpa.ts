@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { MalformedError } from '../errors.ts';
-import type { Quantity } from '../kube/quantity.ts';
-import { type Resource, resourceList } from '../kube/resources.ts';
+import { nanosOf, type Quantity } from '../kube/quantity.ts';
+import { type Resource, type ResourceList, resourceList } from '../kube/resources.ts';
 import { amount, lenient, optional, parse, time } from '../kube/schema.ts';
 import type { Labels } from '../kube/selector.ts';
 import type { Gates } from './gates.ts';
@@ -20,10 +20,10 @@ export const LEASE_NAME = 'vpa-admission-controller';
 export interface SizingOptions extends UpdaterIdentity {
   readonly gates: Gates;
   readonly maxCpuBoost?: Quantity;
-  /** The installation's. */
+  /** The installation's policy settings. */
   readonly policies?: Policies;
   readonly lockedPolicies?: readonly PolicyName[];
-  /** A VPA in update mode `Off` is matched too, and gives pods their written sizes. It may have sized them earlier. */
+  /** Also match a VPA in update mode `Off`, which gives pods their written sizes but may have sized them earlier. */
   readonly matchesOffVpas?: boolean;
 }
 
@@ -55,14 +55,13 @@ const containerPolicy = z.object({
   startupBoost,
 });
 
-const amounts = resourceList.check(
-  z.refine(({ cpu, memory }) => (cpu?.nanos ?? 0n) >= 0n && (memory?.nanos ?? 0n) >= 0n, 'a negative amount'),
-);
+const isNotNegative = ({ cpu, memory }: ResourceList): boolean => nanosOf(cpu) >= 0n && nanosOf(memory) >= 0n;
+const amounts = optional(resourceList.check(z.refine(isNotNegative, 'a negative amount')));
 const recommendation = z.object({
   containerName: optional(z.string()),
-  target: optional(amounts),
-  lowerBound: optional(amounts),
-  upperBound: optional(amounts),
+  target: amounts,
+  lowerBound: amounts,
+  upperBound: amounts,
 });
 
 const evictionRequirement = z.object({
@@ -97,22 +96,22 @@ export type ContainerPolicy = z.infer<typeof containerPolicy>;
 export type EvictionRequirement = z.infer<typeof evictionRequirement>;
 export type Recommendation = z.infer<typeof recommendation>;
 
-/** What sizing needs of a VerticalPodAutoscaler. */
+/** The fields of a VerticalPodAutoscaler that sizing reads. */
 export interface Vpa {
   readonly name: string;
   readonly mode: string;
   readonly minReplicas?: number;
   readonly evictionRequirements: readonly EvictionRequirement[];
-  /** When it was created, or if that is later, when it last came to have a recommendation. */
+  /** The later of the VPA's creation and the time when `RecommendationProvided` last became true. */
   readonly learningSince?: number;
-  /** Those under our prefix, which hold policies. */
+  /** Only the `vpa-webhook.io/` annotations, which hold policies. */
   readonly annotations: Labels;
   readonly policies: readonly ContainerPolicy[];
   readonly startupBoost?: StartupBoost;
   readonly recommendations: readonly Recommendation[];
 }
 
-/** The VPA, or why it cannot be read. One bad VPA is no reason to give up on its neighbours. */
+/** Returns the error and does not throw it, so that one malformed VPA does not block the namespace's others. */
 export function parseVpa(name: string, json: unknown): Vpa | MalformedError {
   try {
     const { metadata, spec, status } = parse(vpa, json, `VPA ${name}`);

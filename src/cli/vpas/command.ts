@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { toOneOf } from '../../settings/readers.ts';
-import { AUTO_VPA_MODES } from '../../vpa/policy/keys.ts';
+import { UPDATE_MODES } from '../../vpa/policy/keys.ts';
 import { addInputFlags, withSettings } from '../explain/input-flags.ts';
 import { addClusterFlags, flag } from '../options.ts';
 import type { VpasFlags } from './run.ts';
@@ -17,7 +17,7 @@ It prints what auto-vpa would create, with no owner and no label, and a VPA for 
 export function vpasCommand(program: Command): void {
   const command = program.command('vpas').description('print a VPA for each workload that has none, to keep in git');
   addClusterFlags(addInputFlags(command))
-    .addOption(flag('--update-mode <mode>', AUTO_VPA_MODES.join(', '), toOneOf(...AUTO_VPA_MODES), 'Off'))
+    .addOption(flag('--update-mode <mode>', UPDATE_MODES.join(', '), toOneOf(...UPDATE_MODES), 'Off'))
     .addHelpText('after', HELP)
     .action(async (flags: VpasFlags) => {
       process.exitCode = await (await import('./run.ts')).runVpas(withSettings(flags, command));

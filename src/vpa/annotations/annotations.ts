@@ -12,11 +12,18 @@ import {
   sameSize,
   toSizes,
 } from '../../kube/resources.ts';
-import { check, readJson } from '../../kube/schema.ts';
+import { readJson, tryParse } from '../../kube/schema.ts';
 import { PREVIEW_ANNOTATION, WHY_ANNOTATION } from '../policy/annotations.ts';
 import { describeOrigin } from '../policy/policy.ts';
 import { formatRaises, RAISES_ANNOTATION } from '../policy/raises.ts';
-import { appliedPolicies, type ContainerSizing, isResized, type Sizing, withResults } from '../sizing/size.ts';
+import {
+  appliedPolicies,
+  type ContainerSizing,
+  isResized,
+  type ResourceSizing,
+  type Sizing,
+  withResults,
+} from '../sizing/size.ts';
 import { describeStep, type Step } from '../sizing/steps.ts';
 import { BOOST_PREFIX } from '../upstream/boost.ts';
 import { hasBoost, type Vpa } from '../vpa.ts';
@@ -36,20 +43,25 @@ export function withAnnotation(pod: Pod, key: string, value: string): Pod {
   return { ...pod, annotations: new Map(pod.annotations).set(key, value) };
 }
 
+const observedIn = ({ containers }: Pod): string => containers.map(({ name }) => name).join(', ');
+
 export function withObserved(pod: Pod): Pod {
-  return withAnnotation(pod, OBSERVED, pod.containers.map(({ name }) => name).join(', '));
+  return withAnnotation(pod, OBSERVED, observedIn(pod));
 }
 
 const MAX_WHY_LINES = 16;
 const MAX_WHY_LINE_LENGTH = 400;
 
-/** Controllers drop our warnings, so the pod itself says why its size is not upstream's. */
-export function withWhy(pod: Pod, lines: readonly string[]): Pod {
-  const annotations = new Map(pod.annotations);
+/** Controllers discard admission warnings, so an annotation says why the pod's size differs from upstream's. */
+function setWhy(annotations: Map<string, string>, lines: readonly string[]): Map<string, string> {
   const text = lines.slice(0, MAX_WHY_LINES).map((line) => line.slice(0, MAX_WHY_LINE_LENGTH));
-  if (text.length > 0) annotations.set(WHY_ANNOTATION, text.join('\n'));
-  else annotations.delete(WHY_ANNOTATION);
-  return { ...pod, annotations };
+  if (text.length > 0) return annotations.set(WHY_ANNOTATION, text.join('\n'));
+  annotations.delete(WHY_ANNOTATION);
+  return annotations;
+}
+
+export function withWhy(pod: Pod, lines: readonly string[]): Pod {
+  return { ...pod, annotations: setWhy(new Map(pod.annotations), lines) };
 }
 
 export function isObserved({ annotations }: Pod, container: string): boolean {
@@ -61,10 +73,10 @@ export function claimsToBeSized({ annotations }: Pod): boolean {
   return annotations?.has(UPDATES) ?? false;
 }
 
-/** The pod as a sizing leaves it. Even one that keeps its size gets a record, because a resize cannot add one. */
+/** The pod with its new sizes and annotations. An unchanged pod gets a record too, as a later resize cannot add one. */
 export function applySizing(original: Pod, vpaName: string, sizing: Sizing): Pod {
-  const annotations = new Map(withWhy(withObserved(original), departuresOf(sizing)).annotations);
-  const sized = { ...withResults(original, sizing), annotations };
+  const annotations = setWhy(new Map(original.annotations).set(OBSERVED, observedIn(original)), departuresOf(sizing));
+  const sized = withResults({ ...original, annotations }, sizing);
   for (const container of sizing.containers) {
     if (container.boosted) annotations.set(BOOST_PREFIX + container.name, beforeBoost(container));
   }
@@ -75,13 +87,13 @@ export function applySizing(original: Pod, vpaName: string, sizing: Sizing): Pod
   return sized;
 }
 
-/** A container's sizes before its boost. Undefined unless it is boosted. */
+/** A container's sizes before its boost. Undefined unless the container is boosted. */
 export function sizesBeforeBoost({ annotations }: Pod, container: string): Sizes | undefined {
-  const parsed = check(requirements, readJson(annotations?.get(BOOST_PREFIX + container)));
-  return 'value' in parsed && parsed.value ? toSizes(parsed.value) : undefined;
+  const resources = tryParse(requirements, readJson(annotations?.get(BOOST_PREFIX + container)));
+  return resources && toSizes(resources);
 }
 
-/** The updater ends a boost by this. */
+/** The value of the boost annotation: the original resources, which the updater reads to end the boost. */
 function beforeBoost(container: ContainerSizing): string {
   const list = (side: Side): object =>
     perResource((resource) => {
@@ -94,50 +106,49 @@ function beforeBoost(container: ContainerSizing): string {
 function describeUpdates({ containers }: Sizing): string {
   const described: string[] = [];
   containers.forEach((container, index) => {
-    const updates = [...changesOf(container), ...cappingsOf(container)];
+    const updates = updatesOf(container);
     if (updates.length > 0) described.push(`container ${index}: ${updates.join(', ')}`);
   });
   return described.join('; ');
 }
 
-function changesOf(container: ContainerSizing): string[] {
-  const changes: string[] = [];
+/** The amounts that changed, and then each cap that took part. */
+function updatesOf(container: ContainerSizing): string[] {
+  const updates: string[] = [];
   for (const side of SIDES) {
     for (const resource of RESOURCES) {
       const { original, result } = container[resource];
-      if (!sameAmount(original[side], result[side])) changes.push(`${resource} ${side}`);
+      if (!sameAmount(original[side], result[side])) updates.push(`${resource} ${side}`);
     }
   }
-  return changes;
+  for (const resource of RESOURCES) updates.push(...cappingsOf(resource, container[resource]));
+  return updates;
 }
 
-function cappingsOf(container: ContainerSizing): string[] {
-  const cappings: string[] = [];
-  for (const resource of RESOURCES) {
-    const { original, steps, wanted, result } = container[resource];
-    if (sameSize(original, result)) continue;
-    cappings.push(...steps.flatMap((step) => cappingOf(resource, step)));
-    if (!sameSize(wanted, result)) cappings.push(`${resource} adjusted to fit`);
-  }
-  return cappings;
+function cappingsOf(resource: Resource, { original, steps, wanted, result }: ResourceSizing): string[] {
+  if (sameSize(original, result)) return [];
+  const describe = (step: Step): string =>
+    step.code === 'boost'
+      ? 'cpu boosted'
+      : `${resource} ${step.origin ? 'limited by' : 'capped to'} ${describeStep(step)}`;
+  const cappings = steps.filter(({ code }) => code !== 'recommendation').map(describe);
+  return sameSize(wanted, result) ? cappings : [...cappings, `${resource} adjusted to fit`];
 }
 
-function cappingOf(resource: Resource, step: Step): string[] {
-  if (step.code === 'recommendation') return [];
-  if (step.code === 'boost') return ['cpu boosted'];
-  return [`${resource} ${step.origin ? 'limited by' : 'capped to'} ${describeStep(step)}`];
-}
-
-/** Once its VPA has no boost any more, the updater no longer minds a pod's annotation. */
+/** The updater ignores a pod's boost annotation once the VPA has no `startupBoost`. */
 export function isBoosted(pod: Pod, container: string, vpa: Vpa): boolean {
   return hasBoost(vpa) && sizesBeforeBoost(pod, container) !== undefined;
+}
+
+export function hasBoostedContainer(pod: Pod, vpa: Vpa): boolean {
+  return pod.containers.some(({ name }) => isBoosted(pod, name, vpa));
 }
 
 export function describeRepairs({ repairs }: Sizing): string[] {
   return repairs.map(({ resource, constraints }) => `${resource} was adjusted to fit ${constraints.join(' and ')}`);
 }
 
-/** Each way in which the sizes depart from upstream's. */
+/** A line for each policy and each repair that made the sizes differ from upstream's. */
 export function departuresOf(sizing: Sizing): string[] {
   return [...new Set(appliedPolicies(sizing).map(describeOrigin)), ...describeRepairs(sizing)];
 }

@@ -1,19 +1,19 @@
 import * as z from 'zod/mini';
 import type { Pod } from '../../kube/pod.ts';
-import { check, listOf, readJson } from '../../kube/schema.ts';
+import { listOf, readJson, tryParse } from '../../kube/schema.ts';
 import { PREVIEW_ANNOTATION } from '../policy/annotations.ts';
 import { withAnnotation } from './annotations.ts';
 
 const preview = z.object({
   /** A line for each container, as in the record. */
   sizes: listOf(z.string()),
-  /** The code that the log would have had. */
+  /** The `reason` that the log line would have had. */
   reason: z.string(),
-  /** Each departure from upstream's numbers, in words. */
+  /** A line for each policy and each repair that made the sizes differ from upstream's. */
   departures: listOf(z.string()),
 });
 
-/** What would have been done to a pod. Pods in users' clusters hold it, so fields may only be added. */
+/** What mode `enforce` would have done to a pod. Pods in users' clusters store this, so fields may only be added. */
 export type Preview = z.infer<typeof preview>;
 
 export function withPreview(pod: Pod, content: Preview): Pod {
@@ -21,6 +21,5 @@ export function withPreview(pod: Pod, content: Preview): Pod {
 }
 
 export function previewOf({ annotations }: Pod): Preview | undefined {
-  const parsed = check(preview, readJson(annotations?.get(PREVIEW_ANNOTATION)));
-  return 'value' in parsed ? parsed.value : undefined;
+  return tryParse(preview, readJson(annotations?.get(PREVIEW_ANNOTATION)));
 }

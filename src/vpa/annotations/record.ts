@@ -1,17 +1,17 @@
 import * as z from 'zod/mini';
 import type { OwnerRef } from '../../kube/owner.ts';
 import { containersTotal, hasPodLevel, type Pod, withSizes } from '../../kube/pod.ts';
-import { formatAsWritten, parseQuantity } from '../../kube/quantity.ts';
-import { perResource, RESOURCES, type Size, type Sizes, sameSize } from '../../kube/resources.ts';
-import { check, listOf, readJson } from '../../kube/schema.ts';
+import { formatAsWritten, parseQuantity, type Quantity } from '../../kube/quantity.ts';
+import { perResource, type Size, type Sizes, sameSize } from '../../kube/resources.ts';
+import { listOf, readJson, tryParse } from '../../kube/schema.ts';
 
 /**
- * Holds a pod's sizes before and after, so that a second call can start again from the first one's input:
+ * The pod's record: its sizes before and after sizing. A reinvocation, or a resize, starts again from the originals.
  *
  *     {"owner":"UID","result":["app cpu=300m/600m memory=-/-"],"original":["app cpu=100m/200m memory=-/-"]}
  *
  * CEL has no JSON parser, so the mutation policy builds and compares this text as it is. Keep it byte for byte.
- * The owner's UID tells a second call from an annotation that was copied into a template.
+ * The owner's UID tells the pod's own record from one that was copied into a template.
  */
 export const RECORD_ANNOTATION = 'vpa-webhook.io/sized';
 
@@ -20,18 +20,16 @@ export const INIT_PREFIX = 'init:';
 export const POD_LEVEL_NAME = 'pod:';
 
 /** `cpu=100m/200m memory=-/-` */
-export function formatSizes(sizes: Sizes): string {
+export function formatSizes({ cpu, memory }: Sizes): string {
   const side = (amount: Size['limit']): string => (amount ? formatAsWritten(amount) : ABSENT);
-  return RESOURCES.map(
-    (resource) => `${resource}=${side(sizes[resource].request)}/${side(sizes[resource].limit)}`,
-  ).join(' ');
+  return `cpu=${side(cpu.request)}/${side(cpu.limit)} memory=${side(memory.request)}/${side(memory.limit)}`;
 }
 
 export function sizeLine(name: string, sizes: Sizes): string {
   return `${name} ${formatSizes(sizes)}`;
 }
 
-/** One line for everything in a pod that has a size. */
+/** One line for each container, each init container, and the pod-level resources if there are any. */
 export function sizeLines(pod: Pod): string[] {
   return [
     ...pod.containers.map(({ name, sizes }) => sizeLine(name, sizes)),
@@ -47,10 +45,11 @@ export function formatRecord(original: Pod, sized: Pod): string {
 
 const record = z.object({ owner: z.string(), result: listOf(z.string()), original: listOf(z.string()) });
 
+/** What a reinvocation learns from the record that the first call left on a new pod. */
 export interface EarlierCall {
-  /** The pod with each size that is still as we left it put back. */
+  /** The pod with its original sizes restored, except where another webhook has since changed our result. */
   readonly original: Pod;
-  /** Nothing that has a size was added or changed since. */
+  /** No other webhook has added a container or changed a size since. */
   readonly undisturbed: boolean;
 }
 
@@ -63,9 +62,9 @@ export interface Recorded {
 
 /** Undefined for a text that is no record, or is the record of another owner's pod. */
 export function parseRecord(text: string | undefined, controller: OwnerRef | undefined): Recorded | undefined {
-  const parsed = text === undefined ? undefined : check(record, readJson(text));
-  if (!parsed || !('value' in parsed) || parsed.value.owner !== (controller?.uid ?? '')) return undefined;
-  const { result, original } = parsed.value;
+  const parsed = text === undefined ? undefined : tryParse(record, readJson(text));
+  if (parsed?.owner !== (controller?.uid ?? '')) return undefined;
+  const { result, original } = parsed;
   return { results: parseSizeLines(result), originals: parseSizeLines(original), resultLines: result };
 }
 
@@ -73,7 +72,7 @@ export function recordOf({ annotations, controller }: Pod): Recorded | undefined
   return parseRecord(annotations?.get(RECORD_ANNOTATION), controller);
 }
 
-/** Undefined if the pod has no record, or one that is not about it. */
+/** Undefined if the pod has no record of its own. */
 export function readEarlierCall(pod: Pod): EarlierCall | undefined {
   const recorded = recordOf(pod);
   if (!recorded) return undefined;
@@ -82,7 +81,7 @@ export function readEarlierCall(pod: Pod): EarlierCall | undefined {
     const [result, original] = [results.get(name), originals.get(name)];
     return result && original && perResource((each) => (sameSize(sizes[each], result[each]) ? original : sizes)[each]);
   });
-  // Once the containers have a request, the API server gives a pod with pod-level limits their total as its own.
+  // The API server defaults a missing pod-level request to the containers' total. That default is not an original.
   const podLevel = perResource((resource): Size => {
     const { request, limit } = pod.podLevel[resource];
     const before = originals.get(POD_LEVEL_NAME)?.[resource];
@@ -98,15 +97,14 @@ export function readEarlierCall(pod: Pod): EarlierCall | undefined {
 
 const AMOUNT = String.raw`(-|\+?[\d.]{1,30}(?:[a-zA-Z]{0,2}|[eE][+-]?\d{1,2}))`;
 const LINE = new RegExp(`^(\\S+) cpu=${AMOUNT}/${AMOUNT} memory=${AMOUNT}/${AMOUNT}$`);
+const parseAmount = (text: string): Quantity | undefined => (text === ABSENT ? undefined : parseQuantity(text));
 
 export function parseSizeLines(lines: readonly string[]): Map<string, Sizes> {
   const sizes = new Map<string, Sizes>();
   for (const line of lines) {
     const [, name, ...texts] = LINE.exec(line) ?? [];
     if (name === undefined) continue;
-    const [cpuRequest, cpuLimit, request, limit] = texts.map((text) =>
-      text === ABSENT ? undefined : parseQuantity(text),
-    );
+    const [cpuRequest, cpuLimit, request, limit] = texts.map(parseAmount);
     sizes.set(name, { cpu: { request: cpuRequest, limit: cpuLimit }, memory: { request, limit } });
   }
   return sizes;

@@ -1,15 +1,16 @@
-import { type Constraint, constraintsOn } from '../../kube/constraints.ts';
+import { type Constraint, constraintsOn, satisfies } from '../../kube/constraints.ts';
 import type { LimitRangeItem } from '../../kube/limit-range.ts';
-import { hasPodLevel, type Pod } from '../../kube/pod.ts';
-import { formatAsWritten, formatQuantity } from '../../kube/quantity.ts';
+import { hasPodLevel, type Pod, withSizes } from '../../kube/pod.ts';
+import { qosClassOf } from '../../kube/qos.ts';
+import { formatAsWritten, formatQuantity, larger, nanosOf } from '../../kube/quantity.ts';
 import { countedBy, type Quota, quotaApplies } from '../../kube/quota.ts';
 import { isCharged, quotaUse } from '../../kube/quota-use.ts';
-import type { Resource, Side } from '../../kube/resources.ts';
+import { type PerResource, RESOURCES, type Resource, type Side, UNIT, USUAL_FORMAT } from '../../kube/resources.ts';
 import { describeOrigin } from '../policy/policy.ts';
 import type { PodPolicies } from '../policy/resolve.ts';
 import type { QuotaReserve } from './quota-reserve.ts';
 
-/** What a namespace and a workload demand of a pod. */
+/** The namespace's LimitRanges and quotas, and the quota that the pod's workload needs for its other pods. */
 export interface NamespaceLimits {
   readonly limitRanges: readonly LimitRangeItem[];
   readonly quotas: readonly Quota[];
@@ -19,19 +20,17 @@ export interface NamespaceLimits {
 }
 
 export interface FitInputs {
-  /** With its original sizes. */
+  /** The pod with its original sizes. */
   readonly pod: Pod;
   readonly namespaceLimits: NamespaceLimits;
   readonly policies: PodPolicies;
-  /** The pod as it runs, if it does. A quota can keep it from growing, and is no reason to shrink it. */
+  /** The running pod, if there is one. A quota can stop it from growing, but never makes it shrink. */
   readonly running?: Pod;
 }
 
-const larger = (a: bigint, b: bigint): bigint => (a > b ? a : b);
-
 /**
- * Every constraint on one resource of a pod that sizing has taken out of the BestEffort class, if it was in it. A pod
- * that takes no more than `held` is no worse off, however full things look: its original size, or what it runs with.
+ * Every constraint on one resource of a sized pod, which is never BestEffort. `held` has the original or the running
+ * sizes. Quotas and `pod-max` always allow those, however full they are, because they only restrict growth.
  */
 export function constraintsFor(inputs: FitInputs, resource: Resource, held: Pod = inputs.pod): Constraint[] {
   const { namespaceLimits } = inputs;
@@ -89,16 +88,11 @@ function chargeFor(pod: Pod, quota: Quota, resource: Resource, side: Side): bigi
 }
 
 /**
- * A controller creates the lacking replicas in concurrent batches, and all of them read the same quota. So each may
+ * A controller creates the missing replicas in concurrent batches, and all of them read the same quota. So each may
  * take an equal part of what is left, less what must stay free once they exist.
  */
-function fairShare(
-  { pod, namespaceLimits, policies }: FitInputs,
-  quota: Quota,
-  key: string,
-  resource: Resource,
-  side: Side,
-): bigint {
+function fairShare(inputs: FitInputs, quota: Quota, key: string, resource: Resource, side: Side): bigint {
+  const { pod, namespaceLimits, policies } = inputs;
   if (namespaceLimits.outOfDate) return 0n;
   const { lackingReplicas, surgePods, owed, returning } = namespaceLimits.reserve;
   const forWorkload = chargeFor(pod, quota, resource, side) * BigInt(surgePods) + owed[resource][side];
@@ -109,16 +103,14 @@ function fairShare(
 }
 
 function describeQuota(
-  { namespaceLimits, policies: { quotaShare } }: FitInputs,
+  { namespaceLimits, policies }: FitInputs,
   quota: Quota,
   key: string,
   resource: Resource,
 ): string {
+  const { quotaShare } = policies;
   if (namespaceLimits.outOfDate) return `${key} in ResourceQuota/${quota.name}, whose use could not be read`;
-  const left = formatQuantity({
-    nanos: larger(0n, quota.left.get(key) ?? 0n),
-    format: resource === 'cpu' ? 'DecimalSI' : 'BinarySI',
-  });
+  const left = formatQuantity({ nanos: larger(0n, quota.left.get(key) ?? 0n), format: USUAL_FORMAT[resource] });
   const { lackingReplicas, surgePods, owed } = namespaceLimits.reserve;
   const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
   return [
@@ -130,4 +122,23 @@ function describeQuota(
   ]
     .filter(Boolean)
     .join(', ');
+}
+
+/** Makes a Guaranteed pod Burstable by taking one millicore or byte off one request that `mayMove` allows. */
+export function justBurstable(
+  pod: Pod,
+  constraints: PerResource<readonly Constraint[]>,
+  mayMove: (container: number, resource: Resource) => boolean,
+): Pod | undefined {
+  if (qosClassOf(pod) !== 'Guaranteed') return undefined;
+  for (const resource of RESOURCES) {
+    for (const [index, { sizes }] of pod.containers.entries()) {
+      const nanos = nanosOf(sizes[resource].request) - UNIT[resource];
+      if (!mayMove(index, resource) || nanos <= 0n) continue;
+      const lowered = { ...sizes, [resource]: { ...sizes[resource], request: { nanos, format: 'DecimalSI' } } };
+      const candidate = withSizes(pod, (_, each) => (each === index ? lowered : undefined));
+      if (satisfies(candidate, constraints)) return candidate;
+    }
+  }
+  return undefined;
 }

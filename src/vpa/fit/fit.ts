@@ -1,18 +1,27 @@
 import type { Column, Constraint } from '../../kube/constraints.ts';
+import { type Pod, withSizes } from '../../kube/pod.ts';
 import { greater, lesser, MAX_INT64, MEBI, nanosOf, type Quantity } from '../../kube/quantity.ts';
-import { type Resource, type Side, type Size, sameAmount, UNIT } from '../../kube/resources.ts';
+import {
+  type PerResource,
+  perResource,
+  type Resource,
+  type Side,
+  type Size,
+  sameAmount,
+  UNIT,
+} from '../../kube/resources.ts';
 import { scaledLimit } from '../upstream/proportion.ts';
 import { moveUntil } from './move-until.ts';
 
-/** One resource of one container: what it came with, and what upstream and the policies would give it. */
+/** One resource of one container: its original size, and the size that upstream and the policies want for it. */
 export interface Proposal {
   readonly original: Size;
   readonly wanted: Size;
   /** What the VPA may change. */
   readonly may: 'nothing' | 'request' | 'request and limit';
-  /** The limit goes no lower while any other size fits. */
+  /** The limit goes below this only if no other size fits. */
   readonly floor?: Quantity;
-  /** The limit that goes with another request, where that is not the original's ratio. */
+  /** The limit for a request that the fit has moved. Without it, the limit keeps the original's ratio. */
   readonly limitAt?: (request: Quantity) => Quantity | undefined;
 }
 
@@ -45,8 +54,8 @@ export function fit(
   const wanted = proposals.map((proposal) => proposal.wanted);
   const broken = new Set(constraints.filter(({ holds }) => !holds(wanted)));
   if (broken.size === 0) return { column: wanted, broken: [] };
-  if (proposals.length > MAX_TO_REPAIR)
-    return { column: proposals.map(({ original }) => original), broken: [...broken] };
+  const originals = proposals.map(({ original }) => original);
+  if (proposals.length > MAX_TO_REPAIR) return { column: originals, broken: [...broken] };
 
   // A container's own bounds come first, so that it takes no share of a total that it cannot use.
   const ordered = constraints.toSorted((a, b) => Number(a.container === undefined) - Number(b.container === undefined));
@@ -59,13 +68,16 @@ export function fit(
     for (const constraint of ordered) if (!constraint.holds(column)) broken.add(constraint);
     return fits(column) ? column : undefined;
   };
-  const originals = proposals.map(({ original }) => original);
-  // The pod's own size keeps a floor that is no higher than its own limit, so only a higher one is given up before it.
+  // If no size keeps the floors: first give up those above the original limit, then try the original, then ignore all.
   const pastFloors = (): Column | undefined =>
     repaired(({ floor, original }) => floor && original.limit && lesser(floor, original.limit)) ??
     (fits(originals) ? undefined : repaired(() => undefined));
   const column = repaired(({ floor }) => floor) ?? (settled.some(({ floor }) => floor) ? pastFloors() : undefined);
   return { column: column ?? originals, broken: [...broken] };
+}
+
+export function withFitted(pod: Pod, fitted: PerResource<Fitted>): Pod {
+  return withSizes(pod, ({ sizes }, index) => perResource((each) => fitted[each].column[index] ?? sizes[each]));
 }
 
 /** A limit of "0" means none to the kubelet, yet the API server refuses a request above it. */
@@ -74,16 +86,14 @@ function settleZeroLimits(
   constraints: readonly Constraint[],
   hasDefault: boolean,
 ): Proposal[] {
-  const blocked = ({ wanted }: Proposal): boolean => wanted.limit?.nanos === 0n && nanosOf(wanted.request) > 0n;
+  const blocked = ({ request, limit }: Size): boolean => limit?.nanos === 0n && nanosOf(request) > 0n;
   const kept = proposals.map((proposal) => proposal.wanted);
-  const dropped = proposals.map((proposal) =>
-    blocked(proposal) ? { request: proposal.wanted.request } : proposal.wanted,
-  );
+  const dropped = kept.map((size) => (blocked(size) ? { request: size.request } : size));
   // LimitRanger runs again after us, and would refill a dropped limit with its default.
   const needed = hasDefault || constraints.some(({ holds }) => holds(kept) && !holds(dropped));
 
   return proposals.map((proposal): Proposal => {
-    if (!blocked(proposal)) return proposal;
+    if (!blocked(proposal.wanted)) return proposal;
     const { request } = proposal.wanted;
     if (!needed) return { ...proposal, wanted: { request }, limitAt: undefined };
     if (proposal.may === 'request') return { ...proposal, wanted: proposal.original, may: 'nothing' };
@@ -91,26 +101,24 @@ function settleZeroLimits(
   });
 }
 
-function limitMoves({ may, wanted }: Proposal): boolean {
-  return may === 'request and limit' && wanted.limit !== undefined;
+function limitMoves(proposal: Proposal | undefined): boolean {
+  return proposal?.may === 'request and limit' && proposal.wanted.limit !== undefined;
 }
 
 function binds({ container }: Constraint, index: number): boolean {
   return container === undefined || container === index;
 }
 
-/** With every limit that can move as low as it can be. A constraint that still fails needs a request to move. */
+/** The column with each movable limit as low as it can be. A constraint that still fails needs a request to move. */
 function tightest({ proposals }: Problem, column: Column): Column {
   return column.map((size, index) =>
-    proposals[index] && limitMoves(proposals[index])
-      ? { ...size, limit: greater(size.request, proposals[index].floor) }
-      : size,
+    limitMoves(proposals[index]) ? { ...size, limit: greater(size.request, proposals[index]?.floor) } : size,
   );
 }
 
 function moveRequests(problem: Problem): Column {
   let column: Column = problem.proposals.map((proposal) => proposal.wanted);
-  // Easing one total can break another. Every move is towards the original, so a few rounds settle it.
+  // Satisfying one total can break another. Every move is towards the original, so a few rounds settle it.
   for (let round = 0; round < 3; round++) {
     for (const constraint of problem.constraints) {
       const { request, limit } = constraint.eases;
@@ -121,7 +129,7 @@ function moveRequests(problem: Problem): Column {
   return column;
 }
 
-/** Moves back towards their originals those requests that `helps` picks, and whose way back is `direction`. */
+/** Moves requests towards their originals until `constraint` holds: only in `direction`, and only where `helps`. */
 function ease(
   problem: Problem,
   column: Column,
@@ -133,9 +141,8 @@ function ease(
   if (holds(column)) return column;
   const ends = problem.proposals.map((proposal, index) => {
     const [now, original] = [nanosOf(column[index]?.request), nanosOf(proposal.original.request)];
-    return binds(constraint, index) && helps(proposal) && direction === (original > now ? 'up' : 'down')
-      ? original
-      : now;
+    const moves = binds(constraint, index) && helps(proposal) && direction === (original > now ? 'up' : 'down');
+    return moves ? original : now;
   });
   const moved = move(problem, column, 'request', ends, holds);
   if (moved.some((size, index) => size !== column[index])) problem.broken.add(constraint);
@@ -156,19 +163,14 @@ function takeBack(problem: Problem, start: Column): Column {
   };
   const regain = (column: Column, members: readonly number[]): Column => {
     const hoped = column.map((size, index) => (members.includes(index) ? (proposals[index]?.wanted ?? size) : size));
-    const regained = move(
-      problem,
-      hoped,
-      'request',
-      column.map(({ request }) => nanosOf(request)),
-      fits,
-    );
+    const fitting = column.map(({ request }) => nanosOf(request));
+    const regained = move(problem, hoped, 'request', fitting, fits);
     return fits(regained) ? regained : column;
   };
   const able = [...start.keys()].filter(
     (index) => !sameAmount(regain(start, [index])[index]?.request, start[index]?.request),
   );
-  // Twice, because one that shrinks again frees headroom for one before it.
+  // Two rounds, because a container whose request falls frees headroom for an earlier one.
   return [...start.keys(), ...start.keys()].reduce((column, index) => regain(column, [index]), regain(start, able));
 }
 
@@ -192,10 +194,9 @@ function moveLimits(problem: Problem, start: Column): Column {
     if (!direction || constraint.holds(column)) continue;
     const from = column;
     const ends = from.map((size, index) => {
-      if (!proposals[index] || !limitMoves(proposals[index]) || !binds(constraint, index)) return nanosOf(size.limit);
-      return direction === 'down'
-        ? nanosOf(greater(size.request, proposals[index].floor))
-        : highestLimit(problem, from, index);
+      if (!limitMoves(proposals[index]) || !binds(constraint, index)) return nanosOf(size.limit);
+      if (direction === 'up') return highestLimit(problem, from, index);
+      return nanosOf(greater(size.request, proposals[index]?.floor));
     });
     column = move(problem, from, 'limit', ends, constraint.holds);
   }

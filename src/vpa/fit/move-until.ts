@@ -1,3 +1,5 @@
+import { divideUp, totalOf } from '../../kube/quantity.ts';
+
 /**
  * Moves `from` towards `to` by the least total that makes `holds` true, or all the way if none does. Each value
  * moves in proportion to the distance that it could go, and stops on a multiple of `unit` or at its end.
@@ -16,7 +18,7 @@ export function moveUntil(
   };
 
   let low = 0n;
-  let high = total(lengths);
+  let high = totalOf(paths, ({ length }) => length);
   while (low < high) {
     const middle = (low + high) / 2n;
     if (holds(after(middle))) high = middle;
@@ -32,11 +34,9 @@ interface Path {
 
 function pathBetween(start: bigint, end: bigint, unit: bigint): Path {
   if (start === end) return { length: 0n, at: () => start };
-  const down = (value: bigint): bigint => value / unit;
-  const up = (value: bigint): bigint => (value + unit - 1n) / unit;
   const rising = end > start;
-  const origin = rising ? down(start) : up(start);
-  const length = rising ? up(end) - origin : origin - down(end);
+  const origin = rising ? start / unit : divideUp(start, unit);
+  const length = rising ? divideUp(end, unit) - origin : origin - end / unit;
   const at = (step: bigint): bigint => {
     if (step === 0n) return start;
     return step === length ? end : (rising ? origin + step : origin - step) * unit;
@@ -47,15 +47,11 @@ function pathBetween(start: bigint, end: bigint, unit: bigint): Path {
 /** Splits `amount` by weight into whole shares that add up exactly, none above its weight. */
 function apportion(amount: bigint, weights: readonly bigint[]): bigint[] {
   let amountLeft = amount;
-  let weightLeft = total(weights);
+  let weightLeft = totalOf(weights, (weight) => weight);
   return weights.map((weight) => {
     const share = weight === 0n ? 0n : (amountLeft * weight) / weightLeft;
     amountLeft -= share;
     weightLeft -= weight;
     return share;
   });
-}
-
-function total(values: readonly bigint[]): bigint {
-  return values.reduce((sum, value) => sum + value, 0n);
 }

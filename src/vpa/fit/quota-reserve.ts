@@ -1,17 +1,18 @@
 import type { Owner, OwnerRef } from '../../kube/owner.ts';
 import type { Pod } from '../../kube/pod.ts';
+import { totalOf } from '../../kube/quantity.ts';
 import { growthBetween, NO_USAGE, quotaUse, type Usage, usageFrom } from '../../kube/quota-use.ts';
 import type { Replica, ReplicaSample } from './replica.ts';
 
-/** What the rest of a pod's workload will need of a quota. */
+/** The quota that must be kept back for the other pods of a pod's workload. */
 export interface QuotaReserve {
   /** Other pods that are yet to be created. Each needs its original size, and may grow as much as this one. */
   readonly lackingReplicas: number;
   /** The surge pods of the next rollout that do not exist yet. */
   readonly surgePods: number;
-  /** What we took from live pods when we shrank them. Their replacements may need it back. */
+  /** How much the live pods were shrunk. Their replacements may need that much again. */
   readonly owed: Usage;
-  /** What pods that are being deleted still hold. */
+  /** The quota that terminating pods still hold. */
   readonly returning: Usage;
 }
 
@@ -23,7 +24,7 @@ export interface PodOwners {
 }
 
 interface Counts {
-  /** Live pods beside the one in question: those of its own owner, and those of other revisions. */
+  /** Live pods other than the one being sized: `own` have the same owner, and `others` are of other revisions. */
   readonly own: number;
   readonly others: number;
 }
@@ -42,7 +43,7 @@ function podsToReserveFor(
   };
 }
 
-/** By the owners' status, which lags. `counted` says that the status already counts the pod in question. */
+/** The reserve from the owners' status, which lags. `counted` says that the status includes the pod being sized. */
 export function reserveByStatus(workload: PodOwners, counted: boolean): QuotaReserve {
   const current = Math.trunc(workload.owner.replicas.current);
   const others = Math.max(0, Math.trunc(workload.rolloutOwner.replicas.current) - current);
@@ -50,11 +51,11 @@ export function reserveByStatus(workload: PodOwners, counted: boolean): QuotaRes
   return { owed: NO_USAGE, returning: NO_USAGE, ...podsToReserveFor(workload, { own, others }) };
 }
 
-/** By the workload's other pods. */
+/** The exact reserve, from a list of the workload's other pods. */
 export function reserveByReplicas(workload: PodOwners, pod: Pod, replicas: readonly Replica[]): QuotaReserve {
   const { ref } = workload;
   const ownSizes = new Map(pod.containers.map(({ name, sizes }) => [name, sizes]));
-  // One that nobody has sized has its original size.
+  // A pod with no record has its original size, unless it was resized.
   const growthOf = ({ growth, resizedInPlace, sizes }: Replica): Usage =>
     growth ?? (resizedInPlace && sizes ? growthBetween(ownSizes, sizes) : NO_USAGE);
   const siblings = replicas.filter(({ controller }) => controller?.kind === ref.kind);
@@ -63,10 +64,10 @@ export function reserveByReplicas(workload: PodOwners, pod: Pod, replicas: reado
 
   const [staying, leaving] = [live.map(growthOf), siblings.filter(({ goneBy }) => goneBy).map(growthOf)];
   const owed = usageFrom((resource, side) =>
-    sum(staying, (growth) => (growth[resource][side] < 0n ? -growth[resource][side] : 0n)),
+    totalOf(staying, (growth) => (growth[resource][side] < 0n ? -growth[resource][side] : 0n)),
   );
   const returning = usageFrom((resource, side) =>
-    sum(leaving, (growth) => quotaUse(pod, resource, side) + growth[resource][side]),
+    totalOf(leaving, (growth) => quotaUse(pod, resource, side) + growth[resource][side]),
   );
   return { ...podsToReserveFor(workload, { own, others: live.length - own }), owed, returning };
 }
@@ -75,8 +76,8 @@ export function reserveByReplicas(workload: PodOwners, pod: Pod, replicas: reado
 const UNSEEN_SHRINK_PERCENT = 25n;
 
 /**
- * From samples of the pod's own revision and of the others. The counts are exact, and the rest errs on the side of
- * keeping quota back, so a size that fits this reserve fits the exact one too.
+ * The reserve from samples of the pod's own revision and of the others. The counts are exact, and the amounts are
+ * overestimated, so a size that fits this reserve fits the exact one too.
  */
 export function reserveBySamples(
   workload: PodOwners,
@@ -96,11 +97,7 @@ export function reserveBySamples(
   const owed = [own, others].map(owedBy);
   return {
     ...podsToReserveFor(workload, { own: own.live, others: others.live }),
-    owed: usageFrom((resource, side) => sum(owed, (each) => each[resource][side])),
+    owed: usageFrom((resource, side) => totalOf(owed, (each) => each[resource][side])),
     returning: NO_USAGE,
   };
-}
-
-function sum<T>(items: readonly T[], amount: (item: T) => bigint): bigint {
-  return items.reduce((all, item) => all + amount(item), 0n);
 }

@@ -5,19 +5,20 @@ import type { Sizes } from '../../kube/resources.ts';
 import { lastResize, type RunningPod } from '../../kube/running-pod.ts';
 import { optional, parse, stringMap, time } from '../../kube/schema.ts';
 import type { Labels } from '../../kube/selector.ts';
+import { oncePerKey } from '../../once.ts';
 import { parseRecord, RECORD_ANNOTATION } from '../annotations/record.ts';
 
-/** All that is kept of one of a workload's pods. */
+/** The few fields of a pod that the quota reserve needs. */
 export interface Replica {
   readonly name: string;
   readonly controller?: OwnerRef;
-  /** Set once it is being deleted. Its controller then no longer counts it, and a quota still does. */
+  /** Set for a terminating pod. Its controller no longer counts such a pod, but a quota still does. */
   readonly goneBy?: number;
-  /** How far it is from its original size, if it has our record. */
+  /** The pod's size less its original size. Absent if the pod has no record. */
   readonly growth?: Usage;
-  /** Its record then no longer gives its size. */
+  /** After a resize, the record no longer shows the pod's size. */
   readonly resizedInPlace: boolean;
-  /** What a quota counts for each container, where more than its metadata was read. */
+  /** What a quota counts for each container. Absent if only the pod's metadata was read. */
   readonly sizes?: ReadonlyMap<string, Sizes>;
 }
 
@@ -46,19 +47,16 @@ function withGrowth(pod: Replica, annotations: Labels | undefined): Replica {
 export function toReplica(json: unknown): Replica {
   const { metadata } = parse(replica, json, 'a pod');
   const { name, ownerReferences: controller, deletionTimestamp: goneBy, annotations, managedFields } = metadata;
-  const resizedInPlace = managedFields !== undefined;
-  return withGrowth({ name, controller, goneBy, resizedInPlace }, annotations);
+  return withGrowth({ name, controller, goneBy, resizedInPlace: managedFields !== undefined }, annotations);
 }
 
 // The updater asks about each of a workload's pods, and every answer counts all the others.
 const replicas = new WeakMap<RunningPod, Replica>();
 
 export function asReplica(pod: RunningPod): Replica {
-  const known = replicas.get(pod);
-  if (known) return known;
-  const { name, controller, goneBy, annotations, resizedInPlace } = pod;
-  const sizes = new Map(asCharged(pod).containers.map((each) => [each.name, each.sizes]));
-  const made = withGrowth({ name, controller, goneBy, resizedInPlace, sizes }, annotations);
-  replicas.set(pod, made);
-  return made;
+  return oncePerKey(replicas, pod, () => {
+    const { name, controller, goneBy, annotations, resizedInPlace } = pod;
+    const sizes = new Map(asCharged(pod).containers.map((each) => [each.name, each.sizes]));
+    return withGrowth({ name, controller, goneBy, resizedInPlace, sizes }, annotations);
+  });
 }

@@ -1,12 +1,12 @@
 import { closest } from 'fastest-levenshtein';
 import * as z from 'zod/mini';
 import { isDnsLabel, OUR_PREFIX } from '../../kube/names.ts';
-import { check, optional, ourAnnotations } from '../../kube/schema.ts';
+import { optional, ourAnnotations, tryParse } from '../../kube/schema.ts';
 import type { Labels } from '../../kube/selector.ts';
 import { RECORD_ANNOTATION } from '../annotations/record.ts';
 import type { SizeBound } from '../fallback/bound.ts';
 import { BOUNDS_ANNOTATION, parseBounds } from '../fallback/bounds-record.ts';
-import { NAMES_BY_KEY, POLICY_KEYS, type Policies, type PolicyKey, type PolicyName } from './keys.ts';
+import { NAMES_BY_KEY, POLICY_KEYS, type Policies, type PolicyKey, type PolicyName, policyKeyOf } from './keys.ts';
 import { type Holder, LEVELS } from './policy.ts';
 import { RAISES_ANNOTATION } from './raises.ts';
 
@@ -16,7 +16,7 @@ export const FREEZE_ANNOTATION = `${POLICY_PREFIX}freeze`;
 export const PREVIEW_ANNOTATION = `${POLICY_PREFIX}preview`;
 export const WHY_ANNOTATION = `${POLICY_PREFIX}why`;
 
-/** Under our prefix, and written by us. */
+/** Annotations under our prefix that the webhook or the fallback writes. */
 const NOT_POLICIES = [RECORD_ANNOTATION, PREVIEW_ANNOTATION, WHY_ANNOTATION, BOUNDS_ANNOTATION, RAISES_ANNOTATION];
 
 function isPolicyAnnotation(key: string): boolean {
@@ -31,8 +31,7 @@ const annotated = z.object({ metadata: z.object({ annotations: optional(ourAnnot
 
 /** An object's annotations under our prefix, and none of its others. */
 export function policyAnnotationsOf(json: unknown): Labels {
-  const parsed = check(annotated, json);
-  return ('value' in parsed && parsed.value.metadata.annotations) || new Map();
+  return tryParse(annotated, json)?.metadata.annotations ?? new Map();
 }
 
 /** An annotation under our prefix that is ignored. */
@@ -43,16 +42,17 @@ export interface PolicyFault {
   readonly message: string;
 }
 
+/** The policies in one object's annotations. */
 export interface Annotated {
   readonly holder: Holder;
   readonly policies: Policies;
   readonly forContainers: ReadonlyMap<string, Policies>;
-  /** Only a VPA has any. */
+  /** The fallback's bounds, which are recorded only on a VPA. */
   readonly bounds: readonly SizeBound[];
   readonly faults: readonly PolicyFault[];
 }
 
-// More than a pod can have containers for, and few enough that no object can keep the process busy.
+// Enough for each per-container key on the largest pod, and few enough that no object can keep the process busy.
 const MAX_ANNOTATIONS = 1100;
 
 /** `locked` are the keys that only a Namespace or the installation may set. */
@@ -68,7 +68,7 @@ export function readPolicies(
   for (const [annotation, text] of ours.slice(0, MAX_ANNOTATIONS)) {
     const [key = '', ...name] = annotation.slice(POLICY_PREFIX.length, 128).split('.');
     const container = name.length > 0 ? name.join('.') : undefined;
-    const read = readOne({ holder, key, container }, text, locked);
+    const read = readOne(holder, key, container, text, locked);
     if ('code' in read) faults.push({ holder, annotation: annotation.slice(0, 128), ...read });
     else if (container) forContainers.set(container, { ...forContainers.get(container), ...read });
     else policies = { ...policies, ...read };
@@ -78,24 +78,19 @@ export function readPolicies(
   return { holder, policies, forContainers, bounds, faults };
 }
 
-interface Place {
-  readonly holder: Holder;
-  readonly key: string;
-  readonly container?: string;
-}
-
 function readOne(
-  place: Place,
+  holder: Holder,
+  key: string,
+  container: string | undefined,
   text: string,
   locked: readonly PolicyName[],
 ): Policies | Pick<PolicyFault, 'code' | 'message'> {
-  const { holder, key, container } = place;
   const name = NAMES_BY_KEY.get(key);
   if (!name) {
     const meant = [closest(key.toLowerCase(), [...NAMES_BY_KEY.keys()]), container].filter(Boolean).join('.');
     return { code: 'unknown-key', message: `there is no such policy: did you mean ${POLICY_PREFIX}${meant}?` };
   }
-  const misplaced = whyMisplaced(place, POLICY_KEYS[name]);
+  const misplaced = whyMisplaced(name, holder, container);
   if (misplaced) return { code: 'misplaced', message: misplaced };
   if (holder !== 'namespace' && locked.includes(name))
     return { code: 'locked', message: `the installation's locked-policies keeps ${key} for the Namespace and itself` };
@@ -109,12 +104,13 @@ function readOne(
   }
 }
 
-function whyMisplaced({ holder, key, container }: Place, { holders, perContainer }: PolicyKey): string | undefined {
+function whyMisplaced(name: PolicyName, holder: Holder, container: string | undefined): string | undefined {
+  const { holders, perContainer }: PolicyKey = POLICY_KEYS[name];
   if (!holders.includes(holder)) {
     const places = holders.map((each) => (each === 'workload' ? "the workload's own metadata" : LEVELS[each]));
     return `it belongs on ${places.slice(0, -1).join(', ')} or ${places.at(-1)}`;
   }
   if (container === undefined) return undefined;
-  if (!perContainer) return `it is for whole pods: write ${POLICY_PREFIX}${key}`;
+  if (!perContainer) return `it is for whole pods: write ${POLICY_PREFIX}${policyKeyOf(name)}`;
   return isDnsLabel(container) ? undefined : 'what follows the dot must be the name of a container';
 }

@@ -5,25 +5,19 @@ import { formatTime } from '../../kube/time.ts';
 import { appliesTo, boundedAmount, describeCause, endOf, type SizeBound, sideOf } from '../fallback/bound.ts';
 import { inProportion } from '../upstream/proportion.ts';
 import { policyKeyOf } from './keys.ts';
-import type { PolicyOrigin } from './policy.ts';
+import type { PolicyAmount } from './policy.ts';
 import type { PodPolicies } from './resolve.ts';
 import type { LimitRule } from './syntax/limit-rule.ts';
 
-/** An amount that a recorded bound asks for. Undefined where the good size had none. */
-export interface FallbackAmount {
-  readonly amount: Quantity | undefined;
-  readonly origin: PolicyOrigin;
-}
-
-/** What the recorded bounds ask of one resource of one container. */
+/** The floors and the cap that the fallback's bounds put on one resource of one container. */
 export interface FallbackPolicy {
-  readonly limitFloor?: FallbackAmount;
-  readonly requestFloor?: FallbackAmount;
-  readonly requestCap?: FallbackAmount;
+  readonly limitFloor?: PolicyAmount;
+  readonly requestFloor?: PolicyAmount;
+  readonly requestCap?: PolicyAmount;
 }
 
 /**
- * Whoever may edit a VPA can write its record, so a bound does only what that person could do anyway. A cap acts like
+ * Whoever may edit a VPA can write its record, so a bound must give no more power than that person has. A cap acts like
  * `maxAllowed`. Where the limit's key is locked, a floor acts like `minAllowed`, and the locked rule gives the limit.
  */
 export function fallbackPolicy(
@@ -37,7 +31,7 @@ export function fallbackPolicy(
   const [floor, cap] = (['limit', 'request'] as const).map((side) => own.find((bound) => sideOf(bound) === side));
   const isLocked = locked.includes(`${resource}Limit`);
   const { rule } = ofContainer(name)[`${resource}Limit`].value;
-  const asPolicy = (bound: SizeBound, key: 'Limit' | 'Request', amount: Quantity | undefined): FallbackAmount => ({
+  const asPolicy = (bound: SizeBound, key: 'Limit' | 'Request', amount: Quantity | undefined): PolicyAmount => ({
     amount,
     origin: {
       level: 'fallback',

@@ -1,12 +1,12 @@
-import { DAY_MS, formatTime } from '../../kube/time.ts';
+import { DAY_MS, formatTime, parseTime } from '../../kube/time.ts';
 import type { PolicyOrigin, SetPolicy } from './policy.ts';
-import { commaSeparated, quoted, type Syntax } from './syntax/syntax.ts';
-import { splitSpans, startOfDay, toZone, ZONE } from './window.ts';
+import { quoted, wordOrSpans } from './syntax/syntax.ts';
+import { startOfDay, toZone, ZONE } from './window.ts';
 
 /** Whole days in one time zone. Times are in milliseconds since the epoch. */
 export interface DateSpan {
   readonly from: number;
-  /** The start of the day after its last. */
+  /** The start of the day after the span's last day. */
   readonly until: number;
   readonly text: string;
 }
@@ -17,47 +17,34 @@ const DATES = `${DATE}(/${DATE})?`;
 
 /** The date's midnight in UTC. */
 function toDate(text: string): number {
-  // biome-ignore lint/style/noRestrictedGlobals: this parses a given date, and reads no clock
-  const date = new Date(text);
+  const time = parseTime(text);
   // JavaScript reads 30 February as 2 March.
-  if (date.toJSON()?.startsWith(text)) return date.getTime();
+  if (!Number.isNaN(time) && formatTime(time).startsWith(text)) return time;
   throw new RangeError(`${quoted(text)} is not a day of the calendar: write the year, the month and then the day`);
 }
 
 function toSpan(given: string): DateSpan {
-  const [dates = '', zone, ...rest] = given.trim().split(/\s+/, 3);
+  const [dates = '', zone, ...rest] = given.split(/\s+/, 3);
   if (!new RegExp(`^${DATES}$`).test(dates) || rest.length > 0)
-    throw new RangeError(`${quoted(given.trim())} is not off, always, or a span such as ${EXAMPLE}`);
+    throw new RangeError(`${quoted(given)} is not off, always, or a span such as ${EXAMPLE}`);
   if (zone === undefined) throw new RangeError(`${dates} needs a time zone, as in ${dates} Europe/Berlin`);
   const [first = 0, last = first] = dates.split('/').map(toDate);
   if (last < first) throw new RangeError(`${dates} ends before it starts`);
-  return {
-    from: startOfDay(toZone(zone), first),
-    until: startOfDay(zone, last + DAY_MS),
-    text: `${dates} ${zone}`,
-  };
+  return { from: startOfDay(toZone(zone), first), until: startOfDay(zone, last + DAY_MS), text: `${dates} ${zone}` };
 }
 
 /** Reads `off`, `always`, or spans of days with commas between. A single date is a span of one day. */
-export const dateSpans: Syntax<readonly DateSpan[] | 'off' | 'always'> = {
-  read: (given) => {
-    const text = given.trim();
-    return text === 'off' || text === 'always' ? text : splitSpans(text).map(toSpan);
-  },
-  format: (value) => (typeof value === 'string' ? value : value.map(({ text }) => text).join(', ')),
-  placeholder: 'dates',
-  schema: { pattern: String.raw`^\s*(off|always)\s*$|${commaSeparated(String.raw`${DATES}\s+${ZONE}`)}` },
-};
+export const dateSpans = wordOrSpans(['off', 'always'], toSpan, 'dates', String.raw`${DATES}\s+${ZONE}`);
 
 type FreezePolicy = { readonly freeze: SetPolicy<ReturnType<typeof dateSpans.read>> };
 
-/** One unbroken stretch of frozen time, in milliseconds since the epoch. Both ends of `always` are infinite. */
+/** A continuous period in which the freeze holds, in milliseconds since the epoch. Both ends of `always` are infinite. */
 export interface Freeze {
   readonly from: number;
   /** The first moment that is no longer frozen. */
   readonly until: number;
   readonly isInForce: boolean;
-  /** It names the span, and its reason says when the freeze ends. */
+  /** Its `text` is the span, and its `reason` says when the freeze ends. */
   readonly origin: PolicyOrigin;
 }
 

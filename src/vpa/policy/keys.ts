@@ -7,16 +7,16 @@ import { spans } from './window.ts';
 
 export interface PolicyKey {
   readonly syntax: Syntax;
-  /** What holds where no level sets it. */
+  /** The value where no level sets the key. */
   readonly default?: string;
-  /** What holds in place of the default under `guards: standard`. */
+  /** The default under `guards: standard`. */
   readonly standard?: string;
-  /** Where it may be an annotation. The installation can set every key. */
+  /** The objects that may have the key as an annotation. The installation can set every key. */
   readonly holders: readonly Holder[];
-  /** `KEY.NAME` sets it for one container. */
+  /** `KEY.NAME` sets the key for the container `NAME` alone. */
   readonly perContainer?: boolean;
   readonly help: string;
-  /** The mutation policy cannot serve it: once it is `set`, or once it is `applied` and so has changed a number. */
+  /** The mutation policy leaves a workload to the webhook once this key is `set`, or has changed a size (`applied`). */
   readonly webhookOnly?: { readonly when: 'set' | 'applied'; readonly why: string };
 }
 
@@ -25,7 +25,7 @@ const LIMIT = { default: 'proportional', standard: 'keep-gap', holders: ANYWHERE
 const REQUEST = { holders: ANYWHERE, perContainer: true } as const;
 const BOUNDS_HELP = 'min=B, max=B or both, where B is a quantity or a percentage of the original';
 
-export const AUTO_VPA_MODES = ['Off', 'Initial', 'Recreate', 'InPlaceOrRecreate', 'InPlace', 'Auto'] as const;
+export const UPDATE_MODES = ['Off', 'Initial', 'Recreate', 'InPlaceOrRecreate', 'InPlace', 'Auto'] as const;
 
 /**
  * Every policy key, by its name as a setting. Annotations, flags, variables, props, Terraform's variables and the
@@ -118,7 +118,7 @@ export const POLICY_KEYS = {
     help: 'auto keeps pods from a size at which one has failed, and replaces those that failed',
   },
   autoVpa: {
-    syntax: oneOf('none', ...AUTO_VPA_MODES),
+    syntax: oneOf('none', ...UPDATE_MODES),
     default: 'none',
     holders: ['workload', 'namespace'],
     help: 'give each workload a VPA with this update mode; it needs manage-vpas',
@@ -130,6 +130,9 @@ export type PolicyValue<Name extends PolicyName> = ReturnType<(typeof POLICY_KEY
 
 /** The values that one level sets. */
 export type Policies = { readonly [Name in PolicyName]?: PolicyValue<Name> };
+
+export const LIMIT_KEY = { cpu: 'cpuLimit', memory: 'memoryLimit' } as const;
+export const REQUEST_KEY = { cpu: 'cpuRequest', memory: 'memoryRequest' } as const;
 
 export const POLICY_NAMES = Object.keys(POLICY_KEYS) as PolicyName[];
 

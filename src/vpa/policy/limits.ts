@@ -1,21 +1,29 @@
-import { greater, ifPositive, lesser, MAX_INT64, MILLI, nanosOf, type Quantity, WHOLE } from '../../kube/quantity.ts';
-import { type Resource, type Size, sameAmount, sameSize, UNIT, unitsOf } from '../../kube/resources.ts';
+import { greater, ifPositive, lesser, nanosOf, type Quantity, WHOLE } from '../../kube/quantity.ts';
+import {
+  fromUnits,
+  type Resource,
+  type Size,
+  sameAmount,
+  sameSize,
+  USUAL_FORMAT,
+  unitsOf,
+} from '../../kube/resources.ts';
 import type { Step } from '../sizing/steps.ts';
-import type { FallbackAmount } from './fallback.ts';
-import type { PolicyOrigin, SetPolicy } from './policy.ts';
+import { justBelow } from '../upstream/boost.ts';
+import type { PolicyAmount, PolicyOrigin, SetPolicy } from './policy.ts';
 import { amountOf, formatBounds } from './syntax/amounts.ts';
 import { formatRule, type LimitPolicy, type LimitRule } from './syntax/limit-rule.ts';
 
-/** What `heap: protect` asks of a container's memory limit. */
+/** What `heap: protect` requires of a container's memory limit. */
 export interface HeapGuard {
   readonly origin: PolicyOrigin;
-  /** It fixes its heap, so it keeps its own limit. */
+  /** The container has a fixed heap, so its limit must not fall below the written one. */
   readonly isFixed: boolean;
-  /** It sized its heap by this limit when it started, and is being resized with no restart. */
+  /** The running limit that the container derived its heap from. A resize with no restart must not lower it. */
   readonly startedWith?: Quantity;
 }
 
-/** What a limit rule needs to know of one resource of one container. */
+/** The inputs of a limit rule, for one resource of one container. */
 export interface LimitInputs {
   readonly resource: Resource;
   readonly original: Size;
@@ -26,21 +34,21 @@ export interface LimitInputs {
   readonly needsLimit: boolean;
   readonly inGuaranteedPod: boolean;
   readonly heap?: HeapGuard;
-  /** The limit of the size that ran, after a lower one failed. */
-  readonly goodLimit?: FallbackAmount;
+  /** The fallback's floor: a limit that worked, after a lower one failed. */
+  readonly goodLimit?: PolicyAmount;
   /** The lowest limit that a freeze allows. With no amount, the container must not be given a limit. */
-  readonly frozenLimit?: { readonly amount: Quantity | undefined; readonly origin: PolicyOrigin };
+  readonly frozenLimit?: PolicyAmount;
 }
 
 /** Why a rule acted as `proportional`. */
 export type SetAside = 'limit-needed' | 'guaranteed';
 
-export interface Ruled {
+export interface LimitResult {
   readonly size: Size;
-  /** Those that changed a number. */
+  /** The steps that changed the request or the limit. */
   readonly steps: readonly Step[];
   readonly setAside?: SetAside;
-  /** The fit takes the limit no lower while any other size fits. */
+  /** The fit lowers the limit below this only if no other size fits. */
   readonly floor?: Quantity;
   /** The limit for a request that the fit has moved. */
   readonly limitAt: (request: Quantity) => Quantity | undefined;
@@ -52,8 +60,8 @@ type Policy = SetPolicy<LimitPolicy>;
 
 const RULES_WITH_A_FLOOR: readonly LimitRule['name'][] = ['keep', 'raise-only', 'keep-gap'];
 
-export function applyLimitPolicy(given: Policy, inputs: LimitInputs, request: Quantity): Ruled {
-  // Whoever sets a rule for many workloads, or names a preset, cannot know which pods depend on their class.
+export function applyLimitPolicy(given: Policy, inputs: LimitInputs, request: Quantity): LimitResult {
+  // Whoever sets a rule for many workloads, or a preset, cannot know which pods depend on being Guaranteed.
   const mayLeaveClass = !given.origin.preset && ['container', 'vpa', 'workload'].includes(given.origin.level);
   const setAside = whySetAside(given.value.rule, inputs, mayLeaveClass);
   const policy: Policy = setAside ? { ...given, value: { ...given.value, rule: { name: 'proportional' } } } : given;
@@ -62,8 +70,8 @@ export function applyLimitPolicy(given: Policy, inputs: LimitInputs, request: Qu
   const ruled = stages.findLast(({ code }) => ['limit-rule', 'limit-min', 'limit-max'].includes(code));
   const keepsClass = inputs.inGuaranteedPod && !mayLeaveClass;
   // Heap protection, a fallback bound or a freeze alone must not move a pod out of the Guaranteed class.
-  const isPinned = keepsClass || (inputs.inGuaranteedPod && sameAmount(ruled?.request, ruled?.limit));
-  const kept = isPinned ? stages.map((stage) => ({ ...stage, request: stage.limit ?? stage.request })) : stages;
+  const staysGuaranteed = keepsClass || (inputs.inGuaranteedPod && sameAmount(ruled?.request, ruled?.limit));
+  const kept = staysGuaranteed ? stages.map((stage) => ({ ...stage, request: stage.limit ?? stage.request })) : stages;
   const upstreams = { request, limit: inputs.proportional(request) };
   const last = kept.at(-1) ?? upstreams;
   return {
@@ -91,7 +99,7 @@ function stagesOf({ value: { rule, min, max }, origin }: Policy, inputs: LimitIn
   const { original, resource, heap, goodLimit, frozenLimit } = inputs;
   const stage = (code: Step['code'], by: PolicyOrigin, limit: Quantity | undefined): Step => ({
     code,
-    request: under(limit, request, inputs),
+    request: cappedAtLimit(limit, request, inputs),
     limit,
     origin: by,
   });
@@ -105,7 +113,7 @@ function stagesOf({ value: { rule, min, max }, origin }: Policy, inputs: LimitIn
   if (lowest) stages.push(stage('limit-min', { ...origin, text: formatBounds({ min }) }, raised));
   if (highest) stages.push(stage('limit-max', { ...origin, text: formatBounds({ max }) }, bounded));
   const own = ifPositive(original.limit);
-  // With no `needed` the container needs no limit at all. A person's max outranks both.
+  // An undefined `needed` means that the container must have no limit. The policy's max outranks `needed` either way.
   const raisedTo = (needed: Quantity | undefined): Quantity | undefined => {
     const [allowed, limit] = [needed ? lesser(needed, highest) : highest, stages.at(-1)?.limit];
     return allowed && ifPositive(limit) ? greater(limit, allowed) : original.limit;
@@ -122,7 +130,7 @@ function stagesOf({ value: { rule, min, max }, origin }: Policy, inputs: LimitIn
   return stages;
 }
 
-/** A Guaranteed pod's limit follows its request, which the fit keeps between the pod's own and the wanted one. */
+/** The highest floor on the limit. `min` is left out for a pod that stays Guaranteed, whose limit follows its request. */
 function floorOf(
   { rule, min, max }: LimitPolicy,
   { original, resource, heap, goodLimit, frozenLimit }: LimitInputs,
@@ -136,15 +144,14 @@ function floorOf(
 }
 
 /** Caps a request at its limit. A boost stays 1m below the pod's own limit, as under `RequestsOnly`. */
-function under(
+function cappedAtLimit(
   limit: Quantity | undefined,
   request: Quantity,
   { boosted, original, frozenLimit }: LimitInputs,
 ): Quantity {
   if (!limit || limit.nanos === 0n || request.nanos <= limit.nanos) return request;
   const mustReach = frozenLimit && sameAmount(original.request, limit);
-  const stopsShort = boosted && !mustReach && limit === original.limit && limit.nanos > MILLI;
-  return stopsShort ? { nanos: limit.nanos - MILLI, format: request.format } : limit;
+  return boosted && !mustReach && limit === original.limit ? justBelow(limit, request.format) : limit;
 }
 
 function limitBy(
@@ -152,10 +159,7 @@ function limitBy(
   { resource, original, proportional }: LimitInputs,
   request: Quantity,
 ): Quantity | undefined {
-  const inUnits = (units: bigint): Quantity => {
-    const nanos = (units < MAX_INT64 ? units : MAX_INT64) * UNIT[resource];
-    return { nanos, format: resource === 'memory' ? 'BinarySI' : 'DecimalSI' };
-  };
+  const inUnits = (units: bigint): Quantity => fromUnits(units, resource, USUAL_FORMAT[resource]);
   const plus = (nanos: bigint): Quantity => inUnits(unitsOf({ ...request, nanos: request.nanos + nanos }, resource));
   const own = ifPositive(original.limit);
   switch (rule.name) {

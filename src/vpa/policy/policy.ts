@@ -1,3 +1,5 @@
+import type { Quantity } from '../../kube/quantity.ts';
+
 /** An object whose annotations can hold policies. */
 export type Holder = 'pod' | 'vpa' | 'workload' | 'namespace';
 
@@ -9,16 +11,23 @@ export interface PolicyOrigin {
   readonly level: PolicyLevel;
   readonly key: string;
   readonly text: string;
-  /** It was set for one container. */
+  /** The container that the key was set for, if it was set for one. */
   readonly container?: string;
-  /** It comes with this value of `guards`, and `level` is where that was set. */
+  /** The value comes from this preset of `guards`. `level` is then where `guards` was set. */
   readonly preset?: 'standard';
-  /** Until when it holds and why, where no person set it. */
+  /** For a temporary policy, such as a bound or a freeze: until when it holds, and why. */
   readonly reason?: string;
 }
 
+/** A policy's value, and where it was set. */
 export interface SetPolicy<Value> {
   readonly value: Value;
+  readonly origin: PolicyOrigin;
+}
+
+/** A floor or a cap, and the policy behind it. No `amount` means that the request or limit must not be added. */
+export interface PolicyAmount {
+  readonly amount: Quantity | undefined;
   readonly origin: PolicyOrigin;
 }
 

@@ -3,7 +3,7 @@ import { OUR_PREFIX } from '../../kube/names.ts';
 import { nanosOf } from '../../kube/quantity.ts';
 import { RESOURCES, type Resource, type Sizes } from '../../kube/resources.ts';
 import type { Labels } from '../../kube/selector.ts';
-import { formatTime } from '../../kube/time.ts';
+import { formatTime, parseTime } from '../../kube/time.ts';
 
 /** Someone raised a request in a workload's pod template. Times are in milliseconds since the epoch. */
 export interface Raise {
@@ -17,13 +17,13 @@ export interface HeldRaise extends Raise {
   readonly until: number;
 }
 
-/** A pod template's sizes by container, and when the workload took it on. */
+/** A pod template's sizes by container, and when the workload rolled it out. */
 export interface DatedTemplate {
   readonly template: ReadonlyMap<string, Sizes>;
   readonly at: number;
 }
 
-/** Compares each template with the one before it, as its pods would get it: with the defaults filled in. */
+/** Compares each template's requests with those of the one before it, after filling in LimitRange defaults. */
 export function raisesBetween(templates: readonly DatedTemplate[], limitRanges: readonly LimitRangeItem[]): Raise[] {
   return templates.flatMap(({ template, at }, index) =>
     [...template].flatMap(([container, sizes]) => {
@@ -47,7 +47,8 @@ export function heldRaises(raises: readonly Raise[], periodMs: number, now: numb
 }
 
 /**
- * A pod carries the raises that held when it was created, as `app/cpu=2027-01-02T07:30:00Z` with commas between.
+ * Lists the raises whose learning period had not ended when the pod was created,
+ * as `app/cpu=2027-01-02T07:30:00Z` with commas between.
  * Later pods read them there once `revisionHistoryLimit` has removed the revisions that showed them.
  */
 export const RAISES_ANNOTATION = `${OUR_PREFIX}raised`;
@@ -60,12 +61,11 @@ export function formatRaises(raises: readonly Raise[]): string {
 const CLOCK_SKEW_MS = 60_000;
 const MAX_RAISES = 512;
 
-/** Anyone who may annotate a pod can write these, so one that is malformed or lies in the future is ignored. */
+/** Anyone who may annotate a pod can write this annotation, so a raise that is malformed or lies in the future is ignored. */
 export function raisesOnPod(annotations: Labels | undefined, now: number): Raise[] {
   return (annotations?.get(RAISES_ANNOTATION)?.split(',', MAX_RAISES) ?? []).flatMap((text) => {
     const [, container, name, time = ''] = /^([-a-z0-9]{1,63})\/(\w+)=([-\dT:]{19}Z)$/.exec(text) ?? [];
-    // biome-ignore lint/style/noRestrictedGlobals: this parses a given time, and reads no clock
-    const [resource, at] = [RESOURCES.find((each) => each === name), Date.parse(time)];
+    const [resource, at] = [RESOURCES.find((each) => each === name), parseTime(time)];
     return container && resource && at <= now + CLOCK_SKEW_MS ? [{ container, resource, at }] : [];
   });
 }

@@ -4,18 +4,19 @@ import { formatTime } from '../../kube/time.ts';
 import { type Cap, ceiling, floor } from '../upstream/recommend.ts';
 import type { Vpa } from '../vpa.ts';
 import type { FallbackPolicy } from './fallback.ts';
+import { REQUEST_KEY } from './keys.ts';
 import type { PolicyOrigin } from './policy.ts';
 import type { HeldRaise } from './raises.ts';
 import type { Resolved } from './resolve.ts';
 import { amountOf, formatBounds } from './syntax/amounts.ts';
 
-/** Until when no request falls. Undefined with no learning period, and for a VPA in a file, which has no age. */
+/** When the VPA's learning period ends. Undefined with no learning period, and for a VPA in a file, which has no age. */
 export function learningEnds({ learningSince }: Vpa, { learningPeriod }: Resolved): number | undefined {
   const { ms } = learningPeriod.value;
   return ms > 0 && learningSince !== undefined ? learningSince + ms : undefined;
 }
 
-/** Why one request may not fall just now. Undefined if it may. */
+/** The learning period that keeps one request from falling now: the VPA's, or a raise's. Undefined if none does. */
 export function learningOrigin(
   vpa: Vpa,
   policies: Resolved,
@@ -29,7 +30,7 @@ export function learningOrigin(
   return { ...origin, reason: `until ${formatTime(raise.until)}, because ${cause}` };
 }
 
-/** The guards on one request, in their order: the fallback's bounds, a person's, and then the learning period. */
+/** The floors and caps on one request, in order: the fallback's bounds, the policy's min and max, the learning period. */
 export function requestGuards(
   policies: Resolved,
   resource: Resource,
@@ -37,7 +38,7 @@ export function requestGuards(
   learning: PolicyOrigin | undefined,
   fallback?: FallbackPolicy,
 ): Cap[] {
-  const bounds = policies[`${resource}Request`];
+  const bounds = policies[REQUEST_KEY[resource]];
   if (!bounds && !learning && !fallback) return [];
   const { requestCap, requestFloor } = fallback ?? {};
   const { min, max } = bounds?.value ?? {};

@@ -12,7 +12,7 @@ import {
 } from './keys.ts';
 import type { Holder, PolicyOrigin, SetPolicy } from './policy.ts';
 
-/** For each key, what the nearest level says. Only a key with no default can be absent. */
+/** For each key, the value from the nearest level that sets it. Only a key with no default can be absent. */
 export type Resolved = {
   readonly [Name in PolicyName]: (typeof POLICY_KEYS)[Name] extends { default: string }
     ? SetPolicy<PolicyValue<Name>>
@@ -20,12 +20,12 @@ export type Resolved = {
 };
 
 export interface PodPolicies extends Resolved {
-  /** The same, with the keys for one container in their places. */
+  /** The policies for one container, whose own keys override those for the whole pod. */
   readonly ofContainer: (name: string) => Resolved;
-  /** Those recorded on the VPA, some of which may have ended. None under `fallback: off`. */
+  /** The fallback's bounds on the VPA, including any that have expired. Empty under `fallback: off`. */
   readonly bounds: readonly SizeBound[];
   readonly locked: readonly PolicyName[];
-  /** The pod's own come first. */
+  /** The annotations that were ignored, nearest level first. */
   readonly faults: readonly PolicyFault[];
 }
 
@@ -89,7 +89,7 @@ function levelsOf({ holder, policies, forContainers }: Annotated, container: str
   return own ? [ofPod, levelOf(own, { level: holder === 'vpa' ? 'container' : holder, container })] : [ofPod];
 }
 
-/** What `guards` stands for. A tenant's does not reach a locked key, or it would set that key after all. */
+/** The keys that `guards` sets. `guards` on a VPA or a workload must not set a locked key, which would bypass the lock. */
 function presetOf(levels: readonly Level[], locked: readonly PolicyName[]): Level {
   const all = levels.flatMap(({ guards }) => guards ?? []);
   const platforms = all.filter(({ origin }) => origin.level === 'namespace' || origin.level === 'installation');

@@ -1,55 +1,50 @@
-import { commaSeparated, didYouMean, quoted, type Syntax } from './syntax/syntax.ts';
+import { MINUTE_MS } from '../../kube/time.ts';
+import { oncePerKey } from '../../once.ts';
+import { didYouMean, quoted, wordOrSpans } from './syntax/syntax.ts';
 
-export const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
+const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 
 /** In minutes. */
-export const DAY = 24 * 60;
+const DAY = 24 * 60;
 const WEEK = 7 * DAY;
-const MINUTE_MS = 60_000;
 
-/** Hours of some days, by the clocks of one time zone. So a day on which those change has an hour less, or one twice. */
+/** A weekly span in the local time of one zone. A change to or from daylight saving time shortens or lengthens it. */
 export interface Span {
-  /** When it opens on each of its days, in minutes since Monday 00:00. */
+  /** When the span opens on each of its days, in minutes since Monday 00:00. */
   readonly starts: readonly number[];
   readonly minutes: number;
   readonly zone: string;
   readonly text: string;
 }
 
-// Making one takes about a millisecond, and there are only so many zones.
+const CLOCK = {
+  year: 'numeric',
+  month: '2-digit',
+  day: '2-digit',
+  weekday: 'short',
+  hour: '2-digit',
+  minute: '2-digit',
+  hourCycle: 'h23',
+} as const;
+
+// Creating a formatter takes about a millisecond, and the number of time zones bounds this cache.
 const clocks = new Map<string, Intl.DateTimeFormat>();
 
 /** Throws a RangeError for a zone that does not exist. */
-export function clockIn(timeZone: string): Intl.DateTimeFormat {
-  const clock =
-    clocks.get(timeZone.toLowerCase()) ??
-    new Intl.DateTimeFormat('en-US', {
-      timeZone,
-      year: 'numeric',
-      month: '2-digit',
-      day: '2-digit',
-      weekday: 'short',
-      hour: '2-digit',
-      minute: '2-digit',
-      hourCycle: 'h23',
-    });
-  clocks.set(timeZone.toLowerCase(), clock);
-  return clock;
+function clockIn(timeZone: string): Intl.DateTimeFormat {
+  return oncePerKey(clocks, timeZone.toLowerCase(), () => new Intl.DateTimeFormat('en-US', { ...CLOCK, timeZone }));
 }
 
 function readClock(zone: string, time: number): Partial<Record<Intl.DateTimeFormatPartTypes, string>> {
-  return Object.fromEntries(
-    clockIn(zone)
-      .formatToParts(time)
-      .map(({ type, value }) => [type, value]),
-  );
+  const parts = clockIn(zone).formatToParts(time);
+  return Object.fromEntries(parts.map(({ type, value }) => [type, value]));
 }
 
-/** Every zone is less than this far from UTC, and is so by whole quarters of an hour. */
+/** Every zone's offset from UTC is a whole number of quarters of an hour, and fewer than this. */
 const MAX_OFFSET_QUARTERS = 15 * 4;
 const QUARTER_MS = 15 * MINUTE_MS;
 
-/** When a date begins in a zone, given when it begins in UTC. It searches, because some zones skip midnight in spring. */
+/** When a date begins in a zone, given its midnight in UTC. A binary search, because some zones skip midnight in spring. */
 export function startOfDay(zone: string, utcMidnight: number): number {
   const dateAt = (inZone: string, quarters: number): string => {
     const { year, month, day } = readClock(inZone, utcMidnight + quarters * QUARTER_MS);
@@ -70,7 +65,7 @@ function minuteOfWeek(zone: string, time: number): number {
   return DAYS.indexOf(weekday) * DAY + Number(hour) * 60 + Number(minute);
 }
 
-/** By the clock's face, and 0 while it is open. */
+/** In local time, ignoring daylight saving changes. Zero while the span is open. */
 function minutesUntilOpen({ starts, minutes }: Span, minute: number): number {
   const sinceEach = starts.map((start) => (minute - start + WEEK) % WEEK);
   return Math.min(...sinceEach.map((since) => (since < minutes ? 0 : WEEK - since)));
@@ -80,7 +75,7 @@ export function isOpen(spans: readonly Span[], now: number): boolean {
   return spans.some((span) => minutesUntilOpen(span, minuteOfWeek(span.zone, now)) === 0);
 }
 
-/** `Sat 2027-01-02 22:00 Europe/Berlin`, by the clocks of the span that opens first. */
+/** `Sat 2027-01-02 22:00 Europe/Berlin`, in the time zone of the span that opens first. */
 export function nextOpening(spans: readonly Span[], now: number): string {
   const openings = spans.map((span) => ({ zone: span.zone, time: openingOf(span, now - (now % MINUTE_MS)) }));
   const { zone, time } = openings.reduce((first, each) => (each.time < first.time ? each : first));
@@ -92,16 +87,14 @@ function openingOf(span: Span, time: number): number {
   const minute = minuteOfWeek(span.zone, time);
   let wait = minutesUntilOpen(span, minute);
   if (wait === 0) return time;
-  // Stop short of a change of the clocks, which may skip the opening or bring one back.
+  // Do not jump over a daylight saving change, which may skip an opening or repeat one.
   while (wait > 1 && minuteOfWeek(span.zone, time + wait * MINUTE_MS) !== (minute + wait) % WEEK)
     wait = Math.ceil(wait / 2);
   return openingOf(span, time + wait * MINUTE_MS);
 }
 
-const MAX_SPANS = 32;
-
 const EXAMPLE = 'Mon-Fri 22:00-06:00 Europe/Berlin';
-const DAY_PATTERN = `(${DAYS.join('|')})`;
+const DAYS_PATTERN = `(${DAYS.join('|')})(-(${DAYS.join('|')}))?`;
 const TIME = '([01][0-9]|2[0-3]):[0-5][0-9]';
 const TIMES = `${TIME}-(${TIME}|24:00)`;
 export const ZONE = '[A-Za-z][-+/_A-Za-z0-9]{0,63}';
@@ -127,9 +120,9 @@ export function toZone(zone: string): string {
 }
 
 function toSpan(given: string): Span {
-  const [days = '', times = '', zone, ...rest] = given.trim().split(/\s+/, 4);
+  const [days = '', times = '', zone, ...rest] = given.split(/\s+/, 4);
   if (zone === undefined || rest.length > 0)
-    throw new RangeError(`${quoted(given.trim())} is not always, or a span such as ${EXAMPLE}`);
+    throw new RangeError(`${quoted(given)} is not always, or a span such as ${EXAMPLE}`);
   if (!new RegExp(`^${TIMES}$`).test(times))
     throw new RangeError(`${quoted(times)} is not two times such as 22:00-06:00 or 00:00-24:00`);
   const [from = 0, to = 0] = times.split('-').map((time) => Number(time.slice(0, 2)) * 60 + Number(time.slice(3)));
@@ -142,18 +135,5 @@ function toSpan(given: string): Span {
   };
 }
 
-export function splitSpans(text: string): string[] {
-  const parts = text.split(',', MAX_SPANS + 1);
-  if (parts.length > MAX_SPANS) throw new RangeError(`it has more than ${MAX_SPANS} spans`);
-  return parts;
-}
-
 /** Reads `always`, or spans with commas between. */
-export const spans: Syntax<readonly Span[] | 'always'> = {
-  read: (text) => (text.trim() === 'always' ? 'always' : splitSpans(text).map(toSpan)),
-  format: (value) => (value === 'always' ? value : value.map(({ text }) => text).join(', ')),
-  placeholder: 'spans',
-  schema: {
-    pattern: String.raw`^\s*always\s*$|${commaSeparated(String.raw`${DAY_PATTERN}(-${DAY_PATTERN})?\s+${TIMES}\s+${ZONE}`)}`,
-  },
-};
+export const spans = wordOrSpans(['always'], toSpan, 'spans', String.raw`${DAYS_PATTERN}\s+${TIMES}\s+${ZONE}`);

@@ -3,8 +3,8 @@ import { type Pod, withSizes } from '../../kube/pod.ts';
 import { type QosClass, qosClassOf } from '../../kube/qos.ts';
 import { greater, lesser } from '../../kube/quantity.ts';
 import { type PerResource, perResource, type Resource, type Size, sameAmount, sameSize } from '../../kube/resources.ts';
+import { justBurstable } from '../fit/constraints.ts';
 import { fit, type Proposal } from '../fit/fit.ts';
-import { justBurstable } from '../fit/qos-class.ts';
 import { scaledLimit } from '../upstream/proportion.ts';
 
 /** What a resize may do with one resource of one container. */

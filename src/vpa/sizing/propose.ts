@@ -10,6 +10,7 @@ import type { FitInputs } from '../fit/constraints.ts';
 import type { Proposal } from '../fit/fit.ts';
 import { type FallbackPolicy, fallbackPolicy } from '../policy/fallback.ts';
 import { type Freeze, freezeInForce } from '../policy/freeze.ts';
+import { LIMIT_KEY } from '../policy/keys.ts';
 import { applyLimitPolicy, type HeapGuard, type SetAside } from '../policy/limits.ts';
 import type { PolicyOrigin } from '../policy/policy.ts';
 import type { HeldRaise } from '../policy/raises.ts';
@@ -17,44 +18,46 @@ import { learningOrigin, requestGuards } from '../policy/requests.ts';
 import { BOOST_PREFIX, boostFor, boostSteps } from '../upstream/boost.ts';
 import { scaledLimit } from '../upstream/proportion.ts';
 import { type Cap, ceiling, floor, ownLimitCap, type Recommended, recommend, withCaps } from '../upstream/recommend.ts';
-import { keepsLimits, policyFor, type SizingOptions, type Vpa } from '../vpa.ts';
+import { type ContainerPolicy, keepsLimits, policyFor, type SizingOptions, type Vpa } from '../vpa.ts';
 import type { Exemption, Step } from './steps.ts';
 
 export interface SizingInputs extends FitInputs {
   readonly vpa: Vpa;
   readonly options: SizingOptions;
-  /** Those that scale the VPA's target. They are read only under `hpa: hold`. */
+  /** The HPAs that scale the VPA's target. They are read only under `hpa: hold`. */
   readonly hpas: readonly Hpa[];
-  /** Those whose learning period has not ended. */
+  /** The raises in the workload's template whose learning period has not ended. */
   readonly raises: readonly HeldRaise[];
   /** In milliseconds since the epoch. */
   readonly now: number;
-  /** The size is for a resize of this pod, which cannot remove a limit. */
+  /** The running pod, if the size is for an in-place resize of it. A resize cannot remove a limit. */
   readonly resizing?: Pod;
 }
 
-/** A proposal, and how it came about. */
+/** A proposal, with the steps and policies that led to it. */
 export interface ReasonedProposal extends Proposal {
   /** Why no recommendation applies, if none does. A boost still can. */
   readonly exemption?: Exemption;
   readonly steps: readonly Step[];
-  /** What it would be with no policy. */
+  /** The size with no policy applied: upstream's numbers. */
   readonly upstream: Size;
   /** The policies that changed a number. */
   readonly applied: readonly PolicyOrigin[];
-  /** A policy applies to it, whether or not that changed a number. */
+  /** Some policy applies, whether or not it changed a number. */
   readonly isGuarded: boolean;
-  /** The limit rule in force, unless it only says what upstream does anyway. */
+  /** The limit rule in force. Absent for `proportional`, which is upstream's behaviour. */
   readonly policy?: PolicyOrigin;
   readonly setAside?: SetAside;
 }
 
-/** One resource of one container, and what is the same for all of the pod's. */
+/** One resource of one container, with the facts about its pod that sizing needs. */
 interface ContainerResource {
   readonly inputs: SizingInputs;
   readonly resource: Resource;
   readonly container: Container;
   readonly index: number;
+  readonly original: Size;
+  readonly containerPolicy: ContainerPolicy;
   readonly defaultLimit?: Quantity;
   readonly limitsAreNeeded: boolean;
   readonly inGuaranteedPod: boolean;
@@ -62,7 +65,7 @@ interface ContainerResource {
   readonly freeze?: Freeze;
 }
 
-/** One resource of each container: upstream's request, the guards on it, the boost, and then the limit's rule. */
+/** Proposes one resource's size for each container: upstream's request, the guards on it, the boost, the limit rule. */
 export function propose(inputs: SizingInputs, resource: Resource): ReasonedProposal[] {
   const { pod, vpa, namespaceLimits } = inputs;
   const shared = {
@@ -76,7 +79,8 @@ export function propose(inputs: SizingInputs, resource: Resource): ReasonedPropo
   const recommended = recommend(vpa, pod.containers, namespaceLimits.limitRanges, resource, 'target');
   return pod.containers.map((container, index) => {
     const fallback = fallbackPolicy(inputs.policies, container, resource, inputs.now);
-    const item = { container, index, fallback, ...shared };
+    const containerPolicy = policyFor(vpa, container.name);
+    const item = { container, index, original: container.sizes[resource], containerPolicy, fallback, ...shared };
     const target = vpa.mode === 'Off' ? 'update-mode-off' : (recommended[index] ?? 'no-recommendation');
     const upstreams = fromRequest(item, target);
     const held = typeof target === 'string' ? undefined : (heldForHpa(item) ?? withRequestGuards(item, target));
@@ -99,21 +103,16 @@ function limitsAreNeeded({ pod, namespaceLimits: { limitRanges, quotas } }: FitI
   );
 }
 
-function proportionalLimit(
-  { resource, container, defaultLimit }: ContainerResource,
-  request: Quantity,
-): Quantity | undefined {
-  const original = container.sizes[resource];
-  return scaledLimit(resource, original, request, defaultLimit) ?? original.limit;
+function proportionalLimit(item: ContainerResource, request: Quantity): Quantity | undefined {
+  return scaledLimit(item.resource, item.original, request, item.defaultLimit) ?? item.original.limit;
 }
 
-const originsOf = (steps: readonly Step[]): PolicyOrigin[] => steps.flatMap(({ origin }) => origin ?? []);
+const originsOf = (steps: readonly Step[]): PolicyOrigin[] =>
+  steps.map(({ origin }) => origin).filter((each) => !!each);
 
 /** Upstream's remaining steps for a request: the boost, and the scaled limit. */
 function fromRequest(item: ContainerResource, recommended: Recommended): ReasonedProposal {
-  const { resource, container, inputs } = item;
-  const original = container.sizes[resource];
-  const policy = policyFor(inputs.vpa, container.name);
+  const { resource, original, containerPolicy: policy, inputs } = item;
   const [exemption, earlier] = typeof recommended === 'string' ? [recommended, []] : [undefined, recommended];
   const boost = resource === 'cpu' && boostFor(inputs.vpa, policy, inputs.options);
   const base = ifPositive(earlier.at(-1)?.request) ?? original.request;
@@ -121,33 +120,20 @@ function fromRequest(item: ContainerResource, recommended: Recommended): Reasone
   return fromSteps(item, steps, exemption);
 }
 
-function fromSteps(
-  item: ContainerResource,
-  steps: readonly Step[],
-  exemption: Exemption | undefined,
-): ReasonedProposal {
-  const { resource, container, inputs } = item;
-  const original = container.sizes[resource];
+function fromSteps(item: ContainerResource, steps: readonly Step[], exemption?: Exemption): ReasonedProposal {
+  const { original, containerPolicy } = item;
   const request = ifPositive(steps.at(-1)?.request);
-  const proposal = (wanted: Size, may: Proposal['may']): ReasonedProposal => ({
-    original,
-    exemption,
-    steps,
-    wanted,
-    may,
-    upstream: wanted,
-    applied: originsOf(steps),
-    isGuarded: false,
-  });
+  const proposal = (wanted: Size, may: Proposal['may']): ReasonedProposal => {
+    return { original, exemption, steps, wanted, may, upstream: wanted, applied: originsOf(steps), isGuarded: false };
+  };
   if (!request) return proposal(original, 'nothing');
-  if (keepsLimits(policyFor(inputs.vpa, container.name)))
-    return proposal({ request, limit: original.limit }, 'request');
+  if (keepsLimits(containerPolicy)) return proposal({ request, limit: original.limit }, 'request');
   return proposal({ request, limit: proportionalLimit(item, request) }, 'request and limit');
 }
 
 /**
- * The scheduler counts a boost, so the fallback's cap holds for it too. Where the pods that fitted had no request, none
- * is set. A freeze holds too, because `--max-allowed-cpu-boost` can take a request below the pod's own.
+ * The scheduler counts a boosted request, so the fallback's cap applies to it too. If the good size had no request, none
+ * is set. A freeze applies too, because `--max-allowed-cpu-boost` can take a request below the pod's own.
  */
 function withBoostBounded(item: ContainerResource, proposal: ReasonedProposal): ReasonedProposal {
   const { amount, origin } = item.fallback?.requestCap ?? {};
@@ -162,13 +148,12 @@ function withBoostBounded(item: ContainerResource, proposal: ReasonedProposal): 
 }
 
 /** The least that a freeze allows: the written amount, and in a resize the running one. A boost may still end. */
-function frozenAmount(
-  { inputs: { resizing }, container, index, resource }: ContainerResource,
-  side: Side,
-): Quantity | undefined {
+function frozenAmount(item: ContainerResource, side: Side): Quantity | undefined {
+  const { container, index, resource, original } = item;
+  const { resizing } = item.inputs;
   const isBoosted = resource === 'cpu' && resizing?.annotations?.has(BOOST_PREFIX + container.name);
   const running = isBoosted ? undefined : resizing?.containers[index]?.sizes[resource][side];
-  return greater(ifPositive(container.sizes[resource][side]), ifPositive(running));
+  return greater(ifPositive(original[side]), ifPositive(running));
 }
 
 /** The fallback's cap outranks a freeze: a pod above it was unschedulable. */
@@ -186,19 +171,15 @@ function heldForHpa(item: ContainerResource): ReasonedProposal | undefined {
 
 /** Request guards come before `RequestsOnly` lowers a request to its limit. Undefined if there are none. */
 function withRequestGuards(item: ContainerResource, recommended: readonly Step[]): ReasonedProposal | undefined {
-  const {
-    inputs: { vpa, policies, raises, now },
-    container: { name, sizes },
-    resource,
-    fallback,
-  } = item;
-  const raise = raises.find((each) => each.container === name && each.resource === resource);
+  const { container, resource, original, containerPolicy, fallback } = item;
+  const { vpa, policies, raises, now } = item.inputs;
+  const raise = raises.find((each) => each.container === container.name && each.resource === resource);
   const learning = learningOrigin(vpa, policies, raise, now);
-  const guards = requestGuards(policies.ofContainer(name), resource, sizes[resource].request, learning, fallback);
+  const guards = requestGuards(policies.ofContainer(container.name), resource, original.request, learning, fallback);
   const frozen = frozenRequest(item);
   if (guards.length === 0 && !frozen) return undefined;
   const earlier = recommended.filter(({ code }) => code !== 'own-limit');
-  const steps = withCaps(earlier, [...guards, frozen, ownLimitCap(sizes[resource], policyFor(vpa, name))]);
+  const steps = withCaps(earlier, [...guards, frozen, ownLimitCap(original, containerPolicy)]);
   return { ...fromRequest(item, steps), isGuarded: true };
 }
 
@@ -213,13 +194,10 @@ function heapGuard({ inputs: { pod, policies, resizing }, resource, index }: Con
 
 function withLimitRule(item: ContainerResource, proposal: ReasonedProposal): ReasonedProposal {
   const { inputs, container, resource, index, inGuaranteedPod } = item;
-  const {
-    original,
-    wanted: { request },
-    may,
-  } = proposal;
+  const { original, may } = proposal;
+  const { request } = proposal.wanted;
   if (may !== 'request and limit' || !request) return proposal;
-  const policy = inputs.policies.ofContainer(container.name)[`${resource}Limit`];
+  const policy = inputs.policies.ofContainer(container.name)[LIMIT_KEY[resource]];
   const isUpstreams = policy.origin.text === 'proportional';
   const heap = heapGuard(item);
   const goodLimit = item.fallback?.limitFloor;
@@ -251,7 +229,7 @@ function withLimitRule(item: ContainerResource, proposal: ReasonedProposal): Rea
   };
 }
 
-/** No rule applies to a resource that is only boosted. Its floor does, against `--max-allowed-cpu-boost` and the fit. */
+/** For CPU that is boosted but not sized: only the rule's floor applies, against `--max-allowed-cpu-boost` and the fit. */
 function withFloorAlone(item: ContainerResource, proposal: ReasonedProposal): ReasonedProposal {
   const { wanted, original } = proposal;
   const ruled = withLimitRule(item, proposal);

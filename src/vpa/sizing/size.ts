@@ -14,9 +14,8 @@ import {
   sameAmount,
   sameSize,
 } from '../../kube/resources.ts';
-import { constraintsFor } from '../fit/constraints.ts';
-import { fit } from '../fit/fit.ts';
-import { justBurstable, QOS_CLASS } from '../fit/qos-class.ts';
+import { constraintsFor, justBurstable } from '../fit/constraints.ts';
+import { fit, withFitted } from '../fit/fit.ts';
 import type { PolicyOrigin } from '../policy/policy.ts';
 import { boostFor } from '../upstream/boost.ts';
 import { policyFor, type SizingOptions } from '../vpa.ts';
@@ -32,7 +31,7 @@ export interface ContainerSizing extends PerResource<ResourceSizing> {
   readonly boosted: boolean;
 }
 
-/** A departure from the wanted numbers, which a constraint forced. */
+/** A change to the wanted sizes, without which the API server would refuse the pod or a policy would be broken. */
 export interface Repair {
   readonly resource: Resource;
   readonly codes: readonly ConstraintCode[];
@@ -43,11 +42,16 @@ export interface Repair {
 export interface Sizing {
   readonly containers: readonly ContainerSizing[];
   readonly repairs: readonly Repair[];
-  /** Those that held, whether or not they changed a number. */
+  /** The raises whose learning period has not ended, whether or not they changed a number. */
   readonly raises: SizingInputs['raises'];
 }
 
 type Obstacle = Pick<Constraint, 'code' | 'name'>;
+
+const QOS_CLASS: Obstacle = {
+  code: 'qos-class',
+  name: () => "the pod's QoS class, which a resize cannot change",
+};
 
 interface Fitting {
   readonly proposals: PerResource<readonly ReasonedProposal[]>;
@@ -78,7 +82,7 @@ export function isResized({ containers }: Sizing): boolean {
 
 /** The policies that changed a number. */
 export function appliedPolicies({ containers }: Sizing): PolicyOrigin[] {
-  return containers.flatMap(({ cpu, memory }) => [...cpu.applied, ...memory.applied]);
+  return containers.reduce<PolicyOrigin[]>((all, { cpu, memory }) => all.concat(cpu.applied, memory.applied), []);
 }
 
 /** The pod with a sizing's results. */
@@ -97,27 +101,16 @@ function fitPod(inputs: SizingInputs): Fitting {
     return fit(resource, proposals[resource], constraints[resource], hasDefaultLimit);
   });
 
-  // Any size at all ends BestEffort, and brings the pod under new quotas for both resources at once.
-  const barriers =
-    qosClassOf(pod) === 'BestEffort'
-      ? [
-          ...RESOURCES.flatMap((resource) =>
-            constraints[resource].filter(({ holds }) => !holds(fitted[resource].column)),
-          ),
-          ...fullQuotas(inputs),
-        ]
-      : [];
-  const sized = withSizes(pod, ({ sizes }, index) =>
-    barriers.length > 0 ? sizes : perResource((resource) => fitted[resource].column[index] ?? sizes[resource]),
-  );
-  return {
-    proposals,
-    constraints,
-    sized,
-    obstacles: perResource((resource) => [...fitted[resource].broken, ...barriers]),
-  };
+  // Any request ends BestEffort, and brings both resources under new quotas. If those refuse, the pod stays unsized.
+  const unmet = (resource: Resource): Obstacle[] =>
+    constraints[resource].filter(({ holds }) => !holds(fitted[resource].column));
+  const barriers = qosClassOf(pod) === 'BestEffort' ? [...RESOURCES.flatMap(unmet), ...fullQuotas(inputs)] : [];
+  const sized = barriers.length > 0 ? pod : withFitted(pod, fitted);
+  const obstacles = perResource((resource) => [...fitted[resource].broken, ...barriers]);
+  return { proposals, constraints, sized, obstacles };
 }
 
+/** The quotas that a BestEffort pod would come under once it is sized, and that have no place for it. */
 function fullQuotas({ pod, namespaceLimits }: SizingInputs): Obstacle[] {
   return namespaceLimits.quotas
     .filter((quota) => quotaApplies(quota, pod, false) && !quotaApplies(quota, pod, true))
@@ -138,7 +131,7 @@ function isUpstreams(fitting: Fitting): boolean {
   );
 }
 
-/** A boost ends by a resize, so it must leave the pod in the class that it will have then. One that cannot is dropped. */
+/** A resize ends a boost and cannot change the QoS class. So a boost must keep the `settled` pod's class, or be dropped. */
 function inClassOf(settled: Pod, fitting: Fitting, boosted: readonly boolean[]): Fitting {
   const { sized, constraints, obstacles } = fitting;
   if (qosClassOf(sized) === qosClassOf(settled)) return fitting;

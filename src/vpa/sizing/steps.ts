@@ -1,9 +1,9 @@
 import type { Quantity } from '../../kube/quantity.ts';
 import { describeOrigin, type PolicyOrigin } from '../policy/policy.ts';
 
-// Annotations and JSON output hold these words, so they do not change.
+// Annotations and JSON output hold these codes and words, so they must not change.
 
-const STEPS = {
+const UPSTREAM_STEPS = {
   recommendation: 'recommendation',
   'pod-limit-range-min': 'Pod LimitRange min',
   'pod-limit-range-max': 'Pod LimitRange max',
@@ -11,21 +11,14 @@ const STEPS = {
   'limit-range-max': 'LimitRange max',
   'min-allowed': 'minAllowed',
   'max-allowed': 'maxAllowed',
-  'request-min': "the request's min",
-  'request-max': "the request's max",
-  'learning-period': 'the learning period',
-  freeze: 'the freeze',
   'own-limit': "the container's limit",
   boost: 'startup boost',
   'max-boost': '--max-allowed-cpu-boost',
-  'limit-rule': 'the limit rule',
-  'limit-min': "the limit's min",
-  'limit-max': "the limit's max",
-  heap: "the heap's guard",
-  'freeze-limit': "the freeze's floor on the limit",
-  'fallback-request': "the fallback's bound on the request",
-  'fallback-limit': "the fallback's bound on the limit",
 } as const;
+
+// A step that a policy causes has an `origin`, which describes it.
+type RequestPolicyStep = 'request-min' | 'request-max' | 'learning-period' | 'freeze' | 'fallback-request';
+const LIMIT_STEPS = ['limit-rule', 'limit-min', 'limit-max', 'heap', 'fallback-limit', 'freeze-limit'] as const;
 
 const EXEMPTIONS = {
   'update-mode-off': 'updateMode is Off',
@@ -36,7 +29,7 @@ const EXEMPTIONS = {
   'no-recommendation': 'no recommendation',
 } as const;
 
-export type StepCode = keyof typeof STEPS;
+export type StepCode = keyof typeof UPSTREAM_STEPS | RequestPolicyStep | (typeof LIMIT_STEPS)[number];
 
 /** Why a container gets no recommendation for a resource. */
 export type Exemption = keyof typeof EXEMPTIONS;
@@ -45,18 +38,19 @@ export type Exemption = keyof typeof EXEMPTIONS;
 export interface Step {
   readonly code: StepCode;
   readonly request: Quantity;
-  /** The limit that it leaves, if it is a step that sets one. */
+  /** The limit after this step. Only the steps in `LIMIT_STEPS` set it. */
   readonly limit?: Quantity;
-  /** The policy behind it. */
+  /** The policy that caused the step. Absent for upstream's own steps. */
   readonly origin?: PolicyOrigin;
 }
 
 export function setsLimit({ code }: Step): boolean {
-  return ['limit-rule', 'limit-min', 'limit-max', 'heap', 'fallback-limit', 'freeze-limit'].includes(code);
+  return LIMIT_STEPS.some((each) => each === code);
 }
 
 export function describeStep({ code, origin }: Step): string {
-  return origin ? describeOrigin(origin) : STEPS[code];
+  const names: Partial<Record<StepCode, string>> = UPSTREAM_STEPS;
+  return origin ? describeOrigin(origin) : (names[code] ?? code);
 }
 
 export function describeExemption(exemption: Exemption): string {

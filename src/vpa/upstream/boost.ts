@@ -2,8 +2,9 @@ import { ifPositive, MILLI, nanosOf, type Quantity } from '../../kube/quantity.t
 import type { Size } from '../../kube/resources.ts';
 import type { Step } from '../sizing/steps.ts';
 import { type ContainerPolicy, keepsLimits, type SizingOptions, type StartupBoost, type Vpa } from '../vpa.ts';
+import { type Cap, ceiling, withCaps } from './recommend.ts';
 
-/** With a container's name, the annotation that a pod has until the updater ends that container's boost. */
+/** This prefix and a container's name form the annotation that a pod has until the updater ends that boost. */
 export const BOOST_PREFIX = 'vpaCpuStartupBoost/';
 
 export type CpuBoost = NonNullable<StartupBoost['cpu']>;
@@ -19,24 +20,20 @@ export function boostSteps(
   base: Quantity | undefined,
   original: Size,
   policy: ContainerPolicy,
-  options: SizingOptions,
+  { maxCpuBoost }: SizingOptions,
 ): Step[] {
   const format = base?.format ?? 'DecimalSI';
   const nanos =
     boost.type === 'Quantity' ? nanosOf(base) + nanosOf(boost.quantity) : nanosOf(base) * BigInt(boost.factor ?? 1);
-  let request: Quantity = { nanos, format };
-  const steps: Step[] = [{ code: 'boost', request }];
+  const limit = keepsLimits(policy) ? ifPositive(original.limit) : undefined;
+  const ownLimit: Cap | undefined = limit && {
+    code: 'own-limit',
+    apply: (request) => (request.nanos > limit.nanos ? justBelow(limit, format) : request),
+  };
+  return withCaps([{ code: 'boost', request: { nanos, format } }], [ceiling('max-boost', maxCpuBoost), ownLimit]);
+}
 
-  const max = ifPositive(options.maxCpuBoost);
-  if (max && request.nanos > max.nanos) {
-    request = max;
-    steps.push({ code: 'max-boost', request });
-  }
-  // Just short of the limit: at it the pod could become Guaranteed, and a resize may not change that class.
-  const limit = ifPositive(original.limit);
-  if (limit && keepsLimits(policy) && request.nanos > limit.nanos) {
-    request = limit.nanos > MILLI ? { nanos: limit.nanos - MILLI, format } : limit;
-    steps.push({ code: 'own-limit', request });
-  }
-  return steps;
+/** A boost stops 1m below the limit. At the limit the pod could be Guaranteed, and a resize cannot change the class. */
+export function justBelow(limit: Quantity, format: Quantity['format']): Quantity {
+  return limit.nanos > MILLI ? { nanos: limit.nanos - MILLI, format } : limit;
 }

@@ -1,21 +1,22 @@
 import { type LimitRangeItem, mergeRanges } from '../../kube/limit-range.ts';
 import { type Pod, withSizes } from '../../kube/pod.ts';
-import { ifPositive, nanosOf } from '../../kube/quantity.ts';
+import { ifPositive, nanosOf, totalOf } from '../../kube/quantity.ts';
 import { perResource, RESOURCES } from '../../kube/resources.ts';
-import type { RunningPod } from '../../kube/running-pod.ts';
-import { isBoosted, isObserved, sizesBeforeBoost } from '../annotations/annotations.ts';
+import { asReported, type RunningPod } from '../../kube/running-pod.ts';
+import { MINUTE_MS } from '../../kube/time.ts';
+import { hasBoostedContainer, isObserved, sizesBeforeBoost } from '../annotations/annotations.ts';
 import { keepsLimits, policyFor, type Vpa } from '../vpa.ts';
 import { scaledLimit } from './proportion.ts';
-import { cappedFor, meetsRequirements, outsideBounds } from './updater-view.ts';
+import { cappedFor, meetsRequirements, OLD_POD_MS, requestsOutsideBounds } from './updater-view.ts';
 
-// For `explain` alone. The webhook does not predict the updater: it reviews what the updater asks for.
+// Only `explain` uses this. The webhook does not predict the updater: it reviews what the updater asks for.
 
-/** Its flags and feature gates. */
+/** The updater's flags and feature gates. */
 export interface UpdaterSettings {
   readonly minReplicas: number;
   /** The share of a workload's pods that may be down at once. */
   readonly tolerance: number;
-  /** How far from its target an old pod must be. */
+  /** The relative distance from its target at which an old pod is updated. */
   readonly threshold: number;
   readonly oldMs: number;
   readonly quickOomMs: number;
@@ -28,8 +29,8 @@ export const USUAL_UPDATER: UpdaterSettings = {
   minReplicas: 2,
   tolerance: 0.5,
   threshold: 0.1,
-  oldMs: 12 * 3_600_000,
-  quickOomMs: 600_000,
+  oldMs: OLD_POD_MS,
+  quickOomMs: 10 * MINUTE_MS,
   skipsBudget: false,
   endsBoosts: true,
   knowsInPlace: true,
@@ -47,17 +48,17 @@ export interface UpdaterInputs {
   readonly mayRestart: boolean;
   /** A resize that the kubelet has not finished, and whether the updater has stopped waiting for it. */
   readonly resize?: 'under-way' | 'failed';
-  /** The pods of its controller. Absent if they are not known. */
+  /** Counts of the pods of the pod's controller. Absent if they are not known. */
   readonly replicas?: { readonly wanted: number; readonly live: number; readonly running: number };
 }
 
 export interface UpdaterPrediction {
   readonly action: 'evict' | 'resize' | 'none';
-  readonly reason: (typeof WISHES | typeof RESTRAINTS)[number][0] | 'resize-failed' | 'young-and-off-target';
-  /** What it sends when it acts, and for a resize, with what numbers. */
+  readonly reason: (typeof TRIGGERS | typeof RESTRAINTS)[number][0] | 'resize-failed' | 'young-and-off-target';
+  /** The call that the updater sends when it acts. `asked` has the sizes of a resize. */
   readonly call: 'eviction' | 'resize';
   readonly asked: Pod;
-  /** It asks to evict the pod if the resize is refused. */
+  /** The updater asks to evict the pod if the resize is refused. */
   readonly fallsBack: boolean;
 }
 
@@ -73,27 +74,23 @@ interface Facts extends UpdaterInputs {
 
 type Test = (facts: Facts) => boolean;
 
-/** Whether it wants to change the pod. The first row that holds decides. */
-const WISHES = [
+const isOutsideBounds: Test = ({ inEffect, vpa, limitRanges, observed }) =>
+  RESOURCES.some((resource) =>
+    requestsOutsideBounds(inEffect, vpa, limitRanges, resource).some((outside, index) => outside && observed[index]),
+  );
+const hadQuickOom: Test = ({ running, settings, observed }) =>
+  running.health.some(({ oomKill }, index) => observed[index] && oomKill && oomKill.lastedMs < settings.quickOomMs);
+
+/** Whether the updater wants to change the pod. The first row that holds decides. */
+const TRIGGERS = [
   ['not-scheduled', false, ({ running }) => !running.isScheduled],
   ['boost-ends', true, ({ boosted }) => boosted],
   ['update-mode', false, ({ vpa }) => vpa.mode === 'Off' || vpa.mode === 'Initial'],
   ['gate-off', false, ({ vpa, settings }) => vpa.mode === 'InPlace' && !settings.knowsInPlace],
   ['not-observed', false, ({ observed }) => !observed.includes(true)],
   ['no-recommendation', false, ({ vpa }) => vpa.recommendations.length === 0],
-  [
-    'outside-bounds',
-    true,
-    ({ inEffect, vpa, limitRanges, observed }) =>
-      outsideBounds(inEffect, vpa, limitRanges).some((outside, index) => outside && observed[index]),
-  ],
-  [
-    'quick-oom',
-    true,
-    ({ running, settings, distance }) =>
-      distance > 0 &&
-      [...running.oomKills].some(([name, lasted]) => isObserved(running, name) && lasted < settings.quickOomMs),
-  ],
+  ['outside-bounds', true, isOutsideBounds],
+  ['quick-oom', true, (facts) => facts.distance > 0 && hadQuickOom(facts)],
   ['near-target', false, ({ distance, settings }) => distance < settings.threshold],
   ['old-and-off-target', true, ({ running, now, settings }) => now - (running.startedAt ?? now) >= settings.oldMs],
 ] as const satisfies readonly (readonly [reason: string, acts: boolean, holds: Test])[];
@@ -103,7 +100,7 @@ const skipsBudget: Test = ({ inPlace, settings, mayRestart, resize }) =>
 const hasTooFew: Test = ({ replicas, vpa, settings }) =>
   !!replicas && replicas.live < (vpa.minReplicas ?? settings.minReplicas);
 
-/** What keeps it from a change that it wants. None holds for the end of a boost. */
+/** Why the updater holds back a change that it wants. None of these applies to the end of a boost. */
 const RESTRAINTS = [
   ['too-few-replicas', (facts) => hasTooFew(facts) && !(facts.inPlace && facts.settings.skipsBudget && !facts.resize)],
   ['eviction-requirements', ({ inEffect, asked, vpa }) => !meetsRequirements(inEffect, asked, vpa)],
@@ -117,31 +114,24 @@ const RESTRAINTS = [
 export function predictUpdater(inputs: UpdaterInputs): UpdaterPrediction {
   const { running, vpa, limitRanges, settings, resize } = inputs;
   const asked = askedFor(running, vpa, limitRanges);
-  const boosted = settings.endsBoosts && running.containers.some(({ name }) => isBoosted(running, name, vpa));
+  const boosted = settings.endsBoosts && hasBoostedContainer(running, vpa);
   const observed = running.containers.map(({ name }) => isObserved(running, name));
-  const inEffect = withSizes(running, (_, index) => running.inEffect[index]);
+  const inEffect = asReported(running);
   const inPlace = vpa.mode.startsWith('InPlace');
-  const facts = {
-    ...inputs,
-    boosted,
-    inPlace,
-    observed,
-    inEffect,
-    asked,
-    distance: distanceBetween(inEffect, asked, observed),
-  };
+  const distance = distanceBetween(inEffect, asked, observed);
+  const facts = { ...inputs, boosted, inPlace, observed, inEffect, asked, distance };
 
   const orEvicts = vpa.mode === 'InPlaceOrRecreate' && !boosted;
   const givesUp = orEvicts && resize === 'failed';
   const call = boosted || (inPlace && !givesUp) ? 'resize' : 'eviction';
   const about = { call, asked, fallsBack: orEvicts && !hasTooFew(facts) && mayDisturb(facts) } as const;
-  const [wish, acts] = WISHES.find(([, , holds]) => holds(facts)) ?? (['young-and-off-target', false] as const);
+  const [trigger, acts] = TRIGGERS.find(([, , holds]) => holds(facts)) ?? (['young-and-off-target', false] as const);
   const [restraint] = (acts && !boosted && RESTRAINTS.find(([, holds]) => holds(facts))) || [];
-  if (!acts || restraint) return { ...about, action: 'none', reason: restraint ?? wish };
-  return { ...about, action: call === 'resize' ? call : 'evict', reason: givesUp ? 'resize-failed' : wish };
+  if (!acts || restraint) return { ...about, action: 'none', reason: restraint ?? trigger };
+  return { ...about, action: call === 'resize' ? call : 'evict', reason: givesUp ? 'resize-failed' : trigger };
 }
 
-/** The updater disturbs only a share of the pods, but always may disturb one if all of them are running. */
+/** The updater disturbs only a share of the pods, but may always disturb one if all of them are running. */
 function mayDisturb({ replicas, settings }: UpdaterInputs): boolean {
   if (!replicas) return true;
   const tolerated = Math.trunc(replicas.wanted * settings.tolerance);
@@ -170,12 +160,7 @@ function askedFor(running: Pod, vpa: Vpa, limitRanges: readonly LimitRangeItem[]
 function distanceBetween(running: Pod, asked: Pod, observed: readonly boolean[]): number {
   return RESOURCES.reduce((sum, resource) => {
     const total = ({ containers }: Pod): number =>
-      Number(
-        containers.reduce(
-          (all, { sizes }, index) => all + (observed[index] ? nanosOf(sizes[resource].request) : 0n),
-          0n,
-        ),
-      );
+      Number(totalOf(containers, ({ sizes }, index) => (observed[index] ? nanosOf(sizes[resource].request) : 0n)));
     return sum + Math.abs(total(running) - total(asked)) / Math.max(total(running), 1);
   }, 0);
 }

@@ -1,5 +1,5 @@
-import { divideUp, ifPositive, MAX_INT64, type Quantity } from '../../kube/quantity.ts';
-import { type Resource, type Size, UNIT, unitsOf } from '../../kube/resources.ts';
+import { divideUp, ifPositive, type Quantity } from '../../kube/quantity.ts';
+import { fromUnits, type Resource, type Size, unitsOf } from '../../kube/resources.ts';
 
 /** `quantity × times ÷ over`, in whole millicores or bytes, and in the format of `quantity`. */
 export function inProportion(
@@ -11,11 +11,10 @@ export function inProportion(
 ): Quantity {
   const product = unitsOf(quantity, resource) * unitsOf(times, resource);
   const divisor = unitsOf(over, resource);
-  const units = rounding === 'up' ? divideUp(product, divisor) : product / divisor;
-  return { nanos: (units < MAX_INT64 ? units : MAX_INT64) * UNIT[resource], format: quantity.format };
+  return fromUnits(rounding === 'up' ? divideUp(product, divisor) : product / divisor, resource, quantity.format);
 }
 
-/** The limit that keeps a container's ratio at a new request. Undefined if it should get none. */
+/** The limit that keeps a container's ratio at a new request. Undefined if the container gets no limit. */
 export function scaledLimit(
   resource: Resource,
   original: Size,

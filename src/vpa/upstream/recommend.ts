@@ -1,14 +1,15 @@
 import { type LimitRangeItem, type MergedRange, mergeRanges } from '../../kube/limit-range.ts';
 import type { Container } from '../../kube/pod.ts';
-import { greater, ifPositive, lesser, nanosOf, type Quantity } from '../../kube/quantity.ts';
+import { greater, ifPositive, lesser, nanosOf, type Quantity, totalOf } from '../../kube/quantity.ts';
 import type { Resource, Size } from '../../kube/resources.ts';
 import type { Exemption, Step, StepCode } from '../sizing/steps.ts';
 import { type ContainerPolicy, controls, keepsLimits, policyFor, recommendationFor, type Vpa } from '../vpa.ts';
 import { inProportion, scaledLimit } from './proportion.ts';
 
-export type RecommendationField = 'target' | 'lowerBound' | 'upperBound';
+export const RECOMMENDED_FIELDS = ['target', 'lowerBound', 'upperBound'] as const;
+export type RecommendationField = (typeof RECOMMENDED_FIELDS)[number];
 
-/** The steps that changed the number, starting with the recommendation itself. */
+/** The recommendation and each step that changed it, or why no recommendation applies. */
 export type Recommended = readonly Step[] | Exemption;
 
 /**
@@ -36,16 +37,23 @@ export function recommend(
     if (!recommended || !recommendationFor(vpa, name)) return 'no-recommendation';
 
     const size = sizes[resource];
-    const caps = [podCap, ...containerRangeCaps(resource, size, containerRange), ...policyCaps(resource, size, policy)];
+    const caps = [
+      podCap,
+      ...containerRangeCaps(resource, size, containerRange),
+      floor('min-allowed', policy.minAllowed?.[resource]),
+      ceiling('max-allowed', policy.maxAllowed?.[resource]),
+      ownLimitCap(size, policy),
+    ];
     return withCaps([{ code: 'recommendation', request: recommended }], caps);
   });
 }
 
+/** A floor or a ceiling on a request. */
 export interface Cap extends Pick<Step, 'code' | 'origin'> {
   readonly apply: (request: Quantity) => Quantity;
 }
 
-/** Goes on from `earlier`, with a step for each cap that changes the request. */
+/** The `earlier` steps, followed by a step for each cap that changes the request. */
 export function withCaps(earlier: readonly Step[], caps: readonly (Cap | undefined)[]): Step[] {
   const steps = [...earlier];
   for (const cap of caps) {
@@ -79,6 +87,7 @@ function podRangeCap(
   const min = ifPositive(range.min);
   const max = ifPositive(range.max);
   if (!min && !max) return undefined;
+  const sum = (amounts: typeof requests): Quantity => ({ nanos: totalOf(amounts, nanosOf), format: 'DecimalSI' });
   const request = sum(requests);
   const limit = sum(containers.map(({ sizes }, index) => scaledLimit(resource, sizes[resource], requests[index])));
   if (limit.nanos === 0n) return undefined;
@@ -95,10 +104,6 @@ function podRangeCap(
   return undefined;
 }
 
-function sum(amounts: readonly (Quantity | undefined)[]): Quantity {
-  return { nanos: amounts.reduce((total, amount) => total + nanosOf(amount), 0n), format: 'DecimalSI' };
-}
-
 function containerRangeCaps(resource: Resource, size: Size, range: MergedRange): (Cap | undefined)[] {
   const request = ifPositive(size.request);
   const limit = ifPositive(size.limit) ?? ifPositive(range.default);
@@ -111,13 +116,5 @@ function containerRangeCaps(resource: Resource, size: Size, range: MergedRange):
     floor('limit-range-min', range.min),
     floor('limit-range-min', requestAt(range.min)),
     ceiling('limit-range-max', requestAt(range.max)),
-  ];
-}
-
-function policyCaps(resource: Resource, size: Size, policy: ContainerPolicy): (Cap | undefined)[] {
-  return [
-    floor('min-allowed', policy.minAllowed?.[resource]),
-    ceiling('max-allowed', policy.maxAllowed?.[resource]),
-    ownLimitCap(size, policy),
   ];
 }

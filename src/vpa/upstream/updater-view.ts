@@ -1,13 +1,17 @@
 import type { LimitRangeItem } from '../../kube/limit-range.ts';
 import type { Pod } from '../../kube/pod.ts';
 import { nanosOf, type Quantity } from '../../kube/quantity.ts';
-import { perResource, RESOURCES, type Resource } from '../../kube/resources.ts';
+import { RESOURCES, type Resource } from '../../kube/resources.ts';
+import { HOUR_MS } from '../../kube/time.ts';
 import { type EvictionRequirement, recommendationFor, type Vpa } from '../vpa.ts';
-import { type RecommendationField, recommend } from './recommend.ts';
+import { RECOMMENDED_FIELDS, type RecommendationField, recommend } from './recommend.ts';
 
-// How upstream's updater sees a running pod. It knows nothing of repairs or policies.
+// How upstream's updater sees a running pod. The updater knows nothing of our repairs or policies.
 
-/** One of the recommended amounts for each container, capped against the pod as it runs. */
+/** By default the updater acts on a pod of this age even if its requests are within the recommended bounds. */
+export const OLD_POD_MS = 12 * HOUR_MS;
+
+/** The target or one bound of each container's recommendation, after upstream's capping against the running pod. */
 export function cappedFor(
   pod: Pod,
   vpa: Vpa,
@@ -27,21 +31,13 @@ export function requestsOutsideBounds(
   limitRanges: readonly LimitRangeItem[],
   resource: Resource,
 ): boolean[] {
-  const [target, lower, upper] = (['target', 'lowerBound', 'upperBound'] as const).map((from) =>
-    cappedFor(pod, vpa, limitRanges, resource, from),
-  );
+  const [target, lower, upper] = RECOMMENDED_FIELDS.map((from) => cappedFor(pod, vpa, limitRanges, resource, from));
   return pod.containers.map(({ sizes }, index) => {
     const { request } = sizes[resource];
     const nanos = nanosOf(request);
     const isOutside = !request || nanos < (lower?.[index]?.nanos ?? nanos) || nanos > (upper?.[index]?.nanos ?? nanos);
     return target?.[index] !== undefined && isOutside;
   });
-}
-
-/** The same, for either resource. */
-export function outsideBounds(pod: Pod, vpa: Vpa, limitRanges: readonly LimitRangeItem[]): boolean[] {
-  const outside = perResource((resource) => requestsOutsideBounds(pod, vpa, limitRanges, resource));
-  return pod.containers.map((_, index) => RESOURCES.some((resource) => outside[resource][index]));
 }
 
 /** One recommended container must meet all of the VPA's `evictionRequirements` on its way to `to`, or lack a request. */
@@ -60,10 +56,10 @@ export function meetsRequirements(from: Pod, to: Pod, vpa: Vpa): boolean {
   });
 }
 
-/** A Pod LimitRange scales the target and each bound by a factor of its own, so that they can lose their order. */
+/** A Pod LimitRange scales the target and each bound by different factors, so the target may end up outside its bounds. */
 export function isScaledByPodRange(pod: Pod, vpa: Vpa, limitRanges: readonly LimitRangeItem[]): boolean {
   return RESOURCES.some((resource) =>
-    (['target', 'lowerBound', 'upperBound'] as const).some((from) =>
+    RECOMMENDED_FIELDS.some((from) =>
       recommend(vpa, pod.containers, limitRanges, resource, from).some(
         (steps) => typeof steps !== 'string' && steps.some(({ code }) => code.startsWith('pod-limit-range')),
       ),

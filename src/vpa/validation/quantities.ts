@@ -1,18 +1,19 @@
 import { type Quantity, WHOLE } from '../../kube/quantity.ts';
-import { type Resource, suggestWhole, UNIT } from '../../kube/resources.ts';
+import { hintIfFractional, type Resource, UNIT } from '../../kube/resources.ts';
 import { readQuantity } from '../../kube/schema.ts';
-import type { RawQuantity, Rule } from './spec.ts';
+import { fieldAt } from '../../kube/template.ts';
+import { isSet, type Rule } from './spec.ts';
 
 // The rules and tests that every quantity in a VPA shares, each in TypeScript and in CEL.
 
 export const MAX_QUANTITY_LENGTH = 64;
 
-// The CRD's own pattern lets "1e1.5" through, which nothing can read, and "1e999999999", which takes for ever.
+// The CRD's own pattern lets "1e1.5" through, which no client can parse, and "1e999999999", which hangs them.
 const SYNTAX = '^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$';
 const syntax = new RegExp(SYNTAX);
 
-/** Undefined if the value is absent or malformed. Only one rule reports the latter. */
-export function quantityOf(raw: RawQuantity | undefined): Quantity | undefined {
+/** Undefined if the value is absent or malformed. Only `wellFormed` reports a malformed value. */
+export function quantityOf(raw: unknown): Quantity | undefined {
   const text = String(raw);
   return text.length <= MAX_QUANTITY_LENGTH && syntax.test(text) ? readQuantity(raw) : undefined;
 }
@@ -25,13 +26,9 @@ export function celQuantity(value: string): string {
   return `quantity(string(${value}))`;
 }
 
-function isFractional(quantity: Quantity | undefined, resource: Resource): quantity is Quantity {
-  return quantity !== undefined && quantity.nanos % UNIT[resource] !== 0n;
-}
-
 /**
- * CEL's isInteger() is false for 1.5Gi and for 1000m. So the integer part comes off exactly, and the rest, which
- * is small, is judged as a double. `[x].exists(v, …)` stands in for the missing cel.bind.
+ * CEL's isInteger() is false for 1.5Gi and for 1000m. So this subtracts the integer part exactly, and tests the
+ * small remainder as a double. `[x].exists(v, …)` stands in for the missing cel.bind.
  */
 function celIsFractional(value: string, resource: Resource): string {
   const unitsPerWhole = Number(WHOLE / UNIT[resource]);
@@ -44,12 +41,16 @@ function celIsFractional(value: string, resource: Resource): string {
 
 export const NOT_A_QUANTITY = { kind: 'Invalid', message: 'must be a quantity, such as 250m or 512Mi' } as const;
 
-/** Where a quantity sits below a node, for both languages. */
+/** The place of a quantity in a spec or a container policy, for TypeScript and for CEL. */
 export interface QuantityPath<Node> {
   readonly field: string;
-  readonly get: (node: Node) => RawQuantity | undefined;
+  readonly get: (node: Node) => unknown;
   readonly celHas: (self: string) => string;
   readonly celGet: (self: string) => string;
+}
+
+export function quantityAt(field: string): QuantityPath<unknown> {
+  return { field, get: (node) => fieldAt(node, field), celHas: isSet(field).cel, celGet: (self) => `${self}.${field}` };
 }
 
 export function wellFormed<Node>({ field, get, celHas, celGet }: QuantityPath<Node>): Rule<Node> {
@@ -72,7 +73,8 @@ export function whole<Node>(place: QuantityPath<Node>, resource: Resource): Rule
     message: `must be a whole number of ${resource === 'cpu' ? 'millicores' : 'bytes'}`,
     broken: (node) => {
       const quantity = quantityOf(place.get(node));
-      return isFractional(quantity, resource) && [{ hint: suggestWhole(quantity, resource) }];
+      const hint = quantity && hintIfFractional(quantity, resource);
+      return !!hint && [{ hint }];
     },
     cel: (self) => celWith(place, self, (value) => celIsFractional(value, resource)),
   };

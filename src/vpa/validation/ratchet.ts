@@ -1,32 +1,25 @@
 import type { Gate } from '../gates.ts';
 import { POLICY_RULES, SPEC_RULES } from './rules.ts';
-import { celAnyPolicy, containerPoliciesOf, type Rule, type Spec } from './spec.ts';
+import { celAnyPolicy, containerPoliciesOf, isSet, type Policy, type Rule, type Spec } from './spec.ts';
 
-// A stored VPA that uses a gate's fields keeps that gate, so that turning it off does not freeze the VPA.
-// Using a field is breaking the rule that guards it, except that the spec's own boost counts only if it has cpu.
+// A stored VPA that uses a gate's fields keeps that gate, so that turning the gate off does not block its updates.
+// A VPA uses a gated field if it breaks the gate's rule, except that the spec's own boost counts only if it has cpu.
 
-const specRules = (gate: Gate): Rule<Spec>[] =>
-  gate === 'CPUStartupBoost'
-    ? SPEC_RULES.filter((rule) => rule.gate === gate).map((rule) => ({
-        ...rule,
-        broken: ({ startupBoost }) => startupBoost?.cpu !== undefined,
-        cel: (self) => `${self}.?startupBoost.?cpu.hasValue()`,
-      }))
-    : SPEC_RULES.filter((rule) => rule.gate === gate);
+const specTests = (gate: Gate): readonly Pick<Rule<Spec>, 'broken' | 'cel'>[] =>
+  gate === 'CPUStartupBoost' ? [isSet('startupBoost.cpu')] : SPEC_RULES.filter((rule) => rule.gate === gate);
+const policyTests = (gate: Gate): Rule<Policy>[] => POLICY_RULES.filter((rule) => rule.gate === gate);
 
 export function usesGate(spec: Spec, gate: Gate): boolean {
   return (
-    specRules(gate).some((rule) => rule.broken(spec, new Set())) ||
-    POLICY_RULES.some(
-      (rule) => rule.gate === gate && containerPoliciesOf(spec).some((policy) => rule.broken(policy, new Set())),
-    )
+    specTests(gate).some(({ broken }) => broken(spec, new Set())) ||
+    policyTests(gate).some(({ broken }) => containerPoliciesOf(spec).some((policy) => broken(policy, new Set())))
   );
 }
 
 export function celUsesGate(self: string, gate: Gate): string {
-  const tests = (rules: readonly Pick<Rule<never>, 'gate' | 'cel'>[], node: string): string[] =>
-    rules.flatMap(({ gate: own, cel }) => (own === gate && cel !== 'schema' ? [cel(node, undefined)] : []));
-  const inPolicy = tests(POLICY_RULES, 'o').join(' || ');
-  const all = [...tests(specRules(gate), self), ...(inPolicy ? [celAnyPolicy(self, 'o', inPolicy)] : [])];
+  const tests = (rules: readonly Pick<Rule<never>, 'cel'>[], node: string): string[] =>
+    rules.flatMap(({ cel }) => (cel === 'schema' ? [] : [cel(node, undefined)]));
+  const inPolicy = tests(policyTests(gate), 'o').join(' || ');
+  const all = [...tests(specTests(gate), self), ...(inPolicy ? [celAnyPolicy(self, 'o', inPolicy)] : [])];
   return `(${all.join(' || ')})`;
 }

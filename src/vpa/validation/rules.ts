@@ -1,5 +1,7 @@
 import { RESOURCES, type Resource } from '../../kube/resources.ts';
+import { fieldAt } from '../../kube/template.ts';
 import type { Gate } from '../gates.ts';
+import { UPDATE_MODES } from '../policy/keys.ts';
 import {
   atLeast,
   celIsQuantity,
@@ -7,6 +9,7 @@ import {
   celWith,
   NOT_A_QUANTITY,
   type QuantityPath,
+  quantityAt,
   quantityOf,
   wellFormed,
   whole,
@@ -14,37 +17,42 @@ import {
 import {
   celPoliciesOf,
   containerPoliciesOf,
+  equals,
+  isSet,
   type Policy,
-  type RawQuantity,
   type Rule,
   type RuleMatch,
   type Spec,
 } from './spec.ts';
 
-const MODES = ['Off', 'Initial', 'Recreate', 'InPlaceOrRecreate', 'InPlace', 'Auto'];
-const PER_VPA_FIELDS = [
-  'oomBumpUpRatio',
-  'oomMinBumpUp',
-  'memoryAggregationIntervalSeconds',
-  'memoryAggregationIntervalCount',
-] as const;
+const PER_VPA_COUNTS = ['memoryAggregationIntervalSeconds', 'memoryAggregationIntervalCount'];
+const PER_VPA_FIELDS = ['oomBumpUpRatio', 'oomMinBumpUp', ...PER_VPA_COUNTS];
 const BOUNDS = ['minAllowed', 'maxAllowed'] as const;
 const CEL_RESOURCES = "['cpu', 'memory']";
 
 const isResource = (name: string): boolean => RESOURCES.some((resource) => resource === name);
-const outside = (allowed: readonly string[], value: string | undefined): boolean =>
-  value !== undefined && !allowed.includes(value);
-const needs = (gate: Gate): Pick<Rule<unknown>, 'kind' | 'gate' | 'message'> => ({
+
+const needsGate = (gate: Gate, field: string): Rule<unknown> => ({
+  ...isSet(field),
   kind: 'Forbidden',
   gate,
   message: `needs the feature gate ${gate}`,
 });
 
-const inPolicy = (field: 'oomBumpUpRatio' | 'oomMinBumpUp'): QuantityPath<Policy> => ({
+const among = (field: string, choices: readonly unknown[], message: string): Rule<unknown> => ({
   field,
-  get: (policy) => policy[field],
-  celHas: (self) => `has(${self}.${field})`,
-  celGet: (self) => `${self}.${field}`,
+  kind: 'NotSupported',
+  message,
+  broken: (node) => ![undefined, ...choices].includes(fieldAt(node, field)),
+  cel: 'schema',
+});
+
+const positive = (field: string): Rule<unknown> => ({
+  field,
+  kind: 'Invalid',
+  message: 'must be at least 1',
+  broken: (node) => Number(fieldAt(node, field)) < 1,
+  cel: 'schema',
 });
 
 const inBounds = (bound: (typeof BOUNDS)[number], resource: Resource): QuantityPath<Policy> => ({
@@ -54,29 +62,20 @@ const inBounds = (bound: (typeof BOUNDS)[number], resource: Resource): QuantityP
   celGet: (self) => `${self}.${bound}['${resource}']`,
 });
 
-const keysWhere = (map: Policy['minAllowed'], test: (key: string, value: RawQuantity) => boolean): RuleMatch[] =>
+const keysWhere = (map: Policy['minAllowed'], test: (key: string, value: unknown) => boolean): RuleMatch[] =>
   Object.entries(map ?? {}).flatMap(([key, value]) => (value !== undefined && test(key, value) ? [{ key }] : []));
 
-const boostQuantity: QuantityPath<Spec | Policy> = {
-  field: 'startupBoost.cpu.quantity',
-  get: ({ startupBoost }) => startupBoost?.cpu?.quantity,
-  celHas: (self) => `${self}.?startupBoost.?cpu.?quantity.hasValue()`,
-  celGet: (self) => `${self}.startupBoost.cpu.quantity`,
-};
+const boostQuantity = quantityAt('startupBoost.cpu.quantity');
+const hasQuantityBoost = ({ startupBoost }: Spec | Policy): boolean => startupBoost?.cpu?.type === 'Quantity';
 
 /** For the `startupBoost` of a spec and of a container policy alike. */
 const BOOST_RULES: readonly Rule<Spec | Policy>[] = [
-  {
-    field: 'startupBoost',
-    ...needs('CPUStartupBoost'),
-    broken: ({ startupBoost }) => startupBoost !== undefined,
-    cel: (self) => `has(${self}.startupBoost)`,
-  },
+  needsGate('CPUStartupBoost', 'startupBoost'),
   {
     field: 'startupBoost.cpu.type',
     kind: 'NotSupported',
     message: 'must be Factor or Quantity',
-    broken: ({ startupBoost }) => !!startupBoost?.cpu && outside(['Factor', 'Quantity'], startupBoost.cpu.type ?? ''),
+    broken: ({ startupBoost }) => !!startupBoost?.cpu && !['Factor', 'Quantity'].includes(startupBoost.cpu.type ?? ''),
     cel: 'schema',
   },
   {
@@ -91,18 +90,12 @@ const BOOST_RULES: readonly Rule<Spec | Policy>[] = [
     field: 'startupBoost.cpu.quantity',
     kind: 'Required',
     message: 'is required when the type is Quantity',
-    broken: ({ startupBoost }) => startupBoost?.cpu?.type === 'Quantity' && startupBoost.cpu.quantity === undefined,
+    broken: (node) => hasQuantityBoost(node) && boostQuantity.get(node) === undefined,
     cel: 'schema',
   },
   wellFormed(boostQuantity),
-  // Under another type the schema refuses a quantity outright, and says so better.
-  whole(
-    {
-      ...boostQuantity,
-      get: (node) => (node.startupBoost?.cpu?.type === 'Quantity' ? boostQuantity.get(node) : undefined),
-    },
-    'cpu',
-  ),
+  // Under another type the CRD's schema refuses any quantity, with a better message.
+  whole({ ...boostQuantity, get: (node) => hasQuantityBoost(node) && boostQuantity.get(node) }, 'cpu'),
 ];
 
 export const SPEC_RULES: readonly Rule<Spec>[] = [
@@ -120,47 +113,21 @@ export const SPEC_RULES: readonly Rule<Spec>[] = [
     broken: ({ updatePolicy }) => !!updatePolicy && updatePolicy.updateMode === undefined,
     cel: (self) => `has(${self}.updatePolicy) && !has(${self}.updatePolicy.updateMode)`,
   },
+  among('updatePolicy.updateMode', UPDATE_MODES, `must be one of ${UPDATE_MODES.join(', ')}`),
   {
-    field: 'updatePolicy.updateMode',
-    kind: 'NotSupported',
-    message: `must be one of ${MODES.join(', ')}`,
-    broken: ({ updatePolicy }) => outside(MODES, updatePolicy?.updateMode),
-    cel: 'schema',
-  },
-  {
-    field: 'updatePolicy.updateMode',
-    ...needs('InPlace'),
+    ...equals('updatePolicy.updateMode', 'InPlace'),
+    kind: 'Forbidden',
+    gate: 'InPlace',
     message: 'InPlace needs the feature gate InPlace',
-    broken: ({ updatePolicy }) => updatePolicy?.updateMode === 'InPlace',
-    cel: (self) => `${self}.?updatePolicy.?updateMode.orValue('') == 'InPlace'`,
   },
   {
-    field: 'updatePolicy.updateMode',
+    ...equals('updatePolicy.updateMode', 'Auto'),
     kind: 'Warning',
     message: 'Auto is deprecated: use Recreate, Initial or InPlaceOrRecreate',
-    broken: ({ updatePolicy }) => updatePolicy?.updateMode === 'Auto',
-    cel: (self) => `${self}.?updatePolicy.?updateMode.orValue('') == 'Auto'`,
   },
-  {
-    field: 'updatePolicy.minReplicas',
-    kind: 'Invalid',
-    message: 'must be at least 1',
-    broken: ({ updatePolicy }) => (updatePolicy?.minReplicas ?? 1) < 1,
-    cel: (self) => `${self}.?updatePolicy.?minReplicas.orValue(1) < 1`,
-  },
-  {
-    field: 'updatePolicy.evictAfterOOMSeconds',
-    ...needs('PerVPAConfig'),
-    broken: ({ updatePolicy }) => updatePolicy?.evictAfterOOMSeconds !== undefined,
-    cel: (self) => `${self}.?updatePolicy.?evictAfterOOMSeconds.hasValue()`,
-  },
-  {
-    field: 'updatePolicy.evictAfterOOMSeconds',
-    kind: 'Invalid',
-    message: 'must be at least 1',
-    broken: ({ updatePolicy }) => (updatePolicy?.evictAfterOOMSeconds ?? 1) < 1,
-    cel: 'schema',
-  },
+  { ...positive('updatePolicy.minReplicas'), cel: (self) => `${self}.?updatePolicy.?minReplicas.orValue(1) < 1` },
+  needsGate('PerVPAConfig', 'updatePolicy.evictAfterOOMSeconds'),
+  positive('updatePolicy.evictAfterOOMSeconds'),
   {
     field: 'recommenders',
     kind: 'TooMany',
@@ -181,31 +148,20 @@ export const SPEC_RULES: readonly Rule<Spec>[] = [
   ...BOOST_RULES,
 ];
 
-const unknownResources = (policy: Policy, old: ReadonlySet<string>, stored: boolean): RuleMatch[] =>
-  (policy.controlledResources ?? []).flatMap((name, key) =>
-    !isResource(name) && old.has(name) === stored ? [{ key }] : [],
-  );
-
-const celUnknownResources = (self: string, oldPolicies: string | undefined, stored: boolean): string => {
-  const wasStored = oldPolicies ? `${oldPolicies}.exists(o, r in o.?controlledResources.orValue([]))` : 'false';
-  return `has(${self}.controlledResources) && ${self}.controlledResources.exists(r, !(r in ${CEL_RESOURCES}) && ${stored ? '' : '!'}${wasStored})`;
-};
+/** Finds `controlledResources` other than cpu and memory: those that the stored VPA has, or those that it lacks. */
+const unknownResources = (stored: boolean): Omit<Rule<Policy>, 'kind' | 'message'> => ({
+  field: 'controlledResources[*]',
+  broken: ({ controlledResources = [] }, old) =>
+    controlledResources.flatMap((name, key) => (!isResource(name) && old.has(name) === stored ? [{ key }] : [])),
+  cel: (self, oldPolicies) => {
+    const wasStored = oldPolicies ? `${oldPolicies}.exists(o, r in o.?controlledResources.orValue([]))` : 'false';
+    return `has(${self}.controlledResources) && ${self}.controlledResources.exists(r, !(r in ${CEL_RESOURCES}) && ${stored ? '' : '!'}${wasStored})`;
+  },
+});
 
 export const POLICY_RULES: readonly Rule<Policy>[] = [
-  {
-    field: 'containerName',
-    kind: 'Required',
-    message: "is required: a container's name, or * for all",
-    broken: ({ containerName }) => !containerName,
-    cel: (self) => `${self}.?containerName.orValue('') == ''`,
-  },
-  {
-    field: 'mode',
-    kind: 'NotSupported',
-    message: 'must be Auto or Off',
-    broken: ({ mode }) => outside(['Auto', 'Off'], mode),
-    cel: 'schema',
-  },
+  { ...equals('containerName', ''), kind: 'Required', message: "is required: a container's name, or * for all" },
+  among('mode', ['Auto', 'Off'], 'must be Auto or Off'),
   {
     field: 'controlledValues',
     kind: 'Forbidden',
@@ -213,19 +169,11 @@ export const POLICY_RULES: readonly Rule<Policy>[] = [
     broken: ({ mode, controlledValues }) => mode === 'Off' && controlledValues === 'RequestsAndLimits',
     cel: (self) => `${self}.?mode.orValue('') == 'Off' && ${self}.?controlledValues.orValue('') == 'RequestsAndLimits'`,
   },
+  { ...unknownResources(false), kind: 'NotSupported', message: 'must be cpu or memory' },
   {
-    field: 'controlledResources[*]',
-    kind: 'NotSupported',
-    message: 'must be cpu or memory',
-    broken: (policy, old) => unknownResources(policy, old, false),
-    cel: (self, oldPolicies) => celUnknownResources(self, oldPolicies, false),
-  },
-  {
-    field: 'controlledResources[*]',
+    ...unknownResources(true),
     kind: 'Warning',
     message: 'is not cpu or memory, and is allowed only because the stored VPA has it',
-    broken: (policy, old) => unknownResources(policy, old, true),
-    cel: (self, oldPolicies) => celUnknownResources(self, oldPolicies, true),
   },
   ...BOUNDS.flatMap((bound): Rule<Policy>[] => [
     {
@@ -261,26 +209,11 @@ export const POLICY_RULES: readonly Rule<Policy>[] = [
       cel: (self) => celWith(place, self, (value) => `${celQuantity(value)}.compareTo(quantity('0')) == 0`),
     };
   }),
-  ...PER_VPA_FIELDS.map(
-    (field): Rule<Policy> => ({
-      field,
-      ...needs('PerVPAConfig'),
-      broken: (policy) => policy[field] !== undefined,
-      cel: (self) => `has(${self}.${field})`,
-    }),
-  ),
-  wellFormed(inPolicy('oomBumpUpRatio')),
-  atLeast(inPolicy('oomBumpUpRatio'), 1n),
-  wellFormed(inPolicy('oomMinBumpUp')),
-  atLeast(inPolicy('oomMinBumpUp'), 0n),
-  ...(['memoryAggregationIntervalSeconds', 'memoryAggregationIntervalCount'] as const).map(
-    (field): Rule<Policy> => ({
-      field,
-      kind: 'Invalid',
-      message: 'must be at least 1',
-      broken: (policy) => (policy[field] ?? 1) < 1,
-      cel: 'schema',
-    }),
-  ),
+  ...PER_VPA_FIELDS.map((field) => needsGate('PerVPAConfig', field)),
+  wellFormed(quantityAt('oomBumpUpRatio')),
+  atLeast(quantityAt('oomBumpUpRatio'), 1n),
+  wellFormed(quantityAt('oomMinBumpUp')),
+  atLeast(quantityAt('oomMinBumpUp'), 0n),
+  ...PER_VPA_COUNTS.map(positive),
   ...BOOST_RULES,
 ];

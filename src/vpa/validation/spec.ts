@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
 import { listOf, mapOf, optional } from '../../kube/schema.ts';
+import { fieldAt } from '../../kube/template.ts';
 import type { Gate } from '../gates.ts';
 
-// A mutating webhook runs before the CRD's schema, so these are only the types. The rules judge the values.
+// A mutating webhook runs before the CRD's schema, so this checks only the types. The rules check the values.
 const YAML_BOOLEAN = 'must be a string: in YAML, put "Off" in quotes';
 const text = optional(z.string({ error: ({ input }) => (input === false ? YAML_BOOLEAN : 'must be a string') }));
 const integer = optional(z.number().check(z.refine(Number.isInteger, 'must be an integer')));
@@ -39,7 +40,6 @@ export const submittedVpa = z.object({ spec: optional(spec) });
 /** A VPA's spec as it was submitted. */
 export type Spec = z.infer<typeof spec>;
 export type Policy = z.infer<typeof policy>;
-export type RawQuantity = z.infer<typeof quantity>;
 
 export function containerPoliciesOf(vpaSpec: Spec | undefined): readonly Policy[] {
   return vpaSpec?.resourcePolicy?.containerPolicies ?? [];
@@ -50,22 +50,22 @@ export function celPoliciesOf(self: string): string {
   return `${self}.?resourcePolicy.?containerPolicies.orValue([])`;
 }
 
-/** Whether any policy, named `variable`, passes `test`. By plain paths, which keep a CRD's cost estimate in bounds. */
+/** CEL for whether any policy, named `variable`, passes `test`. Optional paths would exceed a CRD's cost estimate. */
 export function celAnyPolicy(self: string, variable: string, test: string): string {
   const policies = `${self}.resourcePolicy.containerPolicies`;
   return `has(${self}.resourcePolicy) && has(${policies}) && ${policies}.exists(${variable}, ${test})`;
 }
 
-/** One rule in both of its forms, so that neither can change alone. `Node` is a spec or a container policy. */
+/** One validation rule, in TypeScript and in CEL side by side. `Node` is a spec or a container policy. */
 export interface Rule<Node> {
-  /** Below the node. `[*]` stands for an index or a key, which a finding supplies. */
+  /** The path below the node. `[*]` stands for an index or a key, which each `RuleMatch` supplies. */
   readonly field: string;
   readonly message: string;
   /** The `reason` of a Status cause, or `Warning`. */
   readonly kind: 'Required' | 'Invalid' | 'NotSupported' | 'Forbidden' | 'TooMany' | 'Warning';
-  /** The rule is lifted while this gate is on, and for a VPA that already uses the gate's fields. */
+  /** The rule does not apply while this gate is on, and for a VPA that already uses the gate's fields. */
   readonly gate?: Gate;
-  /** True, or one finding for each place, if the node breaks the rule. It is told what the stored VPA controls. */
+  /** True, or a match for each place, if the node breaks the rule. `storedResources` are those of the stored VPA. */
   readonly broken: (node: Node, storedResources: ReadonlySet<string>) => boolean | readonly RuleMatch[];
   /**
    * The same test in CEL. `self` gives the node, and `oldPolicies` the stored object's container policies, where
@@ -78,3 +78,20 @@ export interface RuleMatch {
   readonly key?: string | number;
   readonly hint?: string;
 }
+
+type FieldTest = Pick<Rule<unknown>, 'field' | 'broken'> & { readonly cel: (self: string) => string };
+
+/** CEL for a field that may be absent at any depth: `self.?updatePolicy.?updateMode`. */
+export const celOptional = (self: string, field: string): string => [self, ...field.split('.')].join('.?');
+
+export const isSet = (field: string): FieldTest => ({
+  field,
+  broken: (node) => fieldAt(node, field) !== undefined,
+  cel: (self) => (field.includes('.') ? `${celOptional(self, field)}.hasValue()` : `has(${self}.${field})`),
+});
+
+export const equals = (field: string, value: string): FieldTest => ({
+  field,
+  broken: (node) => (fieldAt(node, field) ?? '') === value,
+  cel: (self) => `${celOptional(self, field)}.orValue('') == '${value}'`,
+});

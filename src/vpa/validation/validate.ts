@@ -1,4 +1,4 @@
-import { check } from '../../kube/schema.ts';
+import { check, tryParse } from '../../kube/schema.ts';
 import { GATES, type Gates } from '../gates.ts';
 import { policyAnnotationsOf, readPolicies } from '../policy/annotations.ts';
 import type { PolicyName } from '../policy/keys.ts';
@@ -20,7 +20,7 @@ export interface Validation {
   readonly hasUpdatePolicy: boolean;
 }
 
-/** Judges a VPA that is being created, or one that is replacing `stored`. */
+/** Validates a VPA that is being created, or one that is replacing `stored`. */
 export function validateVpa(
   vpa: unknown,
   stored: unknown,
@@ -29,15 +29,11 @@ export function validateVpa(
 ): Validation {
   const parsed = check(submittedVpa, vpa);
   if ('faults' in parsed) {
-    return {
-      denials: parsed.faults.map((fault) => ({ ...fault, kind: 'Invalid' })),
-      warnings: [],
-      hasUpdatePolicy: true,
-    };
+    const denials = parsed.faults.map((fault): Violation => ({ ...fault, kind: 'Invalid' }));
+    return { denials, warnings: [], hasUpdatePolicy: true };
   }
   const spec = parsed.value.spec ?? {};
-  const parsedOld = check(submittedVpa, stored);
-  const old = 'value' in parsedOld ? parsedOld.value.spec : undefined;
+  const old = tryParse(submittedVpa, stored)?.spec;
   const open = new Set(GATES.filter((gate) => gates.has(gate) || (old && usesGate(old, gate))));
   const controlled = new Set(containerPoliciesOf(old).flatMap((policy) => policy.controlledResources ?? []));
 
@@ -55,7 +51,7 @@ export function validateVpa(
   };
 }
 
-/** A bad value that is stored already only warns, so that it does not freeze the VPA. */
+/** A bad annotation that the stored VPA already has only warns, so that it does not block updates. */
 function ofAnnotations(vpa: unknown, stored: unknown, locked: readonly PolicyName[]): Violation[] {
   const [now, before] = [policyAnnotationsOf(vpa), policyAnnotationsOf(stored)];
   return readPolicies(now, 'vpa', locked).faults.map(({ code, annotation, message }) => ({
@@ -69,10 +65,8 @@ function oneForEachField(violations: readonly Violation[]): Violation[] {
   const byField = new Map<string, Violation>();
   for (const violation of violations) {
     const earlier = byField.get(violation.field);
-    byField.set(
-      violation.field,
-      earlier ? { ...earlier, message: `${earlier.message}, and ${violation.message}` } : violation,
-    );
+    const message = earlier ? `${earlier.message}, and ${violation.message}` : violation.message;
+    byField.set(violation.field, { ...(earlier ?? violation), message });
   }
   return [...byField.values()];
 }

@@ -1,8 +1,16 @@
 import { formatAsWritten, parseQuantity, type Quantity } from '../../../kube/quantity.ts';
-import { RESOURCES, type Resource, type ResourceList, suggestWhole, UNIT, unitsOf } from '../../../kube/resources.ts';
+import {
+  hintIfFractional,
+  perResource,
+  RESOURCES,
+  type Resource,
+  type ResourceList,
+  UNIT,
+  unitsOf,
+} from '../../../kube/resources.ts';
 import { commaSeparated, pairsIn, quoted, type Syntax } from './syntax.ts';
 
-/** An amount, or a share of what the pod was written with. */
+/** An amount, or a percentage of the amount in the pod's manifest. */
 export type Bound = Quantity | { readonly percent: bigint };
 
 export interface Bounds {
@@ -17,13 +25,11 @@ export const BOUND_PATTERN = String.raw`(min|max)(${AMOUNT_PATTERN}|\s*=\s*[0-9]
 
 export function toAmount(resource: Resource, name: string, text = '', least = 1n): Quantity {
   const quantity = /^[\d.]{1,20}[a-zA-Z]{0,2}$/.test(text) && /\d/.test(text) ? parseQuantity(text) : undefined;
-  const isFractional = quantity && quantity.nanos % UNIT[resource] !== 0n;
-  if (quantity && quantity.nanos >= least && !isFractional) return quantity;
+  const hint = quantity && hintIfFractional(quantity, resource);
+  if (quantity && quantity.nanos >= least && !hint) return quantity;
   const example = resource === 'cpu' ? 'millicores, such as 500m or 2' : 'bytes, such as 512Mi or 2Gi';
-  const hint = isFractional ? `; ${suggestWhole(quantity, resource)}` : '';
-  throw new RangeError(
-    `${name} must be ${least > 0n ? 'above 0 and ' : ''}in whole ${example}, not ${quoted(text)}${hint}`,
-  );
+  const rule = `${least > 0n ? 'above 0 and ' : ''}in whole ${example}`;
+  throw new RangeError(`${name} must be ${rule}, not ${quoted(text)}${hint ? `; ${hint}` : ''}`);
 }
 
 function toBound(resource: Resource, name: string, text = ''): Bound {
@@ -51,7 +57,7 @@ export function formatBounds({ min, max }: Bounds): string {
   return [min && `min=${formatBound(min)}`, max && `max=${formatBound(max)}`].filter(Boolean).join();
 }
 
-/** A percentage of nothing is no bound. */
+/** A bound as an amount. A percentage gives no bound if the manifest has no amount. */
 export function amountOf(
   bound: Bound | undefined,
   written: Quantity | undefined,
@@ -76,9 +82,7 @@ export function bounds(resource: Resource): Syntax<Bounds> {
 export const podTotals: Syntax<ResourceList> = {
   read: (text) => {
     const pairs = pairsIn(text, RESOURCES, 'cpu=Q, memory=Q or both');
-    const read = (resource: Resource): Quantity | undefined =>
-      pairs.has(resource) ? toAmount(resource, resource, pairs.get(resource)) : undefined;
-    return { cpu: read('cpu'), memory: read('memory') };
+    return perResource((each) => (pairs.has(each) ? toAmount(each, each, pairs.get(each)) : undefined));
   },
   format: (totals) =>
     RESOURCES.flatMap((each) => (totals[each] ? [`${each}=${formatAsWritten(totals[each])}`] : [])).join(),

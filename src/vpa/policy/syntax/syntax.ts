@@ -1,14 +1,14 @@
 import { closest } from 'fastest-levenshtein';
 import { parseDuration } from '../../../kube/time.ts';
 
-/** How a policy's value is written, in an annotation and in a setting alike. */
+/** The syntax of a policy's value. An annotation and a setting use the same one. */
 export interface Syntax<Value = unknown> {
   /** Throws a RangeError that says what is allowed. */
   read(text: string): Value;
   format(value: Value): string;
-  /** Stands for the value in help. */
+  /** Stands for the value in `--help`. */
   readonly placeholder: string;
-  /** What editors and Terraform can tell without `read`. A pattern may pass a text that `read` refuses. */
+  /** A rough check, for editors and Terraform, which cannot call `read`. A pattern may accept a text that `read` refuses. */
   readonly schema:
     | { readonly choices: readonly string[] }
     | { readonly minimum: number; readonly maximum: number }
@@ -86,8 +86,7 @@ export interface Duration {
   readonly text: string;
 }
 
-const PART = String.raw`([0-9]{1,6}(?:\.[0-9]{1,3})?)(ms|s|m|h|d)`;
-const DURATION = `0|(${PART}){1,5}`;
+const DURATION = String.raw`0|(([0-9]{1,6}(?:\.[0-9]{1,3})?)(ms|s|m|h|d)){1,5}`;
 
 /** For `2 weeks`: `14d`. */
 function nearestTo(text: string): string {
@@ -116,3 +115,25 @@ export const durationOrOff: Syntax<Duration | 'off'> = {
   placeholder: 'duration|off',
   schema: { pattern: String.raw`^\s*(off|${DURATION})\s*$` },
 };
+
+const MAX_SPANS = 32;
+
+/** One of `words`, or spans of time with commas between. `pattern` matches one span. */
+export function wordOrSpans<const Word extends string, Span extends { readonly text: string }>(
+  words: readonly Word[],
+  toSpan: (text: string) => Span,
+  placeholder: string,
+  pattern: string,
+): Syntax<Word | readonly Span[]> {
+  const anyWord = words.length > 1 ? `(${words.join('|')})` : words[0];
+  return {
+    read: (text) => {
+      const parts = text.split(',', MAX_SPANS + 1);
+      if (parts.length > MAX_SPANS) throw new RangeError(`it has more than ${MAX_SPANS} spans`);
+      return words.find((word) => word === text.trim()) ?? parts.map((part) => toSpan(part.trim()));
+    },
+    format: (value) => (typeof value === 'string' ? value : value.map(({ text }) => text).join(', ')),
+    placeholder,
+    schema: { pattern: String.raw`^\s*${anyWord}\s*$|${commaSeparated(pattern)}` },
+  };
+}
