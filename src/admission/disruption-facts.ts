@@ -1,11 +1,11 @@
 import type { Pod } from '../kube/pod.ts';
 import type { RunningPod } from '../kube/running-pod.ts';
 import { once } from '../once.ts';
-import { applySizing } from '../vpa/annotations/annotations.ts';
+import { applySizing, hasBoostedContainer } from '../vpa/annotations/annotations.ts';
 import { changeByEviction, replacementOf, wouldBeAdmitted, wouldBeUndoneAgain } from '../vpa/running/eviction.ts';
 import { resizeKeeping } from '../vpa/running/partial-resize.ts';
 import type { Call, Facts } from '../vpa/running/refusals.ts';
-import { changeByResize, endsBoost, type ResizeChange } from '../vpa/running/resize.ts';
+import { changeByResize, type ResizeChange } from '../vpa/running/resize.ts';
 import { cutsWhileDown, waitForKubelet, waitForReadiness, waitForUsage } from '../vpa/running/wait.ts';
 import { annotationsFit } from './annotation-limit.ts';
 import type { Governed } from './governing.ts';
@@ -41,7 +41,7 @@ export function factsOf(
   const { policies, now, vpa } = governed;
   const call = callOf(disruption);
   const hasTrial = policies.provingPeriod.value !== 'off';
-  const isBoostEnd = !!asked && endsBoost(running, vpa);
+  const isBoostEnd = !!asked && hasBoostedContainer(running, vpa);
   const sized = once(() => sizeAgain(running, call, governed, reading, freshSince !== undefined));
   const replacement = once(async () => replacementOf((await sized()).inputs));
   const judge = waveJudge({ running, call, governed, reading, sized, freshSince });

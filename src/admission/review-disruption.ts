@@ -1,8 +1,8 @@
 import { nameOf } from '../kube/owner.ts';
 import type { Pod } from '../kube/pod.ts';
+import { hasBoostedContainer } from '../vpa/annotations/annotations.ts';
 import { symptomPeriodMs } from '../vpa/fallback/symptoms.ts';
 import { type Call, type Facts, NAMESPACE_IGNORED, REFUSALS, type RefusalRule } from '../vpa/running/refusals.ts';
-import { endsBoost } from '../vpa/running/resize.ts';
 import { OVERDUE_PERIODS } from '../vpa/running/wait.ts';
 import type { Sizing } from '../vpa/sizing/size.ts';
 import type { SizingOptions } from '../vpa/vpa.ts';
@@ -71,7 +71,7 @@ export async function reviewDisruption(
   const about = { workload: target && nameOf(target), vpa: governed.vpa.name, failure };
   const loaders = factsOf(disruption, governed, reading, freshSince);
   const { verdict, facts, waitingSince } =
-    asked && endsBoost(running, governed.vpa) ? {} : await firstRefusal(call, loaders);
+    asked && hasBoostedContainer(running, governed.vpa) ? {} : await firstRefusal(call, loaders);
   if (!verdict) return { ...(await allowance(disruption, loaders)), ...about, failure: reading.context.stale[0] };
   if (!asked && !failure) await readAhead(governed, reading);
   const sizes = facts?.change && sizeChangesBetween(running, facts.change.to);

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { ClusterWriter } from '../cluster/client/writer.ts';
 import { toFailure } from '../errors.ts';
 import { nameOf } from '../kube/owner.ts';
+import { MINUTE_MS } from '../kube/time.ts';
 import type { Level, Log } from '../telemetry/log.ts';
 import type { FallbackAction } from '../telemetry/observer.ts';
 import { errorFields } from '../telemetry/stack.ts';
@@ -12,14 +13,16 @@ import { eventOf, type Notice, podLeft } from './notices.ts';
 import { writeRecord } from './record.ts';
 import type { PodRepair } from './repairs.ts';
 
-/** The most that one process does in a beat's time, so that a fault of ours cannot sweep through a cluster. */
-export const MOST_PER_BEAT = { evict: 50, resize: 200 };
+/** The most repairs that one process makes in one heartbeat, so that a bug cannot evict a whole cluster's pods. */
+const MOST_PER_BEAT = { evict: 50, resize: 200 };
 const BEAT_MS = 29_000;
 
-// An Event lasts an hour by default. One that is still true is sent again some time after it has gone.
-const RESEND_MS = 15 * 60_000;
+// The API server deletes an Event after an hour. So an Event that still applies is created again, if it has gone.
+const RESEND_MS = 15 * MINUTE_MS;
 
-/** Every write of the fallback, each with its log line and its count. */
+type About = Pick<Examined, 'namespace' | 'workload'>;
+
+/** Makes every write of the fallback, with its log line and its metric. */
 export class Actions {
   readonly #writer: ClusterWriter;
   readonly #log: Log;
@@ -44,12 +47,12 @@ export class Actions {
     return added;
   }
 
-  /** The time from which the limit allows another repair of this kind. */
+  /** The time from which `MOST_PER_BEAT` allows another repair of this kind. */
   allowedAt(action: keyof typeof MOST_PER_BEAT): number {
     return (this.#recent[action].at(-MOST_PER_BEAT[action]) ?? 0) + BEAT_MS;
   }
 
-  /** False if it is worth trying again. One pod's failure stops no other's repair. */
+  /** Resolves false if the repair should be retried. It never rejects, so one pod does not block the others' repairs. */
   async repair(repair: Exclude<PodRepair, { action: 'leave' }>, examined: Examined): Promise<boolean> {
     const { action, breach } = repair;
     const { pod } = breach;
@@ -69,7 +72,7 @@ export class Actions {
     return Date.now() - (this.#sentAt.get(eventOf(notice, examined).metadata.name) ?? 0) > RESEND_MS;
   }
 
-  /** Writes the Event, and the log line unless another process has. An Event that cannot be written stops no repair. */
+  /** Writes the Event, and logs unless another process wrote it first. A failed write does not stop a repair. */
   async tell(notice: Notice, examined: Examined): Promise<void> {
     if (!this.isNews(notice, examined)) return;
     const event = eventOf(notice, examined);
@@ -85,7 +88,7 @@ export class Actions {
     this.#count(isLeft ? 'left' : 'not-the-cause');
   }
 
-  failed(msg: string, about: Pick<Examined, 'namespace' | 'workload'>, error: unknown): void {
+  failed(msg: string, about: About, error: unknown): void {
     this.#say('error', msg, about, errorFields(error));
     this.#count('failed');
   }
@@ -98,12 +101,7 @@ export class Actions {
     this.#count(done);
   }
 
-  #say(
-    level: Level,
-    msg: string,
-    { namespace, workload }: Pick<Examined, 'namespace' | 'workload'>,
-    more: object,
-  ): void {
+  #say(level: Level, msg: string, { namespace, workload }: About, more: object): void {
     this.#log(level, msg, { namespace, workload: nameOf(workload), ...more });
   }
 }

@@ -16,26 +16,24 @@ export interface GovernedPod extends SizedPod {
   readonly governed: Governed;
 }
 
-/** A workload, read in full. */
+/** A workload with all of its pods, their failures, and the bounds on its VPA. */
 export interface Examined extends WorkloadFailures {
   readonly namespace: string;
   readonly workload: OwnerRef;
   readonly vpa: string;
-  /** Those that the fallback is on for. */
+  /** The pods whose policies have `mode: enforce` and `fallback: auto`. */
   readonly pods: readonly GovernedPod[];
   readonly recorded: readonly SizeBound[];
 }
 
 export interface Examination {
-  /** The workload's period for slow symptoms. */
+  /** The workload's `symptomPeriodMs`. */
   readonly periodMs: number;
   /** Absent where the fallback is off for the workload, or its pods are only starting. */
   readonly examined?: Examined;
 }
 
-const NOTHING: Examination = { periodMs: 0 };
-
-/** Rejects if any read fails, even where an old answer could stand in for it. */
+/** Reads a suspect's workload. Rejects if any read fails, even if a cached answer could be used in its place. */
 export async function examine(suspect: Suspect, reading: Reading, options: SizingOptions): Promise<Examination> {
   const examination = await read(suspect, reading, { ...options, matchesOffVpas: true });
   const [failure] = reading.context.stale;
@@ -46,7 +44,7 @@ export async function examine(suspect: Suspect, reading: Reading, options: Sizin
 async function read(suspect: Suspect, reading: Reading, options: SizingOptions): Promise<Examination> {
   const { namespace, reader, context } = reading;
   const { troubled, vpa: labelled } = suspect;
-  // A rollout makes many pods that are not ready yet, and none of them is worth a list of its workload's pods.
+  // A rollout makes many pods that are not ready yet, and those alone do not justify listing the workload's pods.
   const [sample] = await governedAmong(troubled, reading, options, 1);
   if (sample) {
     const { policies, now } = sample.governed;
@@ -55,7 +53,7 @@ async function read(suspect: Suspect, reading: Reading, options: SizingOptions):
     if (!hasSymptom && policies.bounds.length === 0) return { periodMs };
   }
   const name = sample?.governed.vpa.name ?? labelled?.name;
-  if (!name) return NOTHING;
+  if (!name) return { periodMs: 0 };
 
   const chain = sample?.governed.chain ?? (await walkOwners(reader, namespace, suspect.ref, context));
   // A CronJob's template may have no labels. Its Job always has a selector.
@@ -95,7 +93,7 @@ async function governedAmong(
   return found;
 }
 
-/** With its UID, by which `kubectl describe` finds its Events. */
+/** The VPA's target, with its UID if that is known: `kubectl describe` finds Events by UID. */
 function workloadOf({ links }: OwnerChain, pod: RunningPod | undefined): OwnerRef | undefined {
   const target = links.at(-1)?.ref;
   const named = links.at(-2)?.owner.controller ?? pod?.controller;

@@ -33,8 +33,8 @@ const SETTLE_MARGIN_MS = 2000;
 const AT_ONCE = { concurrency: 4 };
 
 /**
- * Finds pods that fail at a size that we gave them, records a bound on their VPA, and repairs them. What it remembers
- * between two passes only saves reads: the pods and the record say all that is needed.
+ * Finds pods that fail at a size that we gave them, records a bound on their VPA, and repairs them. Its state between
+ * two passes only saves reads: every decision follows from the pods and the record.
  */
 export class Fallback {
   readonly #options: FallbackOptions;
@@ -55,17 +55,14 @@ export class Fallback {
     this.#actions = new Actions(writer, log, observer.acted);
   }
 
-  /** When work that is known to be left can go on. Infinity if there is none. */
+  /** The earliest time at which unfinished work can go on. Infinity if there is none. */
   get nextDueAt(): number {
-    return [...this.#unfinished.values()].reduce(
-      (first, { dueAt }) => Math.min(first, dueAt),
-      Number.POSITIVE_INFINITY,
-    );
+    return [...this.#unfinished.values()].reduce((first, { dueAt }) => Math.min(first, dueAt), Infinity);
   }
 
   /**
-   * Watches for at most `seconds`, and then visits the workloads that need it. It starts nothing after the deadline.
-   * It rejects if the pods cannot be read, or there is something to write and the webhook does not answer.
+   * Watches for at most `seconds`, and then visits the workloads that need it. No visit starts after the deadline.
+   * Rejects if the pods cannot be read, or if there is something to write and the webhook does not answer.
    */
   async pass(terms: Terms, seconds: number): Promise<void> {
     const untilDue = Math.ceil((this.nextDueAt - Date.now()) / 1000);
@@ -100,12 +97,8 @@ export class Fallback {
       await this.#visit(suspect, terms, pass, visits, now).catch(async (error: unknown) => {
         this.#schedule.failed(suspect, now);
         const isOfProbe = await confirmed?.then(() => false).catch((cause: unknown) => cause === error);
-        if (!isOfProbe)
-          this.#actions.failed(
-            'could not check a workload for a failed size',
-            { ...suspect, workload: suspect.ref },
-            error,
-          );
+        const about = { namespace: suspect.namespace, workload: suspect.ref };
+        if (!isOfProbe) this.#actions.failed('could not check a workload for a failed size', about, error);
       });
     }, AT_ONCE);
     for (const { namespace, workload } of this.#failing.values()) observer.isFailing(namespace, workload);
@@ -129,8 +122,8 @@ export class Fallback {
     else this.#failing.delete(key);
     if (!examined) return this.#schedule.visited(suspect, periodMs, now);
 
-    // Each of a workload's revisions, and its VPA, can be a suspect. The first sees to all of the workload's live pods,
-    // so another need come back only for a Job's pods, which it alone may know of.
+    // Each of a workload's revisions, and its VPA, can be a suspect. The first one's visit handles all of the
+    // workload's live pods. A later one is visited again only if it is a Job, whose failed pods the first may not see.
     const workload = `${namespace}/${examined.vpa}`;
     const later: Leftover = suspect.ref.kind === 'Job' ? { dueAt: now } : {};
     const first = visits.get(workload);

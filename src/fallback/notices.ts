@@ -7,12 +7,12 @@ import { type ContainerFailure, describeFailure } from '../vpa/fallback/failures
 import { type Breach, REASONS_TO_LEAVE, type ReasonToLeave } from '../vpa/fallback/repair.ts';
 import type { Examined } from './examine.ts';
 
-/** Something that people are told about a workload. */
+/** The content of a Warning Event on a workload. */
 export interface Notice {
   /** The Event's reason. */
   readonly reason: 'SizeFailed' | 'FailedPodLeft' | 'SizeNotTheCause';
   readonly message: string;
-  /** The same for two notices that say the same thing, whichever process makes them. */
+  /** Equal for two notices about the same fact, whichever process makes them. */
   readonly identity: string;
 }
 
@@ -43,7 +43,7 @@ export function sizeNotTheCause(failure: ContainerFailure): Notice {
   };
 }
 
-/** Its name follows from the notice, so the API server stores it once however many processes send it. */
+/** The Event's name is a hash of the notice, so the API server stores it once however many processes send it. */
 export function eventOf({ reason, message, identity }: Notice, { namespace, workload }: Examined): Manifest {
   const { apiVersion, kind, name, uid } = workload;
   const digest = createHash('sha256').update([kind, name, uid, reason, identity].join()).digest('hex');

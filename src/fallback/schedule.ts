@@ -1,20 +1,21 @@
 import { LRUCache } from 'lru-cache';
+import { MINUTE_MS } from '../kube/time.ts';
 import { dueSymptomsOf, symptomsOf } from '../vpa/fallback/symptoms.ts';
 import type { Suspect } from './suspects.ts';
 
 interface Visit {
-  /** What the suspect showed then. */
+  /** The suspect's symptoms and record at that visit. */
   readonly state: string;
-  /** The workload's period for slow symptoms. */
+  /** The workload's `symptomPeriodMs`. */
   readonly periodMs: number;
   readonly backoffMs: number;
   readonly dueAt: number;
 }
 
 // A workload that stays broken is read less and less often. The first wait ends before the next beat on Lambda.
-const BACKOFF_MS = { first: 20_000, longest: 10 * 60_000, toRetry: 50_000 };
+const BACKOFF_MS = { first: 20_000, longest: 10 * MINUTE_MS, toRetry: 50_000 };
 
-/** Says which suspects to read: those whose pods or record have changed, and those whose wait is over. */
+/** Decides which suspects to examine: those whose symptoms or record have changed, and those whose backoff is over. */
 export class Schedule {
   readonly #visits = new LRUCache<string, Visit>({ max: 20_000 });
 
@@ -25,7 +26,7 @@ export class Schedule {
     return !visit || now >= visit.dueAt || stateOf(suspect, visit.periodMs, now) !== visit.state;
   }
 
-  /** `now` is when the visit began, so that a symptom that has come to count since is still news. */
+  /** `now` is when the visit began, so that a symptom that became due during the visit still counts as a change. */
   visited(suspect: Suspect, periodMs: number, now: number, mustRetry = false): void {
     const longestMs = mustRetry ? BACKOFF_MS.toRetry : BACKOFF_MS.longest;
     const [last, state] = [this.#visits.get(suspect.key), stateOf(suspect, periodMs, now)];

@@ -4,15 +4,16 @@ import { PODS, VPAS } from '../cluster/readers/collections.ts';
 import { Mirror } from '../cluster/readers/mirror.ts';
 import { fieldOf } from '../cluster/readers/raw-json.ts';
 import { MalformedError } from '../errors.ts';
+import { groupBy } from '../kube/groups.ts';
 import { nameOf, type OwnerRef } from '../kube/owner.ts';
 import { parseRunningPod, type RunningPod } from '../kube/running-pod.ts';
-import { claimsToBeSized } from '../vpa/annotations/annotations.ts';
 import { RECORD_ANNOTATION } from '../vpa/annotations/record.ts';
 import { BOUNDS_ANNOTATION, BOUNDS_LABEL } from '../vpa/fallback/bounds-record.ts';
 import { symptomsOf } from '../vpa/fallback/symptoms.ts';
 import { toCandidate } from '../vpa/match.ts';
+import { mayHaveBeenSized } from '../vpa/running/originals.ts';
 
-/** A workload that is worth reading in full: it has a sized pod in trouble, or its VPA has bounds. */
+/** A workload that may need the fallback: one of its sized pods shows a symptom, or its VPA has bounds. */
 export interface Suspect {
   readonly key: string;
   readonly namespace: string;
@@ -22,10 +23,10 @@ export interface Suspect {
   readonly vpa?: { readonly name: string; readonly record: string | undefined };
 }
 
-// Whoever writes a bound goes on to repair its pods. This finds the work of a process that ended in between.
+// The process that writes a bound also repairs the pods. VPAs are read this often in case that process has stopped.
 const BOUNDS_INTERVAL_MS = 20_000;
 
-/** Follows the cluster's pods and the VPAs that have bounds. It keeps only those pods that are in trouble. */
+/** Watches the cluster's pods, and the VPAs that have bounds. Only the pods with a symptom are kept in memory. */
 export class Suspects {
   readonly #pods: Mirror<RunningPod>;
   readonly #vpas: Mirror<Suspect>;
@@ -42,19 +43,15 @@ export class Suspects {
     this.#scope = scope;
   }
 
-  /** Watches for `seconds`. Those with troubled pods come first. */
+  /** Watches for `seconds`. Suspects with troubled pods come first. */
   async read(terms: Terms, seconds: number): Promise<Suspect[]> {
     const [pods] = await Promise.all([this.#pods.read(terms, seconds), this.#readBounds(terms)]);
-    const byController = new Map<string, Suspect & { troubled: RunningPod[] }>();
-    for (const pod of pods) {
-      const { namespace, controller: ref } = pod;
-      if (!ref) continue;
-      const key = `${namespace}/${nameOf(ref)}`;
-      const suspect = byController.get(key) ?? { key, namespace, ref, troubled: [] };
-      suspect.troubled.push(pod);
-      byController.set(key, suspect);
-    }
-    return [...byController.values(), ...this.#withBounds].filter(({ namespace }) => inScope(this.#scope, namespace));
+    const groups = groupBy(pods, ({ namespace, controller }) => controller && `${namespace}/${nameOf(controller)}`);
+    const withPods = [...groups].flatMap(([key, troubled]) => {
+      const [{ namespace, controller: ref }] = troubled;
+      return key && ref ? [{ key, namespace, ref, troubled }] : [];
+    });
+    return [...withPods, ...this.#withBounds].filter(({ namespace }) => inScope(this.#scope, namespace));
   }
 
   async #readBounds(terms: Terms): Promise<void> {
@@ -68,17 +65,17 @@ function ifTroubled(json: unknown): RunningPod | undefined {
   if (looksHealthy(json)) return undefined;
   try {
     const pod = parseRunningPod(json);
-    const wasSized = pod.resizedInPlace || claimsToBeSized(pod) || pod.annotations?.has(RECORD_ANNOTATION);
-    // The spec is most of a pod, and a repair reads the pod again.
+    const wasSized = mayHaveBeenSized(pod) || pod.annotations?.has(RECORD_ANNOTATION);
+    // Drop the spec to save memory. A repair reads the pod again.
     return wasSized && symptomsOf(pod, 0, Date.now()).length > 0 ? { ...pod, rawSpec: undefined } : undefined;
   } catch (error) {
-    // One tenant's odd pod must not hide the others. The webhook cannot have sized a pod that it cannot parse.
+    // One tenant's malformed pod must not hide the others. The webhook cannot have sized a pod that it cannot parse.
     if (error instanceof MalformedError) return undefined;
     throw error;
   }
 }
 
-/** Spares nearly every pod of a large cluster the cost of being parsed. */
+/** A cheap test on the raw JSON, so that most pods of a large cluster are never parsed. */
 function looksHealthy(json: unknown): boolean {
   const itemsOf = (field: string): unknown[] => [fieldOf(json, 'status', field) ?? []].flat();
   const conditions = itemsOf('conditions');

@@ -1,4 +1,5 @@
 import type { Reading } from '../admission/namespace-limits.ts';
+import { MINUTE_MS } from '../kube/time.ts';
 import type { SizeBound } from '../vpa/fallback/bound.ts';
 import { evictableAt } from '../vpa/fallback/repair.ts';
 import type { Actions } from './actions.ts';
@@ -11,11 +12,11 @@ import { type PodRepair, planRepairs } from './repairs.ts';
 export interface Pass {
   readonly actions: Actions;
   /**
-   * Rejects unless the webhook answers, which is how a pause is seen. It comes before any write, and resolves with
+   * Probes the webhook, and rejects if it does not answer, as during a pause. Call this before any write. `settleMs` is
    * the time that every webhook process needs to read a new bound.
    */
   readonly confirmWebhook: () => Promise<{ settleMs: number }>;
-  /** Called after a record has changed, which the mutation policy has yet to learn. */
+  /** Called after a record has changed, so that the mutation policy's tables are written again. */
   readonly recorded: () => void;
   /** Whether the mutation policy has yet to learn these bounds, and so would give a replacement the failed size. */
   readonly isTableBehind: (examined: Examined, bounds: readonly SizeBound[]) => Promise<boolean>;
@@ -24,18 +25,18 @@ export interface Pass {
 
 /** What a visit left undone. */
 export interface Leftover {
-  /** A repair waits for this time, which is soon. */
+  /** When a repair that had to wait can go on. The wait is short. */
   readonly dueAt?: number;
-  /** A repair is held up by a disruption budget or by a stale table, which may go on for long. */
+  /** A repair is held up by a disruption budget or by a stale table, which may last a long time. */
   readonly wasRefused?: boolean;
 }
 
-// A process may end between a record and its Event, so a bound's Event is sent for this long by whoever visits.
-const NEW_BOUND_MS = 10 * 60_000;
+// A process may stop between writing a bound and its Event. So every visit sends the Event while the bound is this new.
+const NEW_BOUND_MS = 10 * MINUTE_MS;
 
 /**
  * Takes the next step for a workload: it records what has failed, or else repairs the pods that break the record. Each
- * step follows from what is stored alone, so any process can take the next.
+ * step depends only on the cluster's state, so any process can take the next one.
  */
 export async function visit(
   examined: Examined,

@@ -4,16 +4,21 @@ import type { Manifest, ManifestRef } from '../kube/manifest.ts';
 
 const ATTEMPTS = 5;
 
-/** Changes a stored object without losing another's write. `change` gives undefined to leave it. Resolves with it as it was. */
+/**
+ * Changes a stored object without losing another's write, and resolves with the object as it was. `change` returns the
+ * new object, a merge `patch` that names the stored `resourceVersion`, or undefined to write nothing.
+ */
 export async function edit(
   writer: ClusterWriter,
   object: ManifestRef,
-  change: (stored: Manifest) => Manifest | undefined,
+  change: (stored: Manifest) => Manifest | { kind?: never; patch: object } | undefined,
 ): Promise<Manifest | undefined> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const stored = await writer.get(object);
     const changed = stored && change(stored);
-    if (!changed || (await writer.update(changed))) return stored;
+    if (!changed) return stored;
+    if (await (changed.kind === undefined ? writer.mergeInto(object, changed.patch) : writer.update(changed)))
+      return stored;
   }
   throw new ClusterError('refused', `something else keeps changing ${object.kind}/${object.metadata.name}`);
 }

@@ -1,6 +1,7 @@
 import { ifPositive, nanosOf, type Quantity } from '../../kube/quantity.ts';
 import { type Resource, readable, type Side, type Sizes, sameSizes } from '../../kube/resources.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
+import { DAY_MS } from '../../kube/time.ts';
 
 /** How a container can fail at a size. The record stores these codes, so they do not change. */
 export const SYMPTOMS = {
@@ -19,17 +20,16 @@ export interface SizeBound {
   readonly container: string;
   readonly resource: Resource;
   readonly symptom: Symptom;
-  /** The bound applies only to a container that is written with these sizes. */
+  /** The bound applies only while the container's manifest has these sizes. */
   readonly written: Sizes;
   readonly failed: Sizes;
+  /** Sizes at which the container is known to run: a ready pod's, or the written ones. */
   readonly good: Sizes;
-  /** When it was recorded, in milliseconds since the epoch. */
+  /** When the bound was recorded, in milliseconds since the epoch. */
   readonly since: number;
 }
 
-const DAY_MS = 24 * 3_600_000;
-
-// What fits a node changes sooner than what an application needs.
+// A cap on a request expires sooner, because the cluster's nodes change faster than an application's needs.
 const LIFETIME_MS: Readonly<Record<Side, number>> = { limit: 7 * DAY_MS, request: DAY_MS };
 
 export function sideOf({ symptom }: Pick<SizeBound, 'symptom'>): Side {
@@ -60,16 +60,12 @@ export function appliesTo(bound: SizeBound, container: string, written: Sizes, n
 
 /** Whether two bounds are on the same request or limit, so that only the safer one need be kept. */
 export function isSameAmount(a: SizeBound, b: SizeBound): boolean {
-  return (
-    a.container === b.container &&
-    a.resource === b.resource &&
-    sideOf(a) === sideOf(b) &&
-    sameSizes(a.written, b.written)
-  );
+  const isSameResource = a.container === b.container && a.resource === b.resource;
+  return isSameResource && sideOf(a) === sideOf(b) && sameSizes(a.written, b.written);
 }
 
 /** `a memory limit of 30Mi`, or `no memory limit` */
-export function describeAmount(bound: BoundedAmount, sizes: Sizes): string {
+function describeAmount(bound: BoundedAmount, sizes: Sizes): string {
   const [amount, what] = [boundedAmount(bound, sizes), `${bound.resource} ${sideOf(bound)}`];
   return amount ? `a ${what} of ${readable(amount, bound.resource)}` : `no ${what}`;
 }

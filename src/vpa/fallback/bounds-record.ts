@@ -7,7 +7,7 @@ import { formatSizes, parseSizeLines } from '../annotations/record.ts';
 import { type SizeBound, SYMPTOMS, type Symptom } from './bound.ts';
 
 /**
- * Holds a VPA's bounds. Users' clusters store it, so a change that an older reader would misread needs a new version.
+ * The VPA's record of its bounds. Users' clusters store it, so a change that older code would misread needs a new version.
  *
  *     {"version":1,"bounds":[{"container":"app","resource":"memory","symptom":"oom-killed",
  *       "written":"cpu=20m/- memory=50Mi/100Mi","failed":"cpu=20m/- memory=15Mi/30Mi",
@@ -44,7 +44,7 @@ const record = z.object({
   ),
 });
 
-/** A record that cannot be read has no bounds, and says why. */
+/** For a malformed record, returns no bounds and the `fault`. */
 export function parseBounds(text: string | undefined): { bounds: readonly SizeBound[]; fault?: string } {
   if (text === undefined) return { bounds: [] };
   const parsed = check(record, readJson(text));

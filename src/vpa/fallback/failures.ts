@@ -1,5 +1,5 @@
 import { REVISION_LABEL } from '../../kube/owner.ts';
-import type { Pod } from '../../kube/pod.ts';
+import { indexOfContainer, type Pod } from '../../kube/pod.ts';
 import { type Sizes, sameSizes } from '../../kube/resources.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { sizesBeforeBoost } from '../annotations/annotations.ts';
@@ -7,7 +7,7 @@ import { appliesTo, endOf, isRiskier, isSameAmount, type SizeBound, SYMPTOMS, ty
 import { MAX_BOUNDS } from './bounds-record.ts';
 import { type ContainerSymptom, dueSymptomsOf, mayLackItsLimit } from './symptoms.ts';
 
-/** A stored pod, beside what it would be if no VPA had touched it. */
+/** A running pod, and the same pod with the sizes in its manifest. */
 export interface SizedPod {
   readonly running: RunningPod;
   readonly written: Pod;
@@ -18,7 +18,7 @@ export interface ContainerFailure {
   readonly pod: RunningPod;
   readonly container: string;
   readonly symptom: Symptom;
-  /** What would keep other pods from the same failure. Empty if the size is not the cause. */
+  /** The bounds that would prevent the same failure in other pods. Empty if the size is not the cause. */
   readonly bounds: readonly SizeBound[];
 }
 
@@ -28,7 +28,7 @@ export interface WorkloadFailures {
   readonly failsAtGoodSize: (pod: RunningPod, bound: SizeBound) => boolean;
 }
 
-/** What one or more pods of a revision show of one container at one size. */
+/** Whether one container of one revision runs, or fails, at one size. */
 interface Observation {
   readonly revision: string;
   readonly written: Sizes;
@@ -37,7 +37,7 @@ interface Observation {
   readonly symptom?: Symptom;
 }
 
-/** The failures among a workload's pods, each with its good size and its bounds. Every view of a failure uses this. */
+/** The failures among a workload's pods, each with its bounds. The fallback and the commands all use this. */
 export function findFailures(pods: readonly SizedPod[], periodMs: number, now: number): WorkloadFailures {
   const examined = pods.map((pod) => ({ ...pod, symptoms: dueSymptomsOf(pod.running, periodMs, now) }));
   const observed = new Map<string, Observation[]>();
@@ -58,7 +58,7 @@ export function findFailures(pods: readonly SizedPod[], periodMs: number, now: n
   const failures = examined.flatMap(({ running: pod, written, symptoms }) =>
     symptoms.map((found): ContainerFailure => {
       const { container, symptom } = found;
-      const writtenSizes = written.containers.find(({ name }) => name === container)?.sizes ?? found.sizes;
+      const writtenSizes = written.containers[indexOfContainer(written, container)]?.sizes ?? found.sizes;
       const healthy = (observed.get(container) ?? []).filter(
         (each) => !each.symptom && sameSizes(each.written, writtenSizes),
       );
@@ -85,7 +85,7 @@ function isOfRelease(pod: RunningPod, found: ContainerSymptom, healthy: readonly
   return healthy.some(isNoHigher) && healthy.every(({ revision }) => revision !== revisionOf(pod));
 }
 
-/** A ready pod shows that its sizes run, even while the kubelet refuses it others. One that is down shows the reverse. */
+/** A ready pod shows that its sizes work, even while the kubelet refuses its resize. A failing pod shows the reverse. */
 function observe(
   pod: RunningPod,
   written: Pod,
@@ -96,7 +96,7 @@ function observe(
   return written.containers.flatMap(({ name, sizes }, index): [string, Observation][] => {
     const found = symptoms.find(({ container, symptom }) => container === name && symptom !== 'resize-refused');
     if (pod.isReady === !!found || found?.resources.length === 0) return [];
-    // A boost is no size to keep a workload at for a week.
+    // Skip a failing container whose real limit is in doubt, and a healthy one whose boost must not become a floor.
     if (found ? mayLackItsLimit(pod, name, now) : sizesBeforeBoost(pod, name)) return [];
     const has = found?.sizes ?? pod.inEffect[index] ?? sizes;
     return [[name, { revision: revisionOf(pod), written: sizes, sizes: has, symptom: found?.symptom }]];
@@ -104,12 +104,8 @@ function observe(
 }
 
 function isSame(a: Observation, b: Observation): boolean {
-  return (
-    a.revision === b.revision &&
-    a.symptom === b.symptom &&
-    sameSizes(a.sizes, b.sizes) &&
-    sameSizes(a.written, b.written)
-  );
+  const isAtSameSize = sameSizes(a.sizes, b.sizes) && sameSizes(a.written, b.written);
+  return isAtSameSize && a.revision === b.revision && a.symptom === b.symptom;
 }
 
 function revisionOf({ controller, labels }: Pod): string {
@@ -126,7 +122,7 @@ function isLike(symptom: Symptom | undefined, bound: SizeBound): boolean {
 /** Where several good sizes differ from the failing one, the safest is taken, so that one replacement is enough. */
 function boundsAgainst(goodSizes: readonly Sizes[], found: ContainerSymptom, written: Sizes, now: number): SizeBound[] {
   const { container, symptom, resources, sizes: failed } = found;
-  // The size that a person wrote is not one that we gave.
+  // A container that fails at its written size was not broken by sizing.
   if (sameSizes(failed, written)) return [];
   return resources.flatMap((resource) => {
     const amount = { resource, symptom };
@@ -143,7 +139,7 @@ export function describeFailure({ pod, container, symptom }: ContainerFailure): 
 
 /**
  * What a VPA's record should hold. A bound is replaced only by a safer one, so a failure that goes on changes nothing.
- * A bound is dropped when its time is up, or when the workload has unfinished pods and none is written as it was.
+ * A bound is dropped when its time is up, or when the workload has unfinished pods and none has its written sizes.
  */
 export function nextBounds(
   recorded: readonly SizeBound[],

@@ -1,15 +1,16 @@
 import { isCrashLooping } from '../../kube/container-health.ts';
-import { builtInOwner } from '../../kube/owner.ts';
-import { type Pod, restartsToResize, withSizes } from '../../kube/pod.ts';
+import { indexOfContainer, isOfJob, type Pod, withSizes } from '../../kube/pod.ts';
 import { qosClassOf } from '../../kube/qos.ts';
 import { nanosOf, type Quantity } from '../../kube/quantity.ts';
-import { perResource, RESOURCES, type Side, type Sizes, sameSize } from '../../kube/resources.ts';
-import type { RunningPod } from '../../kube/running-pod.ts';
+import { perResource, type Side, type Sizes, sameSize } from '../../kube/resources.ts';
+import { asReported, type RunningPod } from '../../kube/running-pod.ts';
+import { MINUTE_MS } from '../../kube/time.ts';
 import { isBoosted } from '../annotations/annotations.ts';
 import { recordOf } from '../annotations/record.ts';
 import { constraintsFor } from '../fit/constraints.ts';
 import type { Resolved } from '../policy/resolve.ts';
 import { reachable } from '../running/reachable.ts';
+import { restartsContainer } from '../running/resize.ts';
 import type { SizingInputs } from '../sizing/propose.ts';
 import { appliesTo, boundedAmount, isRiskier, type SizeBound, sideOf } from './bound.ts';
 import type { SizedPod, WorkloadFailures } from './failures.ts';
@@ -25,26 +26,25 @@ export const REASONS_TO_LEAVE = {
 
 export type ReasonToLeave = keyof typeof REASONS_TO_LEAVE;
 
-/** The bounds that a pod breaks, and the way in which it can be made to keep them. */
+/** The bounds that a pod breaks, and the call that can repair the pod. */
 export interface Breach {
   readonly pod: RunningPod;
   readonly call: 'eviction' | 'resize';
   readonly bounds: readonly SizeBound[];
 }
 
-const indexOf = (pod: Pod, { container }: SizeBound): number =>
-  pod.containers.findIndex(({ name }) => name === container);
-const specOf = (pod: Pod, bound: SizeBound): Sizes => pod.containers[indexOf(pod, bound)]?.sizes ?? bound.good;
+const specOf = (pod: Pod, { container, good }: SizeBound): Sizes =>
+  pod.containers[indexOfContainer(pod, container)]?.sizes ?? good;
 
-/** A pod that was resized and is still OOM-killed is taken to be at the failed limit. Only a new pod settles that. */
+/** The sizes to compare with a bound. A resized pod that is still OOM-killed is assumed to have the failed limit. */
 function sizesAgainst(pod: RunningPod, bound: SizeBound, now: number): Sizes {
-  const sizes = sizesOnNode(pod, indexOf(pod, bound), now);
+  const sizes = sizesOnNode(pod, indexOfContainer(pod, bound.container), now);
   const isInDoubt = bound.resource === 'memory' && sideOf(bound) === 'limit' && (pod.createdAt ?? 0) <= bound.since;
   const isStuck = isInDoubt && mayLackItsLimit(pod, bound.container, now) && !isRiskier(bound, sizes, bound.good);
   return isStuck ? bound.failed : sizes;
 }
 
-/** Undefined if the pod keeps every bound, or nothing can be done for it just now. */
+/** Undefined if the pod keeps every bound, or cannot be repaired just now. */
 export function breachOf(
   { running: pod, written }: SizedPod,
   recorded: readonly SizeBound[],
@@ -74,7 +74,7 @@ export function reasonToLeave(
   { neverEvict }: Pick<Resolved, 'neverEvict'>,
   now: number,
 ): ReasonToLeave | undefined {
-  if (pod.controller && builtInOwner(pod.controller)?.kind === 'Job') return 'job';
+  if (isOfJob(pod)) return 'job';
   if (neverEvict.value === 'all') return 'never-evict';
   const given = pod.resizedInPlace ? undefined : recordOf(pod)?.results;
   const improves = (bound: SizeBound): boolean => {
@@ -85,11 +85,11 @@ export function reasonToLeave(
   return bounds.some(improves) ? undefined : 'no-better';
 }
 
-const RETRY_AFTER_MS = 5 * 60_000;
+const RETRY_AFTER_MS = 5 * MINUTE_MS;
 
 /**
  * A pod is evicted only once every webhook process has read the bound, which takes `settleMs`. A pod that was created
- * after that and still breaks the bound waits long, so that a webhook which ignores bounds cannot cause a quick loop.
+ * after that and still breaks the bound waits 5 minutes, so a webhook that ignores bounds cannot cause a quick loop.
  */
 export function evictableAt({ pod: { createdAt = 0 }, bounds }: Breach, settleMs: number): number {
   const inForceAt = Math.max(...bounds.map(({ since }) => since)) + settleMs;
@@ -97,7 +97,7 @@ export function evictableAt({ pod: { createdAt = 0 }, bounds }: Breach, settleMs
 }
 
 /**
- * The pod with only the bounded requests and limits moved, no further than `next`, which obeys people's policies too.
+ * The pod resized to keep its bounds. Only the bounded amounts move, and no further than in `next`, which obeys policies.
  * Undefined if that changes nothing, restarts a container, or lowers a memory limit that is in effect.
  */
 export function resizeToKeep({ pod, bounds }: Breach, next: Pod, inputs: SizingInputs): Pod | undefined {
@@ -109,7 +109,7 @@ export function resizeToKeep({ pod, bounds }: Breach, next: Pod, inputs: SizingI
     return amount && !endsByItself && isRiskier(bound, specOf(pod, bound), goal) ? { bound, amount } : [];
   });
   const movesOf = (index: number, resource: string): typeof moves =>
-    moves.filter(({ bound }) => bound.resource === resource && indexOf(pod, bound) === index);
+    moves.filter(({ bound }) => bound.resource === resource && indexOfContainer(pod, bound.container) === index);
   const isGuaranteed = qosClassOf(pod) === 'Guaranteed';
   const goal = withSizes(pod, ({ sizes }, index) =>
     perResource((resource) => {
@@ -130,12 +130,9 @@ export function resizeToKeep({ pod, bounds }: Breach, next: Pod, inputs: SizingI
 }
 
 function disturbs(pod: RunningPod, to: Pod): boolean {
-  return to.containers.some(({ sizes }, index) => {
+  const lowersLimit = to.containers.some(({ sizes }, index) => {
     const [asked, has] = [pod.containers[index]?.sizes ?? sizes, pod.inEffect[index] ?? sizes];
-    const isLowered = [asked, has].every(({ memory }) => nanosOf(sizes.memory.limit) < nanosOf(memory.limit));
-    const restarts = RESOURCES.some(
-      (resource) => !sameSize(sizes[resource], has[resource]) && restartsToResize(pod, index, resource),
-    );
-    return isLowered || restarts;
+    return [asked, has].every(({ memory }) => nanosOf(sizes.memory.limit) < nanosOf(memory.limit));
   });
+  return lowersLimit || restartsContainer(asReported(pod), to);
 }

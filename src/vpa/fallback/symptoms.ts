@@ -1,7 +1,9 @@
 import { type ContainerHealth, isCrashLooping, wasRecentlyOomKilled } from '../../kube/container-health.ts';
+import { indexOfContainer } from '../../kube/pod.ts';
 import { lesser, MEBI } from '../../kube/quantity.ts';
 import { RESOURCES, type Resource, type Sizes } from '../../kube/resources.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
+import { MINUTE_MS } from '../../kube/time.ts';
 import { recordOf } from '../annotations/record.ts';
 import type { Resolved } from '../policy/resolve.ts';
 import type { Symptom } from './bound.ts';
@@ -10,28 +12,28 @@ import type { Symptom } from './bound.ts';
 export interface ContainerSymptom {
   readonly container: string;
   readonly symptom: Symptom;
-  /** The resources whose size could cause it. None where the status names another cause, such as an image. */
+  /** The resources whose size could cause the symptom. Empty if the status names another cause, such as an image. */
   readonly resources: readonly Resource[];
-  /** The sizes at which it shows the symptom. */
+  /** The container's sizes while it shows the symptom. */
   readonly sizes: Sizes;
-  /** From when it counts, in milliseconds since the epoch. Absent if it counts at once. */
+  /** From when the symptom counts as a failure, in milliseconds since the epoch. Absent if it counts at once. */
   readonly countsAt?: number;
 }
 
-const DEFAULT_PERIOD_MS = 2 * 60_000;
+const DEFAULT_PERIOD_MS = 2 * MINUTE_MS;
 const PERIODS = { notReady: 5, unschedulable: 3 };
 
 // The kubelet reports no error for a sandbox that cannot start within its memory limit. Such a pod looks like one
-// that waits for a volume, so only a limit at which no runtime starts counts without the longer wait.
+// that waits for a volume, so only a limit too small for any runtime counts as a failure after a short wait.
 const TINY_LIMIT = 4n * MEBI;
 const SANDBOX_WAIT_MS = 10_000;
 
-/** The period in which the waits for a slow symptom are counted. */
+/** The unit of the waits for `not-ready` and `unschedulable`: the proving period, or 2 minutes if that is off or zero. */
 export function symptomPeriodMs({ provingPeriod: { value } }: Pick<Resolved, 'provingPeriod'>): number {
   return value === 'off' || value.ms === 0 ? DEFAULT_PERIOD_MS : value.ms;
 }
 
-/** At most one for each container. A pod that is stopping, or whose node is gone, says nothing about its size. */
+/** At most one symptom for each container. A pod that is terminating, or whose node is gone, has none. */
 export function symptomsOf(pod: RunningPod, periodMs: number, now: number): ContainerSymptom[] {
   if (pod.beingDeleted || pod.isOnLostNode) return [];
   return pod.containers.flatMap(({ name: container, sizes }, index) => {
@@ -45,7 +47,7 @@ export function symptomsOf(pod: RunningPod, periodMs: number, now: number): Cont
   });
 }
 
-/** Those that have lasted long enough to count. */
+/** The symptoms that have lasted long enough to count as failures. */
 export function dueSymptomsOf(pod: RunningPod, periodMs: number, now: number): ContainerSymptom[] {
   return symptomsOf(pod, periodMs, now).filter(({ countsAt = now }) => countsAt <= now);
 }
@@ -88,8 +90,8 @@ function isRefusedForUsage({ resize, containers, inEffect }: RunningPod, name: s
 
 /** A resize may have come while the container was down, so its reported memory limit may not be the one that kills it. */
 export function mayLackItsLimit(pod: RunningPod, container: string, now: number): boolean {
-  const health = pod.health.find(({ name }) => name === container);
-  return pod.resizedInPlace && !!health && !health.isReady && wasRecentlyOomKilled(health, now);
+  const health = pod.health[indexOfContainer(pod, container)];
+  return pod.resizedInPlace && !health?.isReady && wasRecentlyOomKilled(health, now);
 }
 
 /**

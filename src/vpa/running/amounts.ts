@@ -1,68 +1,71 @@
-import type { Pod } from '../../kube/pod.ts';
-import { perResource, RESOURCES, type Resource, SIDES, type Side, type Sizes, unitsOf } from '../../kube/resources.ts';
+import { indexOfContainer, type Pod } from '../../kube/pod.ts';
+import {
+  perResource,
+  RESOURCES,
+  type Resource,
+  SIDES,
+  type Side,
+  type Size,
+  type Sizes,
+  unitsOf,
+} from '../../kube/resources.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
+import { oncePerKey } from '../../once.ts';
 
-/** One request or limit of one container, in millicores or bytes. No limit is an infinite one. */
+/** One request or limit of one container, in millicores or bytes. An absent limit is Infinity. */
 export interface Amount {
   readonly container: string;
   readonly index: number;
   readonly resource: Resource;
   readonly side: Side;
-  /** What the pod has on its node. */
+  /** The amount that the kubelet reports now. */
   readonly from: number;
-  /** What it would get. */
+  /** The amount after the change. */
   readonly to: number;
 }
 
-// Each of a workload's pods is compared with all the others.
+// Cached, because each of a workload's pods is compared with all the others.
 const converted = new WeakMap<Sizes, Record<Resource, Record<Side, number>>>();
 
-export function amountIn(sizes: Sizes, { resource, side }: Pick<Amount, 'resource' | 'side'>): number {
-  const numbers =
-    converted.get(sizes) ??
-    perResource((each) => {
-      const { request, limit } = sizes[each];
-      return {
-        request: request ? Number(unitsOf(request, each)) : 0,
-        limit: limit?.nanos ? Number(unitsOf(limit, each)) : Number.POSITIVE_INFINITY,
-      };
-    });
-  converted.set(sizes, numbers);
-  return numbers[resource][side];
+function toNumbers({ request, limit }: Size, resource: Resource): Record<Side, number> {
+  return {
+    request: request ? Number(unitsOf(request, resource)) : 0,
+    limit: limit?.nanos ? Number(unitsOf(limit, resource)) : Infinity,
+  };
 }
 
-/** Every request and limit of a pod, on its way to the sizes of `next`. */
+export function amountIn(sizes: Sizes, { resource, side }: Pick<Amount, 'resource' | 'side'>): number {
+  return oncePerKey(converted, sizes, () => perResource((each) => toNumbers(sizes[each], each)))[resource][side];
+}
+
+const PLACES = RESOURCES.flatMap((resource) => SIDES.map((side) => ({ resource, side })));
+
+/** Every request and limit of a running pod, beside the same amount in `next`. */
 export function amountsOf(running: RunningPod, next: Pod): Amount[] {
-  return running.containers.flatMap(({ name: container, sizes }, index) =>
-    RESOURCES.flatMap((resource) =>
-      SIDES.map((side) => ({
-        container,
-        index,
-        resource,
-        side,
-        from: amountIn(running.inEffect[index] ?? sizes, { resource, side }),
-        to: amountIn(next.containers[index]?.sizes ?? sizes, { resource, side }),
-      })),
-    ),
-  );
+  return running.containers.flatMap(({ name: container, sizes }, index) => {
+    const [from, to] = [running.inEffect[index] ?? sizes, next.containers[index]?.sizes ?? sizes];
+    return PLACES.map((place) => ({
+      container,
+      index,
+      ...place,
+      from: amountIn(from, place),
+      to: amountIn(to, place),
+    }));
+  });
 }
 
 export const falls = ({ from, to }: Amount): boolean => to < from;
 export const isGrowingRequest = ({ side, from, to }: Amount): boolean => side === 'request' && to > from;
 export const isMemoryLimit = ({ resource, side }: Amount): boolean => resource === 'memory' && side === 'limit';
 
-export function indexIn({ containers }: Pod, { container }: Amount): number {
-  return containers.findIndex(({ name }) => name === container);
-}
-
 /** The same amount in another pod's spec. A pod that lacks the container counts as unchanged. */
 export function inSpecOf(peer: Pod, amount: Amount): number {
-  const sizes = peer.containers[indexIn(peer, amount)]?.sizes;
+  const sizes = peer.containers[indexOfContainer(peer, amount.container)]?.sizes;
   return sizes ? amountIn(sizes, amount) : amount.from;
 }
 
-/** The same amount as another pod has it on its node. */
+/** The same amount as the kubelet reports it for another pod. */
 export function inEffectAt(peer: RunningPod, amount: Amount): number {
-  const sizes = peer.inEffect[indexIn(peer, amount)];
+  const sizes = peer.inEffect[indexOfContainer(peer, amount.container)];
   return sizes ? amountIn(sizes, amount) : amount.from;
 }

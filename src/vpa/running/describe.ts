@@ -18,7 +18,7 @@ export function describeChange({ call, change }: { call: string; change: PodChan
   return [`${who} would get ${describeSizes(change.to)}, ${objection}`, ...change.departures].join('; ');
 }
 
-/** Undefined for a wait that is about the pod itself. */
+/** Describes the peer that a pod is waiting for. Undefined if the pod waits because of its own state. */
 export function describeWait({ for: cause, peer }: Wait): string | undefined {
   if (!peer) return cause === 'peer-missing' ? 'the workload is short of a pod' : undefined;
   if (cause === 'peer-stopping') return `pod ${peer.name} is being deleted`;

@@ -1,15 +1,15 @@
-import { columnOf, constraintsOn } from '../../kube/constraints.ts';
+import { constraintsOn, satisfies } from '../../kube/constraints.ts';
 import { type Pod, withSizes } from '../../kube/pod.ts';
 import type { Quota } from '../../kube/quota.ts';
 import { asCharged, fitsQuota, withoutPod } from '../../kube/quota-use.ts';
-import { RESOURCES, sameSizes } from '../../kube/resources.ts';
+import { perResource } from '../../kube/resources.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { departuresOf } from '../annotations/annotations.ts';
 import { recordOf } from '../annotations/record.ts';
 import type { SizingInputs } from '../sizing/propose.ts';
 import { sizePod, withResults } from '../sizing/size.ts';
 import type { NextSize, PodChange } from './next-size.ts';
-import { asOnNode, requestMoves, someChange, worthOf } from './worthwhile.ts';
+import { asOnNode, differInSize, requestMoves, someChange, worthOf } from './worthwhile.ts';
 
 /** The pod that would take an evicted one's place, with any boost. */
 export function replacementOf(inputs: SizingInputs): Pod {
@@ -34,21 +34,16 @@ export function changeByEviction(
   return { to, worth, restarts: true, departures: departuresOf(next.sizing) };
 }
 
-/** `quotas` are as they stand, with the pod still in them. */
+/** Whether LimitRanges and quotas would accept the replacement. `quotas` still count the running pod. */
 export function wouldBeAdmitted(
   replacement: Pod,
   running: RunningPod,
   { namespaceLimits }: SizingInputs,
   quotas: readonly Quota[],
 ): boolean {
-  return (
-    quotas.every((quota) => fitsQuota(withoutPod(quota, asCharged(running)), replacement)) &&
-    RESOURCES.every((resource) =>
-      constraintsOn(replacement, resource, namespaceLimits.limitRanges).every(({ holds }) =>
-        holds(columnOf(replacement, resource)),
-      ),
-    )
-  );
+  const constraints = perResource((resource) => constraintsOn(replacement, resource, namespaceLimits.limitRanges));
+  const fitsQuotas = quotas.every((quota) => fitsQuota(withoutPod(quota, asCharged(running)), replacement));
+  return fitsQuotas && satisfies(replacement, constraints);
 }
 
 /** A later webhook overrode the sizes that we gave this pod, and we would give its replacement the same ones. */
@@ -56,8 +51,5 @@ export function wouldBeUndoneAgain(running: RunningPod, replacement: Pod): boole
   const results = running.resizedInPlace ? undefined : recordOf(running)?.results;
   if (!results) return false;
   const intended = withSizes(running, ({ name }) => results.get(name));
-  return (
-    someChange(running, intended, (from, to) => !sameSizes(from, to)) &&
-    !someChange(intended, replacement, requestMoves)
-  );
+  return differInSize(running, intended) && !someChange(intended, replacement, requestMoves);
 }

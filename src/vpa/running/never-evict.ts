@@ -1,4 +1,4 @@
-import { builtInOwner } from '../../kube/owner.ts';
+import { isOfJob } from '../../kube/pod.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { formatTime, parseDuration } from '../../kube/time.ts';
 import type { PodPolicies } from '../policy/resolve.ts';
@@ -6,20 +6,16 @@ import type { PodPolicies } from '../policy/resolve.ts';
 const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 
-/** The longest that Go, and so Karpenter, can parse. */
+/** The longest duration that Go, and so Karpenter, can parse. */
 const MAX_DURATION_MS = 2 ** 63 / 1e6;
 
 type MaybeStarted = Pick<RunningPod, 'controller' | 'annotations' | 'startedAt'>;
 
 /** Why `never-evict` protects the pod, in words. Undefined if it does not. */
-export function whyProtected(
-  pod: MaybeStarted,
-  { neverEvict: { value } }: PodPolicies,
-  now: number,
-): string | undefined {
+export function whyProtected(pod: MaybeStarted, policies: PodPolicies, now: number): string | undefined {
+  const { value } = policies.neverEvict;
   if (value === 'all') return 'no pod may be restarted';
-  const isOfJob = pod.controller && builtInOwner(pod.controller)?.kind === 'Job';
-  if (isOfJob && value.includes('jobs')) return "a Job's pod would lose its work";
+  if (isOfJob(pod) && value.includes('jobs')) return "a Job's pod would lose its work";
   const mark = value.includes('marked') && markOn(pod, now);
   return mark ? `it is marked ${mark}` : undefined;
 }

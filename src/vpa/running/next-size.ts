@@ -10,7 +10,7 @@ import type { Worth } from './worthwhile.ts';
 export interface NextSize {
   readonly sizing: Sizing;
   readonly pod: Pod;
-  /** No repair, policy or Pod LimitRange had a part in it. */
+  /** The size is plainly upstream's: no repair, policy or Pod LimitRange changed it. */
   readonly isUpstreams: boolean;
 }
 
@@ -27,12 +27,12 @@ export function nextSize(inputs: SizingInputs, running: RunningPod): NextSize {
 
 /** What an eviction or a resize would do to a pod. */
 export interface PodChange {
-  /** With the sizes that it, or its replacement, would settle at. */
+  /** The pod, or its replacement, with the sizes that it would have once any boost has ended. */
   readonly to: Pod;
-  /** Absent if that is not worthwhile. */
+  /** Why the change is worth a disruption. Absent if it is not. */
   readonly worth?: Worth;
   /** An eviction always restarts the application, and a resize does if a container's `resizePolicy` says so. */
   readonly restarts: boolean;
-  /** Each way in which the next size departs from upstream's, in words. */
+  /** A line for each policy and each repair that made the next size differ from upstream's. */
   readonly departures: readonly string[];
 }

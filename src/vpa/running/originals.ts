@@ -42,7 +42,7 @@ const WHOLE_SHARE = { percent: 100n };
 
 /**
  * A container that was resized, and is in no record or template, has lost its original size. `min=50%` would then
- * halve it at each resize, so such a bound is read as 100%.
+ * allow it to halve again at each resize, so a percentage bound is read as 100% for that container.
  */
 export function withoutRatchet(policies: PodPolicies, running: RunningPod, template: Owner['template']): PodPolicies {
   if (!running.resizedInPlace) return policies;
@@ -54,12 +54,8 @@ export function withoutRatchet(policies: PodPolicies, running: RunningPod, templ
   const ofContainer = (name: string): Resolved => {
     const own = policies.ofContainer(name);
     if (originals?.has(name) || template?.has(name)) return own;
-    const { cpuRequest, memoryRequest, cpuLimit, memoryLimit } = own;
-    const requests = {
-      cpuRequest: cpuRequest && held(cpuRequest),
-      memoryRequest: memoryRequest && held(memoryRequest),
-    };
-    return { ...own, ...requests, cpuLimit: held(cpuLimit), memoryLimit: held(memoryLimit) };
+    const [cpuRequest, memoryRequest] = [own.cpuRequest, own.memoryRequest].map((each) => each && held(each));
+    return { ...own, cpuRequest, memoryRequest, cpuLimit: held(own.cpuLimit), memoryLimit: held(own.memoryLimit) };
   };
   return { ...policies, ofContainer };
 }

@@ -1,16 +1,16 @@
 import { type Constraint, satisfies } from '../../kube/constraints.ts';
 import { type Pod, restartsToResize, withSizes } from '../../kube/pod.ts';
 import { qosClassOf } from '../../kube/qos.ts';
-import { type PerResource, perResource, type Size, type Sizes, sameAmount } from '../../kube/resources.ts';
+import { type PerResource, perResource, RESOURCES, type Size, type Sizes, sameAmount } from '../../kube/resources.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { sizesBeforeBoost } from '../annotations/annotations.ts';
 import type { SizingInputs } from '../sizing/propose.ts';
 import { type Amount, amountIn, amountsOf, inSpecOf, isMemoryLimit } from './amounts.ts';
-import { reachable } from './reachable.ts';
+import { onlyCpuOf, reachable } from './reachable.ts';
 import { constraintsOnResize, type ResizeChange, restartsContainer } from './resize.ts';
 import { someChange, worthOf } from './worthwhile.ts';
 
-// The part of a resize that is safe, where the whole is not.
+// When a whole resize is not safe yet, these find the part of it that is.
 
 /** The memory limits that a resize would lower or add under a running process. */
 export function limitsLoweredLive(running: RunningPod, to: Pod): Amount[] {
@@ -22,7 +22,7 @@ export function limitsLoweredLive(running: RunningPod, to: Pod): Amount[] {
   );
 }
 
-/** `to`, with the `kept` amounts as the pod has them. Undefined if the API server would refuse that. */
+/** `to`, with the `kept` amounts left as the running pod has them. Undefined if the API server would refuse that. */
 function keeping(kept: readonly Amount[], to: Pod, running: RunningPod, inputs: SizingInputs): Pod | undefined {
   const pod = withSizes(to, ({ sizes }, index): Sizes => {
     const [spec = sizes, inEffect = sizes] = [running.containers[index]?.sizes, running.inEffect[index]];
@@ -39,6 +39,10 @@ function keeping(kept: readonly Amount[], to: Pod, running: RunningPod, inputs: 
   return isValid ? pod : undefined;
 }
 
+function differInRequests(a: Pod, b: Pod): boolean {
+  return someChange(a, b, (from, to) => RESOURCES.some((each) => !sameAmount(from[each].request, to[each].request)));
+}
+
 /** The resize without the `kept` amounts. Undefined if it cannot be done, or what is left is not worthwhile. */
 export function resizeKeeping(
   kept: readonly Amount[],
@@ -49,19 +53,13 @@ export function resizeKeeping(
 ): ResizeChange | undefined {
   const to = keeping(kept, change.to, running, inputs);
   if (!to) return undefined;
-  const differInRequests = (a: Pod, b: Pod): boolean =>
-    someChange(
-      a,
-      b,
-      (x, y) => !sameAmount(x.cpu.request, y.cpu.request) || !sameAmount(x.memory.request, y.memory.request),
-    );
   // The updater looks only at requests. Once they are all as it wants them, it stops asking.
   const satisfiesUpdater = differInRequests(running, to) && !differInRequests(to, change.to);
   const worth = satisfiesUpdater ? change.worth : worthOf(running, to, false, inputs);
   return worth && { ...change, to, worth, reason, restarts: restartsContainer(running, to) };
 }
 
-/** The requests shrink and the `limits` stay. Where they cannot, and no eviction will follow, the CPU still changes. */
+/** Shrinks the requests and keeps the memory `limits`. If that is invalid under `InPlace`, only the CPU changes. */
 export function resizeKeepingLimits(
   limits: readonly Amount[],
   reason: ResizeChange['reason'],
@@ -81,8 +79,5 @@ const NO_CONSTRAINTS = { cpu: [], memory: [] };
 /** The pod with only its boosted containers' CPU as in `to`. The kubelet applies all of a resize or none of it. */
 export function withBoostEnded(running: Pod, to: Pod, constraints: PerResource<Constraint[]> = NO_CONSTRAINTS): Pod {
   const boosted = running.containers.map(({ name }) => !!sizesBeforeBoost(running, name));
-  const ended = reachable(running, to, constraints, (index, resource) => ({
-    may: resource === 'cpu' && boosted[index] ? 'request and limit' : 'nothing',
-  }));
-  return ended ?? running;
+  return reachable(running, to, constraints, onlyCpuOf(boosted)) ?? running;
 }

@@ -1,10 +1,11 @@
 import { REVISION_LABEL } from '../../kube/owner.ts';
-import { type Pod, restartsToResize } from '../../kube/pod.ts';
+import { indexOfContainer, type Pod, restartsToResize } from '../../kube/pod.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
+import { MINUTE_MS } from '../../kube/time.ts';
 import { recordOf } from '../annotations/record.ts';
-import { type Amount, amountIn, falls, indexIn, inEffectAt, isGrowingRequest, isMemoryLimit } from './amounts.ts';
+import { type Amount, amountIn, falls, inEffectAt, isGrowingRequest, isMemoryLimit } from './amounts.ts';
 
-const LOST_AFTER_DELETION_MS = 5 * 60_000;
+const LOST_AFTER_DELETION_MS = 5 * MINUTE_MS;
 
 /** The controller's other pods that have not finished, of any revision. */
 export function siblingsOf({ name, controller: own }: Pod, pods: readonly RunningPod[]): RunningPod[] {
@@ -14,7 +15,7 @@ export function siblingsOf({ name, controller: own }: Pod, pods: readonly Runnin
   );
 }
 
-/** Its node has stopped reporting, so the pod says nothing about any size. */
+/** The pod's node has stopped reporting, so its status says nothing about any size. */
 export function isLost({ isOnLostNode, goneBy }: RunningPod, now: number): boolean {
   return isOnLostNode || now - (goneBy ?? now) >= LOST_AFTER_DELETION_MS;
 }
@@ -30,20 +31,20 @@ export function sizedAt({ resizedAt, createdAt, readinessSince = 0 }: RunningPod
   return resizedAt ?? Math.min(createdAt ?? readinessSince, readinessSince);
 }
 
-/** Since when it has been ready, or not ready, at those sizes. */
+/** Since when the pod has been ready, or not ready, at its present sizes. */
 export function steadySince({ readinessSince = 0, resizedAt = 0 }: RunningPod): number {
   return Math.max(readinessSince, resizedAt);
 }
 
-/** A peer may have this much more than the next size. A memory limit has no tolerance: one byte too few kills. */
+/** A peer still proves a size if it has up to 10% more. A memory limit has no tolerance: one byte too few kills. */
 const TOLERANCE = 1.1;
 
-/** A request fits the nodes, as far as anyone can tell, if a peer has been scheduled with this share of it. */
+/** A larger request is assumed to fit the nodes once a peer has been scheduled with this share of it. */
 const NEARLY = 0.8;
 
-/** The memory limit that a container last started with. Infinite if there was none, or the pod no longer tells. */
+/** The memory limit that a container last started with. Infinite if there was none, or it is no longer known. */
 function limitAtStart(pod: RunningPod, amount: Amount): number {
-  const index = indexIn(pod, amount);
+  const index = indexOfContainer(pod, amount.container);
   const { startedAt = 0, restarts = 0 } = pod.health[index] ?? {};
   if (index < 0 || pod.resizedAt === undefined || startedAt > pod.resizedAt || restartsToResize(pod, index, 'memory'))
     return inEffectAt(pod, amount);
@@ -52,9 +53,9 @@ function limitAtStart(pod: RunningPod, amount: Amount): number {
 }
 
 /**
- * Those of the `stable` peers that prove a pod's next size: they run with no more of what it loses, and have grown
- * where it grows. Start-up is often the peak and a resize does not test it, so a lower memory limit also needs one of
- * them to have started with it.
+ * The `stable` peers that prove a pod's next size. Such a peer is no higher in each amount that falls, and has grown in
+ * each request that grows. Start-up is often the peak and a resize does not test it, so a lower memory limit is proven
+ * only if one of these peers started with it.
  */
 export function proversAmong(
   stable: readonly RunningPod[],
@@ -76,7 +77,7 @@ export function proversAmong(
   return hasStarted ? provers : [];
 }
 
-/** Whether a node has taken a peer with nearly every request that grows. A small step up says nothing of a leap. */
+/** Whether a peer was scheduled with nearly all of each growing request. A small increase does not prove a large one. */
 export function isKnownToFit(peers: readonly RunningPod[], amounts: readonly Amount[]): boolean {
   const growing = amounts.filter(isGrowingRequest);
   return peers.some((peer) => peer.isScheduled && growing.every((each) => inEffectAt(peer, each) >= each.to * NEARLY));

@@ -1,16 +1,21 @@
 import type { Constraint } from '../../kube/constraints.ts';
-import { type Pod, withSizes } from '../../kube/pod.ts';
+import type { Pod } from '../../kube/pod.ts';
 import { type QosClass, qosClassOf } from '../../kube/qos.ts';
-import { greater, lesser } from '../../kube/quantity.ts';
+import { greater, lesser, type Quantity } from '../../kube/quantity.ts';
 import { type PerResource, perResource, type Resource, type Size, sameAmount, sameSize } from '../../kube/resources.ts';
 import { justBurstable } from '../fit/constraints.ts';
-import { fit, type Proposal } from '../fit/fit.ts';
+import { fit, type Proposal, withFitted } from '../fit/fit.ts';
 import { scaledLimit } from '../upstream/proportion.ts';
 
-/** What a resize may do with one resource of one container. */
+/** What a resize may change of one resource of one container, and the floor on its limit. */
 export type Freedom = Pick<Proposal, 'may' | 'floor'>;
 
-/** The sizes nearest to `goal` that a resize can give. Undefined if none keeps the class. */
+/** Lets a resize change only the CPU of the containers whose boost is `ending`. */
+export function onlyCpuOf(ending: readonly boolean[]): (container: number, resource: Resource) => Freedom {
+  return (container, resource) => ({ may: resource === 'cpu' && ending[container] ? 'request and limit' : 'nothing' });
+}
+
+/** The sizes nearest to `goal` that a resize can give. Undefined if none keeps the pod's QoS class. */
 export function reachable(
   running: Pod,
   goal: Pod,
@@ -18,28 +23,21 @@ export function reachable(
   freedomOf: (container: number, resource: Resource) => Freedom,
 ): Pod | undefined {
   const qosClass = qosClassOf(running);
-  const columns = perResource((resource) => {
-    const proposals = running.containers.map(({ sizes }, index) =>
-      proposalFor(
-        resource,
-        sizes[resource],
-        goal.containers[index]?.sizes[resource],
-        freedomOf(index, resource),
-        qosClass,
-      ),
-    );
-    return fit(resource, proposals, constraints[resource], true).column;
+  const fitted = perResource((resource) => {
+    const proposals = running.containers.map(({ sizes }, index) => {
+      const wanted = goal.containers[index]?.sizes[resource];
+      return proposalFor(resource, sizes[resource], wanted, freedomOf(index, resource), qosClass);
+    });
+    return fit(resource, proposals, constraints[resource], true);
   });
-  const pod = withSizes(running, ({ sizes }, index) =>
-    perResource((resource) => columns[resource][index] ?? sizes[resource]),
-  );
+  const pod = withFitted(running, fitted);
   if (qosClassOf(pod) === qosClass) return pod;
   const wasMoved = (index: number, resource: Resource): boolean =>
-    !sameSize(columns[resource][index] ?? {}, running.containers[index]?.sizes[resource] ?? {});
+    !sameSize(fitted[resource].column[index] ?? {}, running.containers[index]?.sizes[resource] ?? {});
   return qosClass === 'Burstable' ? justBurstable(pod, constraints, wasMoved) : undefined;
 }
 
-/** If nothing fits, a resize must leave the `running` size, so that takes the place of the original. */
+/** The fit falls back to a proposal's `original`. For a resize that must be the running size. */
 function proposalFor(
   resource: Resource,
   running: Size,
@@ -60,7 +58,7 @@ function proposalFor(
   }
   if (may === 'request') return { original, wanted: { request, limit }, may };
   const wanted = { request, limit: limit && greater(limit, floor) };
-  const limitAt = (moved: NonNullable<Size['request']>): Size['limit'] =>
+  const limitAt = (moved: Quantity): Quantity | undefined =>
     sameAmount(moved, running.request)
       ? running.limit
       : wanted.limit && greater(scaledLimit(resource, wanted, moved) ?? wanted.limit, floor);

@@ -16,7 +16,7 @@ import { SIZE_FAILING, type Wait } from './wait.ts';
 
 export type Call = 'eviction' | 'resize';
 
-/** All that a reason to refuse can rest on, cheapest first. Each is loaded when a row first needs it. */
+/** The facts that the rules below read, cheapest first. Each is loaded when a rule first needs it. */
 export interface Facts {
   readonly call: Call;
   readonly now: number;
@@ -24,29 +24,29 @@ export interface Facts {
   readonly running: RunningPod;
   /** Why no VPA applies to the pod, if none does. */
   readonly noVpa: string | undefined;
-  /** A read that failed, even if an old answer stood in for it. */
+  /** A read that failed, even if a cached answer was used in its place. */
   readonly failure: Failure | undefined;
   readonly policies: PodPolicies;
   readonly updateMode: Vpa['mode'];
-  /** Before the other pods are known, which may leave a resize only a part of it. */
+  /** The whole change. Once the peers are read, a resize may be reduced to a part of it. */
   readonly change: PodChange & Partial<ResizeChange>;
   readonly replacement: { readonly annotationsFit: boolean; readonly isAdmitted: boolean; readonly isUndone: boolean };
-  /** Each of these is absent unless the pod must wait for it. */
+  /** What the pod must wait for, if anything: its kubelet, its own state, or its peers. */
   readonly kubeletWait: Wait | undefined;
   readonly ownWait: Wait | undefined;
   readonly peerWait: Wait | undefined;
-  /** Why the resize's lower memory limit cannot be written, where it cannot be left out either. */
+  /** Why the resize may not lower a memory limit, if the resize is also invalid without that. */
   readonly stuckLimit: 'limit-unproven' | 'limit-needs-restart' | undefined;
 }
 
 export interface RefusalRule<Needs extends keyof Facts = keyof Facts> {
-  /** In the answer and the log, and the metrics' label. */
+  /** Appears in the response and the log, and as the metrics' label. */
   readonly code: string;
   readonly calls: readonly Call[];
   readonly needs: readonly Needs[];
   refuses(facts: Pick<Facts, Needs>): boolean;
   sentence(facts: Pick<Facts, Needs>): string;
-  /** For the log and `explain`. It names other pods, which whoever has the webhook's URL has no right to know. */
+  /** Only for the log and `explain`. It names other pods, which a caller with the webhook's URL must not learn. */
   detail?(facts: Pick<Facts, Needs>): string | undefined;
   /** What the pod is waiting for, if time may lift the refusal. */
   wait?(facts: Pick<Facts, Needs>): Wait | undefined;
@@ -106,11 +106,11 @@ const waiting = (fact: WaitFact, code: string, holds: (wait: Wait) => boolean, s
 const waitingFor = (fact: WaitFact, code: Wait['for'], sentence: string): RefusalRule =>
   waiting(fact, code, (wait) => wait.for === code, sentence);
 
-/** Why the updater may not evict or resize a pod. The first that holds is the answer. The end of a boost meets none. */
+/** Why the updater may not evict or resize a pod. The first rule that holds is the answer. The end of a boost skips all. */
 export const REFUSALS: readonly RefusalRule[] = [
   NAMESPACE_IGNORED,
   ...NO_VPA_REASONS.map((code) =>
-    // The reason's own message may quote the pod's labels, and whoever has the URL may ask.
+    // The sentence is fixed: the detailed message may quote the pod's labels, and anyone with the URL can call.
     row({ code, calls: EVICTION, needs: ['noVpa'], refuses: ({ noVpa }) => noVpa === code, sentence: () => NOT_SIZED }),
   ),
   CLUSTER_UNREADABLE,
@@ -134,7 +134,7 @@ export const REFUSALS: readonly RefusalRule[] = [
     ...FROZEN,
     calls: EVICTION,
     needs: ['now', 'running', 'policies'],
-    // The same answer as the next row of this code, for the pods that need no sizing to tell.
+    // A shortcut for the next `frozen` rule: a healthy pod can be refused without working out its next size.
     refuses: ({ now, running, policies }) => !!freezeInForce(policies, now) && isHealthy(running, now),
   }),
   waitingFor('kubeletWait', 'resize-unanswered', 'its kubelet has not finished the last resize'),

@@ -18,22 +18,23 @@ import { departuresOf, isBoosted } from '../annotations/annotations.ts';
 import { recordOf, sizeLines } from '../annotations/record.ts';
 import { constraintsFor } from '../fit/constraints.ts';
 import type { SizingInputs } from '../sizing/propose.ts';
-import { appliedPolicies, type ResourceSizing } from '../sizing/size.ts';
+import { appliedPolicies } from '../sizing/size.ts';
+import { cpuBoostOf } from '../upstream/boost.ts';
 import { scaledLimit } from '../upstream/proportion.ts';
 import { isScaledByPodRange } from '../upstream/updater-view.ts';
 import { keepsLimits, policyFor, type Vpa } from '../vpa.ts';
 import type { NextSize, PodChange } from './next-size.ts';
-import { type Freedom, reachable } from './reachable.ts';
+import { onlyCpuOf, reachable } from './reachable.ts';
 import { someChange, worthOf } from './worthwhile.ts';
 
-/** Why the updater's numbers cannot stand. */
+/** Why the sizes in the updater's resize must be replaced. */
 type Objection = 'would-not-fit' | 'policy-applies' | 'limit-was-repaired' | 'pod-limit-range' | 'boost-would-stay';
 
 /** Why a resize gives only a part of the next size. */
 type Restraint = 'pod-not-ready' | 'limit-unproven' | 'limit-needs-restart' | 'boost-ends-alone';
 
 export interface ResizeChange extends PodChange {
-  /** `acceptable`: the updater's numbers stand. `not-enforced`: a boost ends at the originals. */
+  /** `acceptable`: the updater's sizes are kept. `not-enforced`: a boost ends at the originals. */
   readonly reason: Objection | Restraint | 'acceptable' | 'not-enforced';
   /** The next size is worthwhile, and only a new pod can have it. */
   readonly needsEviction: boolean;
@@ -41,16 +42,11 @@ export interface ResizeChange extends PodChange {
 
 export interface Resize {
   readonly running: RunningPod;
-  /** With the updater's numbers. */
+  /** The pod with the sizes that the updater asks for. */
   readonly asked: Pod;
 }
 
-/** Any resize of a boosted pod is the end of a boost, which nothing may refuse. */
-export function endsBoost(running: Pod, vpa: Vpa): boolean {
-  return running.containers.some(({ name }) => isBoosted(running, name, vpa));
-}
-
-/** The updater's numbers if they will do, and else as much of the next size as a resize can give. */
+/** Keeps the updater's sizes if they are acceptable. Otherwise gives as much of the next size as a resize can. */
 export function changeByResize(inputs: SizingInputs, resize: Resize, next: NextSize): ResizeChange {
   const { running } = resize;
   const { reason, to = running } = sizesFor(inputs, resize, next);
@@ -83,7 +79,7 @@ function isOutOfReach(running: Pod, { pod: original }: SizingInputs, next: NextS
   return qosClassOf(next.pod) !== qosClassOf(running) || !sameSizes(running.podLevel, original.podLevel);
 }
 
-/** With no `to` if no size keeps the pod's class. */
+/** `to` is absent if no size keeps the pod's QoS class. */
 function sizesFor(inputs: SizingInputs, resize: Resize, next: NextSize): { reason: ResizeChange['reason']; to?: Pod } {
   const { running, asked } = resize;
   const touched = running.containers.map(
@@ -92,13 +88,8 @@ function sizesFor(inputs: SizingInputs, resize: Resize, next: NextSize): { reaso
   const boosted = running.containers.map(({ name }) => isBoosted(running, name, inputs.vpa));
   const ending = endingBoosts(running, inputs.vpa, boosted, touched);
   const constraints = constraintsOnResize(inputs, running);
-  const isEnding = (index: number, resource: Resource): boolean => resource === 'cpu' && !!ending[index];
-  if (inputs.policies.mode.value !== 'enforce') {
-    const to = reachable(running, inputs.pod, constraints, (...place) => ({
-      may: isEnding(...place) ? 'request and limit' : 'nothing',
-    }));
-    return { reason: 'not-enforced', to };
-  }
+  if (inputs.policies.mode.value !== 'enforce')
+    return { reason: 'not-enforced', to: reachable(running, inputs.pod, constraints, onlyCpuOf(ending)) };
 
   // Where only memory has a recommendation, the updater ends a boost and leaves the CPU as it is.
   const staysBoosted = ending.some((ends, index) => {
@@ -111,27 +102,19 @@ function sizesFor(inputs: SizingInputs, resize: Resize, next: NextSize): { reaso
   // Containers that share a quota or a Pod LimitRange must be resized together, or the updater would ask again.
   const together = next.sizing.repairs.length > 0;
   const movesNow = (index: number): boolean => !!(touched[index] || ending[index] || (together && !boosted[index]));
-  const to = reachable(running, next.pod, constraints, (index, resource) =>
-    movesNow(index)
-      ? freedomOf(next.sizing.containers[index]?.[resource], isEnding(index, resource))
-      : { may: 'nothing' },
-  );
+  const to = reachable(running, next.pod, constraints, (index, resource) => {
+    if (!movesNow(index)) return { may: 'nothing' };
+    const { may = 'nothing', floor, exemption } = next.sizing.containers[index]?.[resource] ?? {};
+    // A resource that is not sized stays as it is, but returns to its original when a boost ends or an HPA holds it.
+    const returns = (resource === 'cpu' && ending[index]) || exemption === 'hpa-hold';
+    return may === 'nothing' && returns ? { may: 'request and limit' } : { may, floor };
+  });
   return { reason, to };
-}
-
-/** A resource that is not sized stays as it is. It returns to its original when a boost ends or an HPA holds it. */
-function freedomOf(sizing: ResourceSizing | undefined, endsItsBoost: boolean): Freedom {
-  const { may = 'nothing', floor, exemption } = sizing ?? {};
-  return may === 'nothing' && (endsItsBoost || exemption === 'hpa-hold')
-    ? { may: 'request and limit' }
-    : { may, floor };
 }
 
 /** The updater ends the pod's shortest boost first. If it touches a boosted container, every shorter boost is over too. */
 function endingBoosts(running: Pod, vpa: Vpa, boosted: readonly boolean[], touched: readonly boolean[]): boolean[] {
-  const seconds = running.containers.map(
-    ({ name }) => (policyFor(vpa, name).startupBoost ?? vpa.startupBoost)?.cpu?.durationSeconds ?? 0,
-  );
+  const seconds = running.containers.map(({ name }) => cpuBoostOf(vpa, policyFor(vpa, name))?.durationSeconds ?? 0);
   const shortest = Math.min(...seconds.filter((_, index) => boosted[index]));
   const elapsed = Math.max(shortest, ...seconds.filter((_, index) => boosted[index] && touched[index]));
   return seconds.map((duration, index) => !!boosted[index] && duration <= elapsed);
@@ -165,7 +148,7 @@ function objectionTo(
   return isScaledByPodRange(running, vpa, namespaceLimits.limitRanges) ? 'pod-limit-range' : undefined;
 }
 
-/** Each of the updater's own resizes rounds a limit down, so only one that we wrote is held to the exact ratio. */
+/** Each of the updater's resizes rounds the limit down, so only a limit that we wrote must have the exact ratio. */
 function keepsRatio(resource: Resource, original: Size, running: Size, exactly: boolean): boolean {
   const expected = nanosOf(scaledLimit(resource, original, running.request));
   const slack = exactly ? 0n : expected / 100n + UNIT[resource];

@@ -1,12 +1,12 @@
-/** Whose evictions and resizes are reviewed. */
+/** Identifies the updater. Only its evictions and resizes are reviewed. */
 export interface UpdaterIdentity {
-  /** Without it, the updater is known by the name of its service account. */
+  /** If this is absent, the updater is recognized by the name of its service account. */
   readonly updaterUser?: string;
-  /** The Lease's namespace. Without it, only the webhook's match condition checks the updater's namespace. */
+  /** The Lease's namespace. If this is absent, only the webhook's match condition checks the updater's namespace. */
   readonly updaterNamespace?: string;
 }
 
-/** A name must hold one word of each list. That covers upstream's manifests, and the charts' default names. */
+/** The account's name must contain a word from each list. That covers upstream's manifests and the charts. */
 const WORDS = [['updater'], ['vpa', 'vertical-pod-autoscaler']];
 
 export function isUpdater(user: string | undefined, { updaterUser, updaterNamespace }: UpdaterIdentity): boolean {
@@ -16,7 +16,7 @@ export function isUpdater(user: string | undefined, { updaterUser, updaterNamesp
   return isNamedSo && namespace === (updaterNamespace ?? namespace);
 }
 
-/** The same test as a match condition. A user's name is printable ASCII, which JSON and CEL quote alike. */
+/** `isUpdater` in CEL, for the webhook's match condition. A user's name is printable ASCII, which JSON and CEL quote alike. */
 export function celIsUpdater({
   updaterUser,
   updaterNamespace,

@@ -2,10 +2,9 @@ import { isCrashLooping, wasRecentlyOomKilled } from '../../kube/container-healt
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { amountsOf, inSpecOf } from './amounts.ts';
 import type { PodChange } from './next-size.ts';
-import { isDown } from './wait.ts';
-import { asOnNode, memoryGrowsAfterOom } from './worthwhile.ts';
+import { isDown, rescuesFromOom } from './wait.ts';
 
-// What a pod in trouble needs, which a window or a freeze does not hold back.
+// A window or a freeze does not hold back a change that a failing pod needs. These tests tell which changes those are.
 
 interface ChangeFacts {
   readonly now: number;
@@ -17,27 +16,21 @@ export function isHealthy(running: RunningPod, now: number): boolean {
   return !isDown(running, now) && !running.health.some((each) => wasRecentlyOomKilled(each, now));
 }
 
-function rescuesFromOom({ now, running, change }: ChangeFacts): boolean {
-  return memoryGrowsAfterOom(asOnNode(running, now), change.to, now);
+export function restartCanWait({ now, running, change }: ChangeFacts): boolean {
+  return change.restarts && !isDown(running, now) && !rescuesFromOom(running, change.to, now);
 }
 
-export function restartCanWait(facts: ChangeFacts): boolean {
-  return facts.change.restarts && !isDown(facts.running, facts.now) && !rescuesFromOom(facts);
-}
-
-/** A new pod comes with the whole next size, so an eviction that gives more memory may have to take something else. */
-export function shrinksNeedlessly(facts: ChangeFacts, isEviction: boolean): boolean {
-  const { running, change } = facts;
+/** A new pod gets the whole next size, so an eviction for more memory after an OOM kill may lower other amounts. */
+export function shrinksNeedlessly({ now, running, change }: ChangeFacts, isEviction: boolean): boolean {
   const shrinks = amountsOf(running, change.to).some((each) => each.to < Math.min(each.from, inSpecOf(running, each)));
-  return shrinks && !(isEviction && rescuesFromOom(facts));
+  return shrinks && !(isEviction && rescuesFromOom(running, change.to, now));
 }
 
 /** The kubelet would report the new limit and leave the pod's cgroup at the old one (kubernetes/kubernetes#138760). */
 export function growsMemoryOfCrashLoop({ now, running, change }: ChangeFacts): boolean {
   return amountsOf(running, change.to).some(({ index, resource, from, to }) => {
-    const health = resource === 'memory' && to > from ? running.health[index] : undefined;
-    return (
-      !!health && (isCrashLooping(health, now, running.resizedAt) || (health.state === 'crashed' && !!health.oomKill))
-    );
+    const health = running.health[index];
+    if (!health || resource !== 'memory' || to <= from) return false;
+    return isCrashLooping(health, now, running.resizedAt) || (health.state === 'crashed' && !!health.oomKill);
   });
 }

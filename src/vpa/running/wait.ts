@@ -1,6 +1,7 @@
 import { isCrashLooping, wasRecentlyOomKilled } from '../../kube/container-health.ts';
 import type { Pod } from '../../kube/pod.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
+import { HOUR_MS } from '../../kube/time.ts';
 import { type Amount, amountsOf, falls, inSpecOf, isMemoryLimit } from './amounts.ts';
 import { asOnNode, memoryGrowsAfterOom } from './worthwhile.ts';
 
@@ -26,7 +27,7 @@ export const SIZE_FAILING = 'size-failing';
 /** A wait of this many proving periods is reported, and a peer that is not ready for as long has failed. */
 export const OVERDUE_PERIODS = 5;
 
-/** With no probe, a crash-looping pod is ready for moments at a time. */
+/** Readiness alone does not show a crash loop: with no probe, the pod is ready whenever its container runs. */
 export function isCrashLoopingPod({ health, resizedAt }: RunningPod, now: number): boolean {
   return health.some((each) => isCrashLooping(each, now, resizedAt));
 }
@@ -35,17 +36,21 @@ export function isDown(pod: RunningPod, now: number): boolean {
   return !pod.isReady || isCrashLoopingPod(pod, now);
 }
 
-/** After this long the updater gives up on a resize that is in progress. */
-const RESIZE_TIMEOUT_MS = 3_600_000;
+export function rescuesFromOom(running: RunningPod, next: Pod, now: number): boolean {
+  return memoryGrowsAfterOom(asOnNode(running, now), next, now);
+}
 
-/** The updater cannot tell a resize that the kubelet has yet to report on from one that it never sent. */
+/** After this long the updater gives up on a resize that is in progress. */
+const RESIZE_TIMEOUT_MS = HOUR_MS;
+
+/** Until the kubelet reports on a resize, the updater sees the old sizes and may ask to evict the pod. */
 export function waitForKubelet({ resize }: RunningPod, now: number): Wait | undefined {
   const { state, since = now } = resize ?? {};
   const isAwaited = state === 'unanswered' || (state === 'in-progress' && now - since < RESIZE_TIMEOUT_MS);
   return isAwaited ? { for: 'resize-unanswered', since } : undefined;
 }
 
-/** The kubelet has refused a memory limit for being below usage, and the next one is too, or may be. */
+/** The kubelet has refused a memory limit that is below the usage, and the next limit may be below it too. */
 export function waitForUsage(running: RunningPod, next: Pod, now: number): Wait | undefined {
   if (running.resize?.state !== 'below-usage') return undefined;
   const { overLimit = [], since = now } = running.resize;
@@ -59,23 +64,21 @@ export function waitForUsage(running: RunningPod, next: Pod, now: number): Wait 
   return limits.some(isTooLow) ? { for: 'memory-in-use', since } : undefined;
 }
 
-/** What a pod that is down would lose. */
+/** The requests and limits that would fall, if the pod is down. Empty for a pod that is up. */
 export function cutsWhileDown(running: RunningPod, next: Pod, now: number): Amount[] {
   return running.hasStatus && isDown(running, now) ? amountsOf(running, next).filter(falls) : [];
 }
 
 /**
- * A pod that is down skips the trial, so it is never shrunk. The exception is one that keeps being OOM-killed: only
- * a new pod gets more memory, and that one comes with the whole next size.
+ * A pod that is down skips the trial, so it is never shrunk. The exception is a pod that keeps being OOM-killed:
+ * only a new pod gets more memory, and a new pod has the whole next size.
  */
 export function waitForReadiness(running: RunningPod, next: Pod, now: number): Wait | undefined {
   const falling = cutsWhileDown(running, next, now);
   if (falling.length === 0) return undefined;
-  const isKilled = ({ index }: Amount): boolean =>
-    running.health.slice(index, index + 1).some((each) => wasRecentlyOomKilled(each, now));
   const isRescue =
     (running.isCrashing || isCrashLoopingPod(running, now)) &&
-    memoryGrowsAfterOom(asOnNode(running, now), next, now) &&
-    !falling.some((each) => isMemoryLimit(each) && isKilled(each));
+    rescuesFromOom(running, next, now) &&
+    !falling.some((each) => isMemoryLimit(each) && wasRecentlyOomKilled(running.health[each.index], now));
   return isRescue ? undefined : { for: 'pod-not-ready', since: running.readinessSince ?? now };
 }

@@ -13,15 +13,15 @@ export interface WaveVerdict {
   readonly wait?: Wait;
 }
 
-/** Each wave also waits for the updater's next minute, so doubling alone takes 100 pods over ten proving periods. */
+/** From 32 provers a wave is three times their number. Doubling alone would take over ten proving periods for 100 pods. */
 const WELL_PROVEN = { provers: 32, factor: 3 };
 
-/** Up to this share of a workload's pods may be broken for reasons of their own. More suggest that the size is. */
+/** Up to this share of a workload's pods may be broken for other causes. If more are, the size is suspected. */
 const BROKEN_SHARE = 0.1;
 
 /**
  * A new size spreads in waves: as many pods may be changing as have proven it, or one if none has. No process
- * remembers a wave. It is read off the workload's pods, so every process and `explain` reach the same verdict.
+ * remembers a wave. Each works it out from the workload's pods, so all of them and `explain` agree.
  */
 export function judgeWave(inputs: WaveInputs): WaveVerdict {
   const { running, call, next, restarts, controller, pods, now } = inputs;
@@ -38,7 +38,7 @@ export function judgeWave(inputs: WaveInputs): WaveVerdict {
   const stable = changed.filter((peer) => !unstable.has(peer));
   const provers = proversAmong(stable, running, amounts, restarts).length;
   const places = isKnownToFit(live, amounts) ? placesFor(provers) : 1;
-  // Growth always needs the newest list, because it stops at the first pod that fits no node.
+  // Growth always needs a fresh list of pods, because it must stop at the first pod that fits no node.
   const isLastWave =
     provers > 0 &&
     places >= Math.max(controller.replicas.wanted, peers.length + 1) - provers &&
@@ -46,14 +46,12 @@ export function judgeWave(inputs: WaveInputs): WaveVerdict {
   if (running.isCrashing || isCrashLoopingPod(running, now)) return { provers, isLastWave };
 
   const ready = live.filter(({ isReady }) => isReady);
-  // The workload's last ready pod is not put at risk on a guess.
+  // If no peer is ready, no broken peer is ignored: this pod may be the workload's last ready one.
   const mostBroken = ready.length > 0 ? Math.max(provers, Math.ceil((live.length + 1) * BROKEN_SHARE)) : 0;
   const changing = changingPeers([...unstable], mostBroken, wave);
   const absent = absentPeers(siblings.length, stopping, changing.length, wave);
-  const behind = peersBehind(
-    ready.filter((peer) => !unstable.has(peer)),
-    wave,
-  );
+  const readyAndStable = ready.filter((peer) => !unstable.has(peer));
+  const behind = peersBehind(readyAndStable, wave);
   const wait =
     changing.find(({ peer }) => peer && fitsNoNode(peer, amounts)) ??
     (running.isReady ? waitIfFull(places, [...changing, ...absent, ...behind]) : behind[0]);
@@ -64,7 +62,7 @@ function placesFor(provers: number): number {
   return provers >= WELL_PROVEN.provers ? provers * WELL_PROVEN.factor : Math.max(1, provers);
 }
 
-/** The wait began when the last place was taken. It is for a failure only if failures alone fill the wave. */
+/** The wait begins when the wave's last place is taken. It counts as a failure only if failing peers fill every place. */
 function waitIfFull(places: number, takers: readonly Wait[]): Wait | undefined {
   const oldestFirst = takers.toSorted((a, b) => a.since - b.since);
   const last = oldestFirst[places - 1];
@@ -73,7 +71,7 @@ function waitIfFull(places: number, takers: readonly Wait[]): Wait | undefined {
   return last && { ...(failure ?? other ?? last), since: last.since };
 }
 
-/** No node has enough for a request that this pod is about to ask for. Every further pod would be lost too. */
+/** The peer is unschedulable at a request that this pod is about to reach, so this pod would be unschedulable too. */
 function fitsNoNode(peer: RunningPod, amounts: readonly Amount[]): boolean {
   const short = amounts.filter((each) => isGrowingRequest(each) && peer.unschedulable?.lacks.includes(each.resource));
   return short.some((each) => inSpecOf(peer, each) > each.from && inSpecOf(peer, each) <= each.to);

@@ -5,7 +5,7 @@ import { RESOURCES, type Resource, type Sizes, sameSizes, UNIT } from '../../kub
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { sizesOnNode } from '../fallback/symptoms.ts';
 import type { SizingInputs } from '../sizing/propose.ts';
-import { meetsRequirements, requestsOutsideBounds } from '../upstream/updater-view.ts';
+import { meetsRequirements, OLD_POD_MS, requestsOutsideBounds } from '../upstream/updater-view.ts';
 
 /** Why a change is worth disturbing a pod for. */
 export type Worth = 'request-moves' | 'memory-after-oom' | 'upstream-size';
@@ -14,9 +14,6 @@ const WORTHWHILE_PERCENT = 10n;
 
 // In millicores or bytes. Rounding alone can move a tiny request by more than a tenth when containers share a total.
 const ROUNDING = 2n;
-
-/** From this age the updater acts on a pod that is within its bounds. */
-const OLD_MS = 12 * 3_600_000;
 
 function moves(from: Sizes, to: Sizes, resource: Resource): boolean {
   const [before, after] = [nanosOf(from[resource].request), nanosOf(to[resource].request)];
@@ -28,23 +25,26 @@ export function requestMoves(from: Sizes, to: Sizes): boolean {
   return RESOURCES.some((resource) => moves(from, to, resource));
 }
 
-/** Whether the test holds for some container, on its way from its sizes in one pod to those in the other. */
+/** Whether `test` holds for some container's sizes in `from` and in `to`. */
 export function someChange(from: Pod, to: Pod, test: (from: Sizes, to: Sizes, index: number) => boolean): boolean {
   return from.containers.some(({ sizes }, index) => test(sizes, to.containers[index]?.sizes ?? sizes, index));
+}
+
+export function differInSize(a: Pod, b: Pod): boolean {
+  return someChange(a, b, (from, to) => !sameSizes(from, to));
 }
 
 export function memoryGrowsAfterOom(running: RunningPod, next: Pod, now: number): boolean {
   return someChange(running, next, ({ memory: from }, { memory: to }, index) => {
     const limitGrows = nanosOf(from.limit) > 0n && (!to.limit || to.limit.nanos > nanosOf(from.limit));
-    const health = running.health[index];
-    const wasKilled = !!health && wasRecentlyOomKilled(health, now);
-    return wasKilled && (limitGrows || nanosOf(to.request) > nanosOf(from.request));
+    const grows = limitGrows || nanosOf(to.request) > nanosOf(from.request);
+    return grows && wasRecentlyOomKilled(running.health[index], now);
   });
 }
 
-/** The updater may be asking because of a request that a policy holds. So another request counts only if it is due itself. */
+/** The updater may be asking about a request that a policy holds. So a move counts only if it alone would be acted on. */
 function updaterWouldAct(running: RunningPod, next: Pod, { vpa, namespaceLimits, now }: SizingInputs): boolean {
-  const isOld = now - (running.startedAt ?? now) >= OLD_MS;
+  const isOld = now - (running.startedAt ?? now) >= OLD_POD_MS;
   const isDue = RESOURCES.some((resource) => {
     const outside = requestsOutsideBounds(running, vpa, namespaceLimits.limitRanges, resource);
     return someChange(running, next, (from, to, index) => moves(from, to, resource) && (isOld || !!outside[index]));
@@ -56,10 +56,10 @@ function updaterWouldAct(running: RunningPod, next: Pod, { vpa, namespaceLimits,
 export function worthOf(running: RunningPod, next: Pod, isUpstreams: boolean, inputs: SizingInputs): Worth | undefined {
   if (updaterWouldAct(running, next, inputs)) return 'request-moves';
   if (memoryGrowsAfterOom(running, next, inputs.now)) return 'memory-after-oom';
-  return isUpstreams && someChange(running, next, (from, to) => !sameSizes(from, to)) ? 'upstream-size' : undefined;
+  return isUpstreams && differInSize(running, next) ? 'upstream-size' : undefined;
 }
 
-/** The pod with the sizes that it really has, which a resize may not have reached. */
+/** The pod with the sizes that its cgroups really have, which may lag both its spec and its status. */
 export function asOnNode(running: RunningPod, now: number): RunningPod {
   return withSizes(running, (_, index) => sizesOnNode(running, index, now));
 }

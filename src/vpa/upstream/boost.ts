@@ -9,9 +9,12 @@ export const BOOST_PREFIX = 'vpaCpuStartupBoost/';
 
 export type CpuBoost = NonNullable<StartupBoost['cpu']>;
 
-export function boostFor(vpa: Vpa, policy: ContainerPolicy, { gates }: SizingOptions): CpuBoost | undefined {
-  if (!gates.has('CPUStartupBoost') || policy.mode === 'Off') return undefined;
+export function cpuBoostOf(vpa: Vpa, policy: ContainerPolicy): CpuBoost | undefined {
   return (policy.startupBoost ?? vpa.startupBoost)?.cpu;
+}
+
+export function boostFor(vpa: Vpa, policy: ContainerPolicy, { gates }: SizingOptions): CpuBoost | undefined {
+  return gates.has('CPUStartupBoost') && policy.mode !== 'Off' ? cpuBoostOf(vpa, policy) : undefined;
 }
 
 /** The steps from a CPU request to the boosted one. */
