@@ -12,7 +12,7 @@ import { policyAnnotationsOf } from '../vpa/policy/annotations.ts';
 import { isVpa } from '../vpa/vpa.ts';
 import { checkFieldNames } from './field-names.ts';
 import { type InputFinding, toPath } from './input.ts';
-import { bearsOnSizes } from './kinds.ts';
+import { bearsOnSizes, FLUX_KUSTOMIZATION, typeOf } from './kinds.ts';
 import { hasPlaceholder, templateFindingFor } from './templates.ts';
 
 const NAME_RULE = 'must be of small letters, digits and dashes';
@@ -27,7 +27,15 @@ const NAMELESS: InputFinding = {
 export function asApplied(written: Manifest): { object: Manifest } | InputFinding {
   if (isCore(written, 'Namespace'))
     return findingIn(written, checkFieldNames) ?? findingIn(written, checkMetadata) ?? { object: written };
-  if (!bearsOnSizes(written) && !podFromTemplate(written)) return { object: written };
+  if (typeOf(written) === FLUX_KUSTOMIZATION) return findingIn(written, checkFieldNames) ?? { object: written };
+  // Without its numbers an autoscaler would be ignored, and its target counted with one pod.
+  const isAutoscaler = fieldAt(written, 'spec.scaleTargetRef');
+  const scaling = ['minReplicas', 'minReplicaCount', 'scaleTargetRef'].map((field) => fieldAt(written.spec, field));
+  if (isAutoscaler && hasPlaceholder(scaling)) return templateFindingFor(scaling);
+  return bearsOnSizes(written) || podFromTemplate(written) ? withDefaultsAndChecks(written) : { object: written };
+}
+
+function withDefaultsAndChecks(written: Manifest): { object: Manifest } | InputFinding {
   const { name, namespace } = written.metadata;
   const essentials = [name, namespace, isVpa(written) && written.spec, [...policyAnnotationsOf(written).values()]];
   if (hasPlaceholder(essentials)) return templateFindingFor(essentials);

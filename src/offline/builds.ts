@@ -12,6 +12,7 @@ import { build } from './kustomize.ts';
 import { locator } from './locator.ts';
 import { parseManifests } from './parse.ts';
 import { type ReadFile, readFile } from './read-file.ts';
+import { ANY_NAMESPACE } from './unseen.ts';
 
 /** Objects that are applied together. */
 export interface Build extends Input {
@@ -156,7 +157,8 @@ async function buildOne(top: Kustomization, sources: readonly ReadFile[], run: (
     code: 'not-built',
     location: place,
     kustomization,
-    namespaces: top.externals.map(({ namespace }) => namespace),
+    namespaces: external ? top.externals.map(({ namespace }) => namespace) : [top.namespace ?? ANY_NAMESPACE],
+    needsDownload: !!external,
   } as const;
   try {
     const { objects, findings } = parseManifests(top.file, await run());

@@ -66,7 +66,9 @@ export interface InputFinding {
   readonly kustomization?: string;
   /** Its local files were built all the same. */
   readonly isPartial?: boolean;
-  /** Where the objects go that it would download. */
+  /** That is because of a URL, a chart or a plugin, and is no fault. */
+  readonly needsDownload?: boolean;
+  /** Where the objects go that were not built. */
   readonly namespaces?: readonly string[];
 }
 

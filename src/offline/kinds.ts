@@ -31,6 +31,8 @@ export function mayHoldVpa(text: string): boolean {
   return /kind["']?:[ \t]*["']?VerticalPodAutoscaler\b/.test(text) && !text.includes('CustomResourceDefinition');
 }
 
+export const FLUX_KUSTOMIZATION = 'kustomize.toolkit.fluxcd.io/Kustomization';
+
 /** `group/Kind` */
 export function typeOf({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 'kind'>): string {
   return `${groupOf(apiVersion)}/${kind}`;

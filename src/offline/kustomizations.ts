@@ -130,7 +130,9 @@ function parse(text: string): Parsed {
   return {
     references: referencesIn(documents),
     namespace: namespaceIn(own),
-    charts: [own?.helmCharts ?? []].flat().map((chart) => namespaceIn(chart) ?? ANY_NAMESPACE),
+    charts: [own?.helmCharts ?? [], own?.helmChartInflationGenerator ?? []]
+      .flat()
+      .map((chart) => namespaceIn(chart) ?? ANY_NAMESPACE),
     program: /^(?:ConfigMapGenerator|SecretGenerator|Kustomization|)$/.test(kind) ? undefined : kind,
   };
 }

@@ -78,8 +78,6 @@ async function areWithin(files: readonly string[], roots: readonly string[]): Pr
 }
 
 function describeFailure(command: string, cause: string): string {
-  if (cause.includes('--enable-helm'))
-    return `it renders a Helm chart: pipe \`${command} --enable-helm\` of it to -f -`;
   return `\`${command}\` of it fails (${cause.length > MAX_MESSAGE_LENGTH ? `…${cause.slice(-MAX_MESSAGE_LENGTH)}` : cause})`;
 }
 

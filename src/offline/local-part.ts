@@ -33,7 +33,7 @@ export async function withoutExternals(
   const rewritten = new Map(texts);
   for (const [file, [written]] of documents) {
     if (!isKustomization(file) || !isObject(written)) continue;
-    const { helmCharts: _, patchesStrategicMerge, patches, ...own } = written;
+    const { helmCharts, helmChartInflationGenerator, patchesStrategicMerge, patches, ...own } = written;
     const keep = (field: string, test: (entry: unknown) => boolean): void => {
       own[field] = listOf(own[field]).filter(test);
     };

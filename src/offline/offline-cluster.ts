@@ -59,7 +59,13 @@ export function offlineCluster(located: readonly Located[], namespace?: string):
       },
     },
   );
-  return { reader, locations, unplaced, findings: [...findings, ...givenTwice(locations)], assumptions };
+  return {
+    reader,
+    locations,
+    unplaced,
+    findings: [...findings, ...givenTwice(locations), ...withoutTemplate(locations, reader)],
+    assumptions,
+  };
 }
 
 function keyOf(namespace: string | undefined, ref: OwnerRef): string {
@@ -90,6 +96,17 @@ function take(written: Manifest, definitions: Definitions): { object?: Manifest;
     object: isKnown ? applied.object : undefined,
     finding: finding && { ...finding, message: `${name}: ${finding.message}`, leftOut: isKnown ? [] : [name] },
   };
+}
+
+/** An Argo Rollout may borrow its template from a Deployment that a chart makes. */
+function withoutTemplate(locations: OfflineCluster['locations'], reader: ObjectReader): InputFinding[] {
+  return [...locations].flatMap(([object, location]): InputFinding[] => {
+    const [kind, name] = ['kind', 'name'].map((field) => String(fieldAt(object, `spec.workloadRef.${field}`) ?? ''));
+    const apiVersion = String(fieldAt(object, 'spec.workloadRef.apiVersion') ?? 'apps/v1');
+    if (!kind || !name || reader.find(object.metadata.namespace ?? '', { apiVersion, kind, name })) return [];
+    const message = `${nameAsWritten(object)} takes its pod template from ${kind}/${name}, which is not built with it: its VPA must target the ${object.kind}`;
+    return [{ code: 'not-read', message, location, leftOut: [nameAsWritten(object)] }];
+  });
 }
 
 function givenTwice(locations: OfflineCluster['locations']): InputFinding[] {

@@ -77,8 +77,12 @@ function objectsIn(value: unknown, path: FieldPath, locate: (path: FieldPath) =>
 function withoutType(value: Record<string, unknown>, location: Location): InputFinding[] {
   const { apiVersion, kind, metadata, spec } = value;
   const isVpa = String(apiVersion).startsWith(VPA_GROUP) || (isObject(spec) && 'targetRef' in spec);
-  if (!isVpa && !(isObject(metadata) && spec !== undefined)) return [];
-  const isMeant = isVpa || location.named || (isObject(metadata) && 'name' in metadata);
-  const lacks = typeof kind === 'string' ? 'apiVersion' : 'kind';
-  return [{ code: isMeant ? 'no-type' : 'no-object', message: `the object has no ${lacks}`, location }];
+  const miscased =
+    Object.keys(value).filter((key) => /^(?:apiVersion|kind)$/i.test(key)).length === 2 &&
+    !('kind' in value && 'apiVersion' in value);
+  if (!isVpa && !miscased && !(isObject(metadata) && spec !== undefined)) return [];
+  const isMeant = isVpa || miscased || location.named || (isObject(metadata) && 'name' in metadata);
+  const message = `the object has no ${typeof kind === 'string' ? 'apiVersion' : 'kind'}${miscased ? ' in that letter case' : ''}`;
+  const unparsed = mayHoldWorkload(JSON.stringify(value)) ? 'workload' : undefined;
+  return [isMeant ? { code: 'no-type', message, location, unparsed } : { code: 'no-object', message, location }];
 }

@@ -12,7 +12,7 @@ export interface Reference {
 
 export const isPlugin = (role: Reference['role']): boolean => role === 'generator' || role === 'plugin';
 
-export const REMOTE = /:\/\/|^git@|^(?:github\.com|gitlab\.com|bitbucket\.org)[/:]/;
+export const REMOTE = /:\/\/|^[\w.-]+@[\w.-]+[:/]|^(?:github\.com|gitlab\.com|bitbucket\.org)[/:]/;
 
 const keys = (role: Reference['role'], names: string): [string, Reference['role']][] =>
   names.split(' ').map((name) => [name.toLowerCase(), role]);
@@ -26,7 +26,7 @@ const ROLES = new Map([
 ]);
 
 /** Below these, `path` is that of a field, or a key is the user's own. */
-const NOT_LOADED = /^(?:fieldspecs|fields|metadata|options|helmcharts|vars|(?:common)?(?:labels|annotations))$/;
+const NOT_LOADED = /^(?:fieldspecs|fields|metadata|options|helmchart\w+|vars|(?:common)?(?:labels|annotations))$/;
 
 /** Throws if a plugin's configuration that is written in place is not YAML. */
 export function referencesIn(documents: readonly unknown[]): Reference[] {

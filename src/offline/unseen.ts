@@ -9,7 +9,16 @@ export const ANY_NAMESPACE = '';
 
 /** Something in the files that makes workloads, which the commands cannot see. */
 export interface Unseen {
-  readonly kind: 'release' | 'chart' | 'kustomization' | 'download' | 'source' | 'operator' | 'custom' | 'object';
+  readonly kind:
+    | 'release'
+    | 'chart'
+    | 'kustomization'
+    | 'download'
+    | 'source'
+    | 'plugin'
+    | 'operator'
+    | 'custom'
+    | 'object';
   readonly name: string;
   /** Where its workloads go. */
   readonly namespaces: readonly string[];
@@ -58,7 +67,7 @@ export function unseenBehind({ object, location }: Located): Unseen[] {
   const isCustom = groupOf(object.apiVersion).includes('.') && !MAKE_NO_PODS.some((each) => each.test(type));
   if (isFromCluster(object) || !(isCustom || RELEASES.includes(type))) return [];
   const namespace =
-    fieldAt(object, 'spec.targetNamespace') ?? fieldAt(object, 'spec.namespace') ?? object.metadata.namespace;
+    fieldAt(object, 'spec.targetNamespace') || fieldAt(object, 'spec.namespace') || object.metadata.namespace;
   const namespaces = [typeof namespace === 'string' && !namespace.includes('${') ? namespace : ANY_NAMESPACE];
   const about = { name: qualifiedNameOf(object), namespaces, location };
   if (RELEASES.includes(type))

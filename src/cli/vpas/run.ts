@@ -55,11 +55,11 @@ function hidesSomething(finding: InputFinding): boolean {
 }
 
 /** A kustomization that needs a download has no fault, and neither have two environments in one folder. */
-function isMalformed({ code, namespaces, location, unparsed }: InputFinding): boolean {
+function isMalformed({ code, needsDownload, location, unparsed }: InputFinding): boolean {
   // JSON with comments is common beside manifests, as in tsconfig.json.
   if (code === 'no-object') return !!unparsed && !location?.file.endsWith('.json');
   if (isNoObjectCode(code)) return !!location?.named && (code === 'template' || code === 'incomplete');
-  return code !== 'given-twice' && !namespaces?.length;
+  return code !== 'given-twice' && !needsDownload;
 }
 
 function checkNamespace({ reader, namespace: name, live }: Source): void {

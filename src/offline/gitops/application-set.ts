@@ -7,7 +7,7 @@ import { fieldAt } from '../../kube/template.ts';
 import { decode, parseYaml } from '../../kube/yaml.ts';
 import { readBounded } from '../files.ts';
 import type { Located } from '../input.ts';
-import { mapStrings } from './values.ts';
+import { listAt, mapStrings } from './values.ts';
 
 /** One Application's parameters, by dotted names. */
 type Parameters = ReadonlyMap<string, string>;
@@ -135,9 +135,4 @@ function render(template: unknown, parameters: Parameters): unknown {
       return parameters.get(name.replace(/^\./, '')) ?? whole;
     }),
   );
-}
-
-function listAt(value: unknown, path: string): unknown[] {
-  const list = fieldAt(value, path);
-  return Array.isArray(list) ? list : [];
 }

@@ -29,6 +29,7 @@ const source = z.object({
   path: text,
   chart: text,
   ref: text,
+  plugin: map,
   kustomize: optional(kustomize),
   directory: optional(z.object({ recurse: flag, include: text, exclude: text })),
 });
@@ -49,7 +50,8 @@ const OWN_CLUSTER = /^(?:in-cluster$|https:\/\/kubernetes\.default\.svc)/;
 export function argoDeliveries({ object, location }: Located, cluster?: string): Delivery[] {
   const about = { name: qualifiedNameOf(object), location };
   const parsed = check(application, object);
-  if (!('value' in parsed)) return [{ ...about, source: '', settings: { edits: {}, files: {} } }];
+  if (!('value' in parsed))
+    return [{ ...about, fault: parsed.faults[0], source: '', settings: { edits: {}, files: {} } }];
   const { source: only, sources, sourceHydrator, destination, syncPolicy } = parsed.value.spec;
   const target = destination?.name ?? destination?.server;
   const createsNamespace = syncPolicy?.syncOptions?.includes('CreateNamespace=true');
@@ -57,11 +59,12 @@ export function argoDeliveries({ object, location }: Located, cluster?: string):
   // A source with only a `ref` lends its files to another, as a chart's values. One with no URL either is in a patch.
   return all
     .filter(({ ref, path, chart, repoURL }) => path || chart || (repoURL && !ref))
-    .map(({ repoURL = '', path = '.', chart, kustomize: options = {}, directory = {} }) => ({
+    .map(({ repoURL = '', path = '.', chart, plugin, kustomize: options = {}, directory = {} }) => ({
       ...about,
       source: repoURL.replace(/(?:\.git)?\/?$/, ''),
       path: chart || hasPlaceholder(path) ? undefined : path,
       isChart: !!chart,
+      hasPlugin: !!plugin,
       settings: {
         cluster: !target || OWN_CLUSTER.test(target) || hasPlaceholder(target) ? cluster : target,
         namespace: options.namespace,

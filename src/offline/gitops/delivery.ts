@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { optional } from '../../kube/schema.ts';
+import { type Fault, optional } from '../../kube/schema.ts';
 import type { Location } from '../input.ts';
 
 export const metadataSchema = z.object({
@@ -18,6 +18,10 @@ export interface Delivery {
   /** From that repository's root. Absent for a chart from a registry, and where it cannot be worked out. */
   readonly path?: string;
   readonly isChart?: boolean;
+  /** Argo CD runs a plugin on its folder. */
+  readonly hasPlugin?: boolean;
+  /** Why the object cannot be read. */
+  readonly fault?: Fault;
   /** It is named as `flux bootstrap` names one. If it applies the folder that it is in, that stands for the cluster. */
   readonly mayBootstrap?: boolean;
   /** The ConfigMaps and Secrets that hold Flux's variables, the weakest first. Absent if it substitutes none. */

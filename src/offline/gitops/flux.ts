@@ -38,7 +38,8 @@ export const BOOTSTRAP_SOURCE = 'flux-system';
 export function fluxDeliveries({ object, location }: Located, cluster?: string): Delivery[] {
   const about = { name: qualifiedNameOf(object), location };
   const parsed = check(kustomization, object);
-  if (!('value' in parsed)) return [{ ...about, source: '', settings: { edits: {}, files: {} } }];
+  if (!('value' in parsed))
+    return [{ ...about, fault: parsed.faults[0], source: '', settings: { edits: {}, files: {} } }];
   const { spec } = parsed.value;
   // It is only a patch for one.
   if (!spec.sourceRef && !spec.path) return [];

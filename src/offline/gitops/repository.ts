@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { Readable } from 'node:stream';
@@ -9,7 +9,7 @@ import { type Build, Builder, mayShareCluster } from '../builds.ts';
 import { parallelFoldersOf } from '../environments.ts';
 import { isWithin } from '../files.ts';
 import type { Located, Location } from '../input.ts';
-import { typeOf } from '../kinds.ts';
+import { FLUX_KUSTOMIZATION, typeOf } from '../kinds.ts';
 import { type LoadOptions, loadWith } from '../load.ts';
 import { isFromCluster, qualifiedNameOf, type Unseen, unseenBehind } from '../unseen.ts';
 import { applicationsOf, type ListFiles } from './application-set.ts';
@@ -30,11 +30,7 @@ export interface AppliedFiles {
   readonly mentionsVpa: boolean;
 }
 
-const DELIVERY_TYPES = [
-  'kustomize.toolkit.fluxcd.io/Kustomization',
-  'argoproj.io/Application',
-  'argoproj.io/ApplicationSet',
-];
+const DELIVERY_TYPES = [FLUX_KUSTOMIZATION, 'argoproj.io/Application', 'argoproj.io/ApplicationSet'];
 
 /** How deep Kustomizations and Applications may apply one another. */
 const MAX_ROUNDS = 12;
@@ -80,17 +76,23 @@ export async function loadAsApplied(paths: readonly string[], options: LoadOptio
   return { builds, unseen, mentionsVpa: builder.mentionsVpa };
 }
 
-/** A delivery, with the folder that it applies or else what it hides. */
-type Order = { readonly delivery: Delivery } & (
-  | { readonly folder: string; readonly unseen?: undefined }
-  | { readonly unseen: Unseen }
-);
+/** A delivery, with the folder that it applies and what it hides. */
+interface Order {
+  readonly delivery: Delivery;
+  readonly folder?: string;
+  readonly unseen?: Unseen;
+}
 
-async function deliverOrder(order: Order, builder: Builder): Promise<Delivered> {
-  if (!order.unseen) return deliver(order.delivery, order.folder, builder);
+async function deliverOrder({ delivery, folder }: Order, builder: Builder): Promise<Delivered> {
+  if (folder) return deliver(delivery, folder, builder);
   // Argo CD may still create a Namespace for it.
-  const { objects, cluster } = asDelivered({ objects: [], findings: [] }, order.delivery);
-  return { builds: [{ objects, cluster, findings: [] }], files: [] };
+  const { objects, cluster } = asDelivered({ objects: [], findings: [] }, delivery);
+  const { name, location, fault } = delivery;
+  const message = `${name} cannot be followed: ${fault?.field}: ${fault?.message}`;
+  return {
+    builds: [{ objects, cluster, findings: fault ? [{ code: 'not-read', message, location }] : [] }],
+    files: [],
+  };
 }
 
 /** By a key that is equal for orders with the same result. */
@@ -117,9 +119,9 @@ async function ordersIn(builds: readonly Build[], builder: Builder): Promise<Map
   for (const delivery of deliveries) {
     const folder = folders.get(delivery);
     if (folder && builder.isExcluded(folder)) continue;
-    const order = orderOf(withClusterAndVariables(delivery, folder, sources), folder);
+    const order = await orderOf(withClusterAndVariables(delivery, folder, sources), folder);
     orders.set(
-      JSON.stringify([order.unseen ? [delivery.name, delivery.path] : folder, order.delivery.settings]),
+      JSON.stringify([order.folder, order.unseen && [delivery.name, delivery.path], order.delivery.settings]),
       order,
     );
   }
@@ -132,12 +134,19 @@ function withClusterAndVariables(delivery: Delivery, folder: string | undefined,
   return { ...delivery, settings: { ...settings, variables: sources.variablesOf({ ...delivery, settings }) } };
 }
 
-function orderOf(delivery: Delivery, folder: string | undefined): Order {
+const NEEDS_A_PROGRAM = /\.jsonnet$|^helmfile\./;
+
+async function orderOf(delivery: Delivery, folder: string | undefined): Promise<Order> {
   const { name, location, path, settings } = delivery;
-  const isChart = delivery.isChart || (folder && existsSync(join(folder, 'Chart.yaml')));
-  if (folder && !isChart) return { delivery, folder };
   const about = { name, location, namespaces: [namespaceOf(settings)] };
-  return { delivery, unseen: isChart ? { ...about, kind: 'release', chart: path } : { ...about, kind: 'source' } };
+  const names = folder ? await readdir(folder) : [];
+  if (delivery.isChart || names.includes('Chart.yaml'))
+    return { delivery, unseen: { ...about, kind: 'release', chart: path } };
+  if (!folder) return { delivery, unseen: { ...about, kind: 'source' } };
+  // The folder's plain manifests are still read, because a plugin often only fills in secrets.
+  const isRendered =
+    delivery.hasPlugin || (!settings.generatesKustomization && names.some((each) => NEEDS_A_PROGRAM.test(each)));
+  return { delivery, folder, unseen: isRendered ? { ...about, kind: 'plugin' } : undefined };
 }
 
 async function deliveriesOf(located: Located, cluster: string | undefined, builder: Builder): Promise<Delivery[]> {

@@ -63,7 +63,7 @@ async function vpasElsewhere({ reader, files }: Input): Promise<VpaFinding[]> {
     if (!vpa) continue;
     found.push({
       code: 'vpa-elsewhere',
-      message: `VPA ${vpa.metadata.name}${location ? ` in ${location.file}` : ''} targets ${nameOf(meant)}, but is not built with it`,
+      message: `VPA ${vpa.metadata.name}${location ? ` in ${location.file}` : ''} targets ${nameOf(meant)}, but is not built with it, or cannot be read`,
       fix: 'to check the two together, pipe both to -f -',
       object: { ...vpa, metadata: { ...vpa.metadata, namespace } },
       location,

@@ -2,6 +2,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { Build } from '../../offline/builds.ts';
 import { type InputFinding, placeOf } from '../../offline/input.ts';
 import { typeOf } from '../../offline/kinds.ts';
+import { hasPlaceholder } from '../../offline/templates.ts';
 import { ANY_NAMESPACE, type Unseen } from '../../offline/unseen.ts';
 import { addTo, groupsOf } from '../groups.ts';
 import { isWorkload } from './siblings.ts';
@@ -13,6 +14,7 @@ const WORDS = {
   kustomization: ['kustomization', 'kustomizations', 'not built'],
   download: ['kustomization', 'kustomizations', 'as far as URLs, charts or plugins add objects'],
   source: ['Flux or Argo CD path', 'Flux or Argo CD paths', 'not found in these files'],
+  plugin: ['Argo CD Application', 'Argo CD Applications', 'as far as a plugin or Jsonnet adds objects'],
   operator: ['custom resource', 'custom resources', 'whose pods an operator makes'],
   custom: ['kind of custom resource', 'kinds of custom resource', 'for which an operator may make pods'],
   object: ['manifest', 'manifests', 'not read'],
@@ -119,7 +121,8 @@ function unseenIn({
     kind: 'object',
     name: name === location.file ? name : `${name} at ${placeOf(location)}`,
     location,
-    namespaces: [],
+    // One whose name is not known may be any VPA's target.
+    namespaces: name === location.file || hasPlaceholder(name) ? [ANY_NAMESPACE] : [],
   }));
 }
 

@@ -2,6 +2,7 @@ import type { Manifest } from '../../kube/manifest.ts';
 import { nameOf, type OwnerRef } from '../../kube/owner.ts';
 import type { Build } from '../../offline/builds.ts';
 import { type InputFinding, type Located, nameAsWritten } from '../../offline/input.ts';
+import { hasPlaceholder } from '../../offline/templates.ts';
 import { toCandidate } from '../../vpa/match.ts';
 import { isVpa } from '../../vpa/vpa.ts';
 import { addTo } from '../groups.ts';
@@ -59,25 +60,27 @@ export class Tree {
     return { unapplied: [...leftOut, ...holders][0]?.location?.file, maker };
   }
 
-  /** A VPA in another part of the repository that may be meant for a workload of `own`. */
+  /** A VPA that may be meant for a workload of `own`, and is in another part of the repository or could not be read. */
   vpaElsewhere(own: Build, workload: Manifest): Located | undefined {
     const name = nameAsWritten(workload);
-    const strays = this.#vpas.get(name)?.filter(({ build }) => build !== own);
-    if (!strays?.length) return undefined;
+    const strays = this.#vpas.get(name);
+    if (!strays) return undefined;
     const holders = this.#holders.get(name) ?? [];
     const written = holders.find(({ build, object }) => build === own && object.spec === workload.spec)?.object;
     const isAtHome = (vpa: Held): boolean =>
       vpa.build.unbuilt?.length
         ? vpa.build.unbuilt.some(({ object }) => nameAsWritten(object) === name)
         : holders.some((held) => held.build === vpa.build && mayShareNamespace(held.object, vpa.object));
+    const isUnread = ({ object }: Held): boolean => this.#leftOut.has(nameAsWritten(object));
     return strays.find(
       (vpa) =>
-        mayShareNamespace(vpa.object, written ?? workload) && this.#siblings.are(vpa.build, own) && !isAtHome(vpa),
+        mayShareNamespace(vpa.object, written ?? workload) &&
+        (vpa.build === own ? isUnread(vpa) : this.#siblings.are(vpa.build, own) && !isAtHome(vpa)),
     );
   }
 }
 
-/** One that names no namespace gets one when it is applied. */
+/** One that names no namespace, or has a variable for it, gets one when it is applied. */
 function mayShareNamespace({ metadata: a }: Manifest, { metadata: b }: Manifest): boolean {
-  return !a.namespace || !b.namespace || a.namespace === b.namespace;
+  return !a.namespace || !b.namespace || a.namespace === b.namespace || hasPlaceholder([a.namespace, b.namespace]);
 }

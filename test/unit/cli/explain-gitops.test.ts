@@ -431,6 +431,54 @@ test('folders of plain files that define one object differently are checked apar
   });
 });
 
+describe('nothing is misread in silence', () => {
+  const oven = app('oven', 'a');
+  const renamed = (from, to) => ({ 'a.yaml': `${toYaml(oven).replace(from, to)}---\n${toYaml(app('other', 'a'))}` });
+  const hpa = object('autoscaling/v2', 'HorizontalPodAutoscaler', 'h', 'a', {
+    spec: { scaleTargetRef: vpaFor(oven).spec.targetRef, minReplicas: '@{MIN}' },
+  });
+  const rollout = object('argoproj.io/v1alpha1', 'Rollout', 'r', 'a', {
+    spec: { workloadRef: { kind: 'Deployment', name: 'charted' } },
+  });
+
+  test.for([
+    ['cpu in capitals', renamed('cpu:', 'CPU:'), /requests.CPU: there is no such field: write cpu/],
+    ['spec in capitals', renamed('spec:', 'Spec:'), /Spec: there is no such field: write spec/],
+    ['containers in capitals', renamed('containers:', 'Containers:'), /no such field: write containers/],
+    [
+      'a header in other letters',
+      renamed(/apiVersion(.*)metadata/s, 'apiversion$1Metadata'),
+      /no apiVersion in that letter case.*1 manifest/s,
+    ],
+    [
+      "Flux's namespace in small letters",
+      { 'a.yaml': toYaml(oven, flux('x', 'far', { targetnamespace: 'a' })) },
+      /write targetNamespace/,
+    ],
+    [
+      'a Flux field of another type',
+      { 'a.yaml': toYaml(oven, flux('x', 'far', { patches: 'a' })) },
+      /cannot be followed: spec.patches/,
+    ],
+    [
+      "a variable for an HPA's replicas",
+      { 'a.yaml': toYaml(oven, hpa) },
+      /HorizontalPodAutoscaler.h: the value of the variable MIN/,
+    ],
+    ['a Rollout whose template is in no file', { 'a.yaml': toYaml(oven, rollout) }, /1 manifest, not read \(Rollout.r/],
+  ])('%s', async ([, files, said]) => {
+    expect((await check(files)).said).toMatch(said);
+  });
+
+  test('a VPA with a variable is left out, and its workload is given no second', async () => {
+    const vpa = vpaFor(oven, undefined, { updatePolicy: { updateMode: '@{MODE}' } });
+    expect(await cli(['vpas', '-f', '.'], { cwd: folderOf({ 'a.yaml': toYaml(oven, vpa) }) })).toMatchObject({
+      stdout: '',
+      stderr: expect.stringMatching(/none is printed for 1 .*, because VPA oven in a.yaml/),
+    });
+  });
+});
+
 describe('what Flux or Argo CD applies', () => {
   const oven = app('oven', 'a');
 
@@ -510,6 +558,11 @@ describe('what cannot be seen', () => {
       (where) => download(`namespace: ${where}\nresources: ["https://git.example/a.yaml"]`),
     ],
     ['1 kustomization, not built (addon)', (where) => download(`helmCharts: [{name: x, namespace: ${where}}]`)],
+    ['1 kustomization, not built (addon)', (where) => download(`namespace: ${where}\nresources: [../submodule]`)],
+    [
+      '1 Argo CD Application, as far as a plugin or Jsonnet adds objects (argocd/Application/x)',
+      (where) => ({ ...inFile(argo('x', { path: 'lib' }, where)), 'lib/main.jsonnet': '[]' }),
+    ],
     [
       '1 custom resource, whose pods an operator makes (a/Cluster/x)',
       (where) =>
@@ -578,6 +631,7 @@ describe('what cannot be seen', () => {
       ],
       '1 custom resource, whose pods an operator makes (a/Service/x)',
     ],
+    ['a workload with a variable for a name', [resident, app('@{NAME}', 'a')], '1 manifest'],
   ])('a target may come from %s', async ([, objects, words]) => {
     expect(await check({ 'a.yaml': toYaml(ghost, ...objects) })).toMatchObject({
       code: 0,
