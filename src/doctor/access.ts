@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import type { V1PolicyRule, V1ResourceAttributes } from '@kubernetes/client-node';
+import type { ClusterWriter } from '../cluster/client/writer.ts';
 import { fieldAt } from '../kube/template.ts';
-import type { CheckContext } from './outcome.ts';
 
 /** One verb on one resource. */
 export type Right = V1ResourceAttributes;
@@ -22,7 +22,7 @@ export function rightsIn(rules: readonly V1PolicyRule[], namespace?: string): Ri
 
 /** The rights that an identity has, or with `allowed` false, that it lacks. An access review stores nothing. */
 export function selectRights(
-  { writer }: CheckContext,
+  writer: ClusterWriter,
   { user, groups }: Identity,
   rights: readonly Right[],
   allowed: boolean,

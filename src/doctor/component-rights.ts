@@ -1,15 +1,16 @@
 import type { V1PolicyRule } from '@kubernetes/client-node';
-import type { Component } from '../installation/component.ts';
-import type { Updater, Upstream } from '../installation/updater.ts';
+import type { Component, Role } from '../installation/component.ts';
+import type { Updater } from '../installation/updater.ts';
 import { groupOf } from '../kube/names.ts';
 import { BUILT_IN_OWNERS } from '../kube/owner.ts';
 import { isTrue, serves } from '../survey/updater.ts';
+import type { Workload } from '../survey/workload.ts';
 import { VPA_GROUP, VPA_PLURAL, type Vpa } from '../vpa/vpa.ts';
 import { describeRights, type Right, rightsIn, selectRights } from './access.ts';
-import { type Role, titleOf, WITHOUT, worksHere } from './components.ts';
+import { boosts, titleOf, WITHOUT, worksHere } from './components.ts';
+import type { Knowing } from './facts.ts';
 import { electionOf } from './leaders.ts';
-import { type CheckContext, type CheckOutcome, fail, type Surveyed } from './outcome.ts';
-import { boosts } from './updater.ts';
+import { type CheckOutcome, type Findings, fail } from './outcome.ts';
 
 /** Rights that serve one purpose. */
 interface Need {
@@ -39,17 +40,15 @@ const MAX_NAMESPACES = 10;
 
 /** A component that lacks a right keeps a ready pod, and only logs that it is refused. */
 export async function checkComponentRights(
-  context: CheckContext,
+  { writer, upstream, workloads = [] }: Knowing<'upstream'>,
   role: Role,
-  upstream: Upstream,
-  surveyed: Surveyed | undefined,
-): Promise<CheckOutcome[]> {
+): Promise<Findings> {
   const checkOne = async (component: Component, own: readonly Need[]): Promise<CheckOutcome[]> => {
     const { user, namespace } = component;
     const identity = { user, groups: ['system:serviceaccounts', `system:serviceaccounts:${namespace}`] };
-    const lacking = (rights: readonly Right[]): Promise<Right[]> => selectRights(context, identity, rights, false);
+    const lacking = (rights: readonly Right[]): Promise<Right[]> => selectRights(writer, identity, rights, false);
     const findings: CheckOutcome[] = [];
-    for (const { rights, harm, onlyIn } of [...commonNeeds(role, component), ...own]) {
+    for (const { rights, harm, onlyIn } of [...commonNeeds(component), ...own]) {
       const everywhere = await lacking(rights);
       const inEach = onlyIn
         ?.slice(0, MAX_NAMESPACES)
@@ -58,29 +57,26 @@ export async function checkComponentRights(
       if (missing.length === 0) continue;
       const named = describeRights(missing.length === inEach?.length ? everywhere : missing);
       findings.push(
-        fail(
-          `${titleOf(role, component)} may not ${named}, so ${harm}`,
-          `grant that to ${user}, as upstream's chart does`,
-        ),
+        fail(`${titleOf(component)} may not ${named}, so ${harm}`, `grant that to ${user}, as upstream's chart does`),
       );
     }
     return findings;
   };
   const checks =
     role === 'updater'
-      ? upstream.updaters.filter(worksHere).map((each) => checkOne(each, updaterNeeds(each, surveyed)))
+      ? upstream.updaters.filter(worksHere).map((each) => checkOne(each, updaterNeeds(each, workloads)))
       : upstream.recommenders.filter(worksHere).map((each) => checkOne(each, recommenderNeeds(each)));
   return (await Promise.all(checks)).flat();
 }
 
 const scopeOf = ({ flags }: Component): string | undefined => flags.get('vpa-object-namespace') || undefined;
 
-function commonNeeds(role: Role, component: Component): Need[] {
-  const lease = electionOf(role, component);
+function commonNeeds(component: Component): Need[] {
+  const lease = electionOf(component);
   const toLead =
     lease && rightsIn([{ ...rule(LEASES, 'leases', 'get', 'update'), resourceNames: [lease.name] }], lease.namespace);
   return [
-    { rights: rightsIn(CACHED, scopeOf(component)), harm: WITHOUT[role] },
+    { rights: rightsIn(CACHED, scopeOf(component)), harm: WITHOUT[component.role] },
     { rights: toLead ?? [], harm: `it cannot be elected leader through the Lease ${lease?.name}` },
   ];
 }
@@ -108,11 +104,11 @@ function recommenderNeeds(recommender: Component): Need[] {
 }
 
 /** It needs the right to evict or to resize only where a VPA asks for that. */
-function updaterNeeds(updater: Updater, surveyed: Surveyed | undefined): Need[] {
+function updaterNeeds(updater: Updater, workloads: readonly Workload[]): Need[] {
   const { flags, lease } = updater;
   const where = (harm: string, holds: (vpa: Vpa) => boolean, ...rules: V1PolicyRule[]): Need[] => {
-    const served = surveyed?.workloads.filter(({ namespace, vpa }) => vpa && holds(vpa) && serves(updater, namespace));
-    const onlyIn = [...new Set(served?.map(({ namespace }) => namespace))];
+    const served = workloads.filter(({ namespace, vpa }) => vpa && holds(vpa) && serves(updater, namespace));
+    const onlyIn = [...new Set(served.map(({ namespace }) => namespace))];
     return onlyIn.length > 0 ? [{ rights: rightsIn(rules), harm, onlyIn }] : [];
   };
   const toReadLease = rightsIn([{ ...rule(LEASES, 'leases', 'get'), resourceNames: [lease.name] }], lease.namespace);

@@ -1,63 +1,110 @@
-import type { Component } from '../installation/component.ts';
+import type { Component, Role } from '../installation/component.ts';
 import { whyNoMetrics } from '../installation/metrics-api.ts';
-import type { Upstream } from '../installation/updater.ts';
+import type { Manifest } from '../kube/manifest.ts';
 import { fieldAt } from '../kube/template.ts';
-import { isTrue, serves } from '../survey/updater.ts';
+import { isTrue, serves, updaterSettingsOf } from '../survey/updater.ts';
+import type { Vpa } from '../vpa/vpa.ts';
 import { isVpa } from '../vpa/vpa.ts';
-import { type CheckContext, type CheckOutcome, fail, ok, STEPS, type Surveyed, someOf, warn } from './outcome.ts';
+import type { Knowing } from './facts.ts';
+import { type CheckOutcome, type Findings, fail, ok, STEPS, someOf, warn } from './outcome.ts';
 
+/** What follows when a component does not work. */
 export const WITHOUT = {
   recommender: 'no recommendation is made or kept up to date',
   updater: 'running pods keep their sizes',
 } as const;
 
-export type Role = keyof typeof WITHOUT;
+export const titleOf = ({ role, namespace, name }: Component): string => `the ${role} ${namespace}/${name}`;
 
-export const titleOf = (role: Role, { namespace, name }: Component): string => `the ${role} ${namespace}/${name}`;
-
-/** It has a ready pod. With a kubeconfig it is not its service account, and may work on another cluster. */
+/** A component with a kubeconfig does not call as its service account, and may work on another cluster. */
 export const worksHere = ({ readyReplicas, flags }: Component): boolean =>
   readyReplicas > 0 && !flags.get('kubeconfig');
 
-/** One that is not found only warns: a provider may run it where it cannot be seen. */
-export function checkRunning(role: Role, components: readonly Component[]): CheckOutcome[] {
+export const recommenderNameOf = ({ flags }: Component): string => flags.get('recommender-name') || 'default';
+
+export function boosts({ startupBoost, policies }: Vpa): boolean {
+  return !!startupBoost?.cpu || policies.some((policy) => policy.startupBoost?.cpu);
+}
+
+/** A component that is not found only warns: a provider may run it where it cannot be seen. */
+export function checkRunning(role: Role, components: readonly Component[]): Findings {
   if (components.length === 0)
     return [warn(`no Deployment runs the ${role}, so ${WITHOUT[role]}`, `install it: ${STEPS.upstream}`)];
   return components.map((component) => {
     const { namespace, name, replicas, readyReplicas } = component;
-    const it = titleOf(role, component);
-    if (readyReplicas > 0) return ok(`${it} is running`);
+    const title = titleOf(component);
+    if (readyReplicas > 0) return ok(`${title} is running`);
     const deployment = `-n ${namespace} deployment/${name}`;
     return replicas === 0
-      ? warn(`${it} is not running: it is scaled to 0, so ${WITHOUT[role]}`, `kubectl scale ${deployment} --replicas=1`)
-      : fail(`${it} has no ready pod, so ${WITHOUT[role]}`, `kubectl logs ${deployment}`);
+      ? warn(
+          `${title} is not running: it is scaled to 0, so ${WITHOUT[role]}`,
+          `kubectl scale ${deployment} --replicas=1`,
+        )
+      : fail(`${title} has no ready pod, so ${WITHOUT[role]}`, `kubectl logs ${deployment}`);
   });
 }
 
-/** VPAs that no running recommender looks after. Whatever they recommend is no longer kept up to date. */
-export function checkRecommended(all: readonly Component[], surveyed: Surveyed | undefined): CheckOutcome[] {
-  const recommenders = all.filter(worksHere);
-  if (recommenders.length === 0) return [];
-  const neglected = (surveyed?.survey.reader.objects.filter(isVpa) ?? []).flatMap(
-    ({ metadata: { namespace = '', name }, spec }) => {
-      const wanted = fieldAt(spec, 'recommenders.0.name') ?? 'default';
-      const isServed = recommenders.some((each) => recommenderNameOf(each) === wanted && serves(each, namespace));
-      // A recommender of another name may be one that is not upstream's, and so cannot be recognised.
-      return isServed || wanted !== 'default' ? [] : `${namespace}/${name}`;
-    },
-  );
-  const fix = 'change its --recommender-name, --vpa-object-namespace or --ignored-vpa-object-namespaces';
-  const message = `the recommender's flags leave these VPAs out, so ${WITHOUT.recommender}: ${someOf(neglected)}`;
-  return neglected.length > 0 ? [warn(message, fix)] : [];
+function warnOf(
+  vpas: readonly { namespace?: string; name: string }[],
+  harm: string,
+  fix: string,
+): CheckOutcome | false {
+  return vpas.length > 0 && warn(`${harm}: ${someOf(vpas.map(({ namespace, name }) => `${namespace}/${name}`))}`, fix);
 }
 
-export const recommenderNameOf = ({ flags }: Component): string => flags.get('recommender-name') || 'default';
+/** VPAs that the running recommenders' flags leave out. */
+export function checkRecommended({ upstream, survey }: Knowing<'upstream'>): Findings {
+  const recommenders = upstream.recommenders.filter(worksHere);
+  if (!survey || recommenders.length === 0) return [];
+  const isLeftOut = ({ metadata: { namespace = '' }, spec }: Manifest): boolean => {
+    const wanted = fieldAt(spec, 'recommenders.0.name') ?? 'default';
+    // A recommender of another name may be one that is not upstream's, and so cannot be recognised.
+    return (
+      wanted === 'default' &&
+      !recommenders.some((each) => recommenderNameOf(each) === wanted && serves(each, namespace))
+    );
+  };
+  const leftOut = survey.reader.objects.filter(isVpa).filter(isLeftOut);
+  return [
+    warnOf(
+      leftOut.map(({ metadata }) => metadata),
+      `the recommender's flags leave these VPAs out, so ${WITHOUT.recommender}`,
+      'change its --recommender-name, --vpa-object-namespace or --ignored-vpa-object-namespaces',
+    ),
+  ];
+}
 
-/** It fails only if a recommender is known to need it. */
-export async function checkMetrics(
-  { api, deadline }: CheckContext,
-  recommenders: Upstream['recommenders'],
-): Promise<CheckOutcome[]> {
+/** VPAs that ask for something which the running updaters' flags rule out. */
+export function checkCoverage({ upstream, survey, workloads = [] }: Knowing<'upstream'>): Findings {
+  const updaters = upstream.updaters.filter(worksHere);
+  if (!survey || updaters.length === 0) return [];
+  const vpas = workloads.flatMap(({ namespace, vpa }) => {
+    const updater = updaters.find((each) => serves(each, namespace));
+    return vpa ? { ...vpa, namespace, updater: updater && updaterSettingsOf(updater) } : [];
+  });
+  const webhookBoosts = survey.options.gates.has('CPUStartupBoost');
+  return [
+    warnOf(
+      vpas.filter(({ mode, updater }) => !updater && mode !== 'Initial'),
+      "the updater's flags keep it out of the namespaces of these VPAs, so their running pods keep their sizes",
+      'change its --vpa-object-namespace or --ignored-vpa-object-namespaces, or set their updateMode to Initial',
+    ),
+    warnOf(
+      vpas.filter(({ mode, updater }) => mode === 'InPlace' && updater?.knowsInPlace === false),
+      'the updater lacks the feature gate InPlace, so it ignores these VPAs',
+      'give the updater --feature-gates=InPlace=true',
+    ),
+    warnOf(
+      vpas.filter((vpa) => webhookBoosts && boosts(vpa) && vpa.updater?.endsBoosts === false),
+      'the updater lacks the feature gate CPUStartupBoost, so it never ends the boosts of these VPAs',
+      'give the updater --feature-gates=CPUStartupBoost=true',
+    ),
+  ];
+}
+
+/** A missing metrics API fails only if a recommender is known to need it. */
+export async function checkMetrics({ api, deadline, upstream }: Knowing): Promise<Findings> {
+  const recommenders = upstream?.recommenders ?? [];
   const needIt = recommenders.filter(({ flags }) => !isTrue(flags.get('use-external-metrics')));
   if (recommenders.length > 0 && needIt.length === 0) return [ok('the recommender uses external metrics')];
   const why = await whyNoMetrics(api, deadline);

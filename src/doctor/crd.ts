@@ -1,15 +1,18 @@
 import { servedKinds } from '../cluster/client/discovery.ts';
+import { failedWith } from '../cluster/client/statuses.ts';
+import { ofTarget, VPAS } from '../cluster/readers/collections.ts';
+import { groupsOf } from '../kube/groups.ts';
 import { fieldAt } from '../kube/template.ts';
 import { VPA_CRD } from '../manifests/selectable-field.ts';
 import { POLICY_PREFIX, policyAnnotationsOf } from '../vpa/policy/annotations.ts';
 import { UPDATE_MODES } from '../vpa/policy/keys.ts';
 import { isVpa, VPA_API_VERSION, VPA_KIND } from '../vpa/vpa.ts';
-import { type CheckContext, type CheckOutcome, fail, ok, STEPS, type Surveyed, someOf } from './outcome.ts';
-import type { Probed } from './reach.ts';
+import type { Knowing } from './facts.ts';
+import { type CheckOutcome, describeObject, type Findings, fail, ok, STEPS, someOf, warn } from './outcome.ts';
 
 const UPGRADE = "apply the CRDs of the recommender's release: a chart's upgrade does not change them";
 
-export async function checkCrd({ api, deadline }: CheckContext): Promise<CheckOutcome[]> {
+export async function checkCrd({ api, deadline }: Knowing): Promise<CheckOutcome[]> {
   const served = (await servedKinds(api, VPA_API_VERSION, deadline)).some(({ kind }) => kind === VPA_KIND);
   if (served) return [ok(`${VPA_KIND} is served at ${VPA_API_VERSION}`)];
   return [
@@ -21,11 +24,8 @@ export async function checkCrd({ api, deadline }: CheckContext): Promise<CheckOu
 }
 
 /** A CRD from an older release than the components or the VPAs. */
-export async function checkSchema(
-  { api, deadline }: CheckContext,
-  surveyed: Surveyed | undefined,
-  probed: Probed | undefined,
-): Promise<CheckOutcome[]> {
+export async function checkSchema(examined: Knowing): Promise<Findings> {
+  const { api, deadline } = examined;
   const { apiVersion, metadata } = VPA_CRD;
   const crd = await api.get({ apiVersion, plural: 'customresourcedefinitions', name: metadata.name }, deadline);
   const version = [fieldAt(crd, 'spec.versions')].flat().find((each) => fieldAt(each, 'name') === 'v1');
@@ -34,7 +34,7 @@ export async function checkSchema(
     version,
     'schema.openAPIV3Schema.properties.spec.properties.updatePolicy.properties.updateMode.enum',
   );
-  const inUse = modesInUse(surveyed, probed);
+  const inUse = modesInUse(examined);
   const unknown = UPDATE_MODES.filter((mode) => Array.isArray(known) && !known.includes(mode)).flatMap((mode) => {
     const users = inUse.filter((each) => each.mode === mode).map(({ user }) => user);
     const message = `the VPA CRD lacks updateMode ${mode}, so the API server refuses to create a VPA in that mode. It is used by ${someOf(users)}`;
@@ -44,25 +44,45 @@ export async function checkSchema(
     'the VPA CRD lacks the status subresource, so the recommender cannot store a recommendation',
     UPGRADE,
   );
-  return [...(fieldAt(version, 'subresources.status') ? [] : [noStatus]), ...unknown];
+  return [!fieldAt(version, 'subresources.status') && noStatus, ...unknown];
 }
 
 /** Those that VPAs have, and those that `auto-vpa` asks for. */
-function modesInUse(surveyed: Surveyed | undefined, probed: Probed | undefined): { mode: unknown; user: string }[] {
-  const objects = [
-    ...(surveyed?.survey.reader.objects.filter((each) => isVpa(each) || each.kind === 'Namespace') ?? []),
-    ...(surveyed?.workloads.map(({ object }) => object) ?? []),
-  ];
+function modesInUse({ survey, workloads = [], probed }: Knowing): { mode: unknown; user: string }[] {
+  const objects = survey?.reader.objects ?? [];
+  const holders = [...objects.filter(({ kind }) => kind === 'Namespace'), ...workloads.map(({ object }) => object)];
   return [
     { mode: probed?.settings?.autoVpa, user: "the installation's auto-vpa" },
-    ...objects.map((object) => {
-      const name = [object.metadata.namespace, object.metadata.name].filter(Boolean).join('/');
-      return isVpa(object)
-        ? { mode: fieldAt(object, 'spec.updatePolicy.updateMode'), user: `VPA ${name}` }
-        : {
-            mode: policyAnnotationsOf(object).get(`${POLICY_PREFIX}auto-vpa`),
-            user: `auto-vpa on ${object.kind} ${name}`,
-          };
-    }),
+    ...objects
+      .filter(isVpa)
+      .map((vpa) => ({ mode: fieldAt(vpa, 'spec.updatePolicy.updateMode'), user: describeObject(vpa) })),
+    ...holders.map((each) => ({
+      mode: policyAnnotationsOf(each).get(`${POLICY_PREFIX}auto-vpa`),
+      user: `auto-vpa on ${describeObject(each)}`,
+    })),
   ];
+}
+
+/** With this many, a namespace's list of VPAs is about twenty times the size of a pod's other reads. */
+const CROWD = 100;
+
+const ADD_THE_FIELD = `set selectableField on the stack, or run \`kubectl patch crd ${VPA_CRD.metadata.name} --type=json -p "$(vpa-webhook manifests crd-selectable-field)"\`; a chart's upgrade can drop the field again`;
+
+/** Advises the CRD's selectable field where pods would wait for their neighbours' VPAs. */
+export async function checkCrowding({ api, deadline, survey }: Knowing<'survey'>): Promise<CheckOutcome[]> {
+  const crowded = groupsOf(survey.reader.objects.filter(isVpa), ({ metadata }) => metadata.namespace)
+    .map((vpas) => [vpas[0].metadata.namespace ?? '', vpas.length] as const)
+    .filter(([namespace, vpas]) => vpas >= CROWD && !survey.ignores(namespace))
+    .sort(([, a], [, b]) => b - a);
+  const [namespace] = crowded[0] ?? [];
+  if (!namespace) return [ok(`no namespace has ${CROWD} VPAs or more`)];
+
+  try {
+    await api.list({ ...VPAS, namespace }, deadline, () => {}, { ...ofTarget('any'), cached: true });
+    return [ok("the VPA CRD has the selectable field, so a pod's VPAs are read without their neighbours")];
+  } catch (error) {
+    if (!failedWith(error, 'refused')) throw error;
+    const named = someOf(crowded.map(([each, vpas]) => `${each} (${vpas})`));
+    return [warn(`a pod that misses the cache waits for all the VPAs of ${named}`, ADD_THE_FIELD)];
+  }
 }

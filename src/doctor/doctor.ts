@@ -1,156 +1,133 @@
-import type { ApiReads } from '../cluster/client/api.ts';
 import { failedWith } from '../cluster/client/statuses.ts';
-import type { ClusterWriter } from '../cluster/client/writer.ts';
 import { messageOf } from '../errors.ts';
-import { findUpstream, type Upstream } from '../installation/updater.ts';
-import { isOurs, isPaused, listWebhooks } from '../installation/webhooks.ts';
-import { once } from '../once.ts';
+import type { Role } from '../installation/component.ts';
+import { isPaused } from '../installation/webhooks.ts';
 import { checkComponentRights } from './component-rights.ts';
-import type { Role } from './components.ts';
-import { checkMetrics, checkRecommended, checkRunning } from './components.ts';
-import { checkCrd, checkSchema } from './crd.ts';
-import { checkCrowding } from './crowding.ts';
-import { checkEnrolment } from './enrolment.ts';
+import { checkCoverage, checkMetrics, checkRecommended, checkRunning } from './components.ts';
+import { checkCrd, checkCrowding, checkSchema } from './crd.ts';
+import { type Examined, examine, type Progress } from './examine.ts';
+import type { Facts, Knowing } from './facts.ts';
 import { checkFallback, checkShrunk } from './failures.ts';
 import { checkLeaders, checkRivals } from './leaders.ts';
-import { checkLease, findLeaseNamespace } from './lease.ts';
-import { type CheckContext, type CheckOutcome, fail, note, type Progress, skip } from './outcome.ts';
-import { checkPause } from './pause.ts';
+import { checkLease, checkReview } from './lease.ts';
+import { type CheckOutcome, type Findings, fail, note, skip } from './outcome.ts';
 import { checkAnnotations, checkFreezes } from './policies.ts';
 import { checkPreview } from './preview.ts';
-import { checkAuthorities, checkReach, isProbedEnforcing, probeWebhook } from './reach.ts';
+import { checkAuthorities, checkReach, isProbedEnforcing } from './reach.ts';
 import { checkLoad, checkTrials } from './refusals.ts';
-import { checkConfiguration, checkOrder, checkUpstream } from './registration.ts';
+import { checkConfiguration, checkOrder, checkPause, checkUpstream, checkValidation } from './registration.ts';
 import { checkRights } from './rights.ts';
 import { checkSizingTables } from './sizing-tables.ts';
 import { checkSkew } from './skew.ts';
-import { type Reviewed, surveyCluster } from './survey-cluster.ts';
-import { checkCoverage, checkReview, reviewOf } from './updater.ts';
-import { checkPolicies } from './validation.ts';
-import { checkVpas } from './vpas.ts';
+import { checkEnrolment, checkVpas } from './vpas.ts';
 
 export interface CheckResult extends CheckOutcome {
   readonly check: string;
 }
 
-export interface DoctorOptions {
-  readonly deadline: number;
-  readonly updaterNamespace?: string;
-  readonly onProgress: Progress;
+/** A fact that a check cannot do without, or a state that the installation must be in. */
+type Need = keyof Facts | 'unpaused' | 'enforcing' | 'answer';
+
+interface Check {
+  readonly name: string;
+  readonly needs: readonly Need[];
+  readonly run: (examined: Knowing) => Findings | Promise<Findings>;
 }
 
-type Check = () => Promise<CheckOutcome[]>;
+function row<N extends Need = never>(
+  name: string,
+  needs: readonly N[],
+  run: (examined: Knowing<Extract<N, keyof Facts>>) => Findings | Promise<Findings>,
+): Check {
+  return { name, needs, run: run as Check['run'] };
+}
+
+// A pause stops the probe, and the failures that follow from that would hide the one finding that matters.
+const ACTIVE = ['unpaused', 'enforcing'] as const;
+const PROBED = ['unpaused', 'webhook', 'probed'] as const;
+const SURVEYED = ['workloads', 'survey'] as const;
+
+const rowsOf = (role: Role): Check[] => [
+  row(role, ['upstream'], ({ upstream }) => checkRunning(role, upstream[`${role}s`])),
+  row(role, ['upstream'], ({ upstream }) => checkRivals(upstream[`${role}s`])),
+  row(role, ['upstream'], (examined) => checkLeaders(examined, role)),
+  row(role, ['upstream'], (examined) => checkComponentRights(examined, role)),
+];
+
+/** In the order of the output. A check may have several rows, and one that cannot run hides no other. */
+const CHECKS: readonly Check[] = [
+  row('crd', [], checkCrd),
+  row('crd', [], checkSchema),
+  row('metrics', [], checkMetrics),
+  ...rowsOf('recommender'),
+  row('recommender', ['upstream'], checkRecommended),
+  ...rowsOf('updater'),
+  row('updater', ['upstream'], checkCoverage),
+  row('updater', [...ACTIVE, 'upstream', 'webhook', 'probed'], checkReview),
+  row('configuration', ['webhooks'], checkConfiguration),
+  row('pause', [], checkPause),
+  row('dry-run', PROBED, checkReach),
+  row('skew', [...PROBED, 'answer'], checkSkew),
+  row('rbac', PROBED, checkRights),
+  row('lease', ACTIVE, checkLease),
+  row('upstream', ['enforcing', 'webhooks'], checkUpstream),
+  row('preview', ['unpaused'], checkPreview),
+  row('order', ['webhooks', 'webhook'], checkOrder),
+  row('ca', PROBED, checkAuthorities),
+  row('vpas', ['survey'], checkVpas),
+  row('shrunk', SURVEYED, checkShrunk),
+  row('fallback', SURVEYED, checkFallback),
+  row('trial', [...ACTIVE, ...SURVEYED, 'reviews'], ({ reviews }) => checkTrials(reviews)),
+  row('refusals', [...ACTIVE, ...SURVEYED, 'reviews'], ({ reviews, survey }) => checkLoad(reviews.refused, survey)),
+  row('policies', SURVEYED, checkAnnotations),
+  row('freeze', SURVEYED, checkFreezes),
+  row('auto-vpa', [...ACTIVE, ...SURVEYED, ...PROBED, 'answer'], checkEnrolment),
+  row('crowding', SURVEYED, checkCrowding),
+  row('validation', ['enforcing'], checkValidation),
+  row('answers', [], checkSizingTables),
+];
+
+/** Why a check with this need is skipped. Throws the error of a fact that could not be read. */
+function whySkipped(need: Need, { errors, webhook, probed, workloads }: Examined): string | false | undefined {
+  const error = need === 'unpaused' || need === 'webhook' ? errors.webhooks : errors[need as keyof Facts];
+  if (error) throw error;
+  if (need === 'unpaused') return webhook && isPaused(webhook) && 'the installation is paused';
+  if (need === 'enforcing') return !isProbedEnforcing(probed) && 'the installation is not enforcing';
+  if (need === 'webhook') return !webhook && 'the webhook is not registered';
+  if (need === 'answer') return probed?.result === undefined && 'the webhook did not answer';
+  // The check `vpas` gives the cause.
+  return need === 'workloads' && !workloads && 'the workloads could not be read';
+}
 
 /** Without these nothing is known of the webhook, so they fail where another check would note a missing right. */
 const ESSENTIAL = ['configuration', 'dry-run', 'lease'];
 
+async function runCheck({ name, needs, run }: Check, examined: Examined): Promise<Findings> {
+  try {
+    for (const need of needs) {
+      const why = whySkipped(need, examined);
+      if (why) return [skip(why)];
+    }
+    return await run(examined);
+  } catch (error) {
+    const message = `could not be checked: ${messageOf(error)}`;
+    return failedWith(error, 'forbidden') && !ESSENTIAL.includes(name)
+      ? [note(message)]
+      : [fail(message, 'fix any failure above, or run doctor with more rights')];
+  }
+}
+
 /** Runs every check, and changes nothing. Rejects only if the cluster cannot be reached at all. */
-export async function runChecks(api: ApiReads, writer: ClusterWriter, options: DoctorOptions): Promise<CheckResult[]> {
-  const { deadline } = options;
-  await api.get({ apiVersion: 'v1' }, deadline);
-  const webhooks = once(() => listWebhooks(api, deadline));
-  const webhook: CheckContext['webhook'] = async () => (await webhooks()).findLast(isOurs);
-  const checks = checksOf({ api, writer, deadline, webhooks, webhook }, options);
-
-  const results = Object.entries(checks).map(async ([check, parts]) => {
-    const unchecked = (error: unknown): CheckOutcome[] => {
-      const message = `could not be checked: ${messageOf(error)}`;
-      return failedWith(error, 'forbidden') && !ESSENTIAL.includes(check)
-        ? [note(message)]
-        : [fail(message, 'fix any failure above, or run doctor with more rights')];
-    };
-    // A part that cannot run hides no other, and parts that fail for one cause say so once.
-    const outcomes = (await Promise.all([parts].flat().map((run) => run().catch(unchecked)))).flat();
-    return [...new Map(outcomes.map((outcome) => [outcome.message, { check, ...outcome }])).values()];
-  });
-  return (await Promise.all(results)).flat();
-}
-
-function checksOf(
-  context: CheckContext,
-  { updaterNamespace, onProgress }: DoctorOptions,
-): Record<string, Check | Check[]> {
-  const upstream = once(() => upstreamIn(context, updaterNamespace));
-  // Most checks can do without the components. `recommender` and `updater` say why they could not be read.
-  const known = (): Promise<Upstream | undefined> => upstream().catch(() => undefined);
-  const place = once(async () => findLeaseNamespace(context, (await known())?.updaters[0], updaterNamespace));
-  const probed = once(async () => probeWebhook(context, await place()));
-  const review = async (): ReturnType<typeof reviewOf> => reviewOf(context, await probed().catch(() => undefined));
-  const surveyed = once(() => surveyCluster(context, onProgress));
-
-  const whenEnforcing =
-    (check: Check): Check =>
-    async () =>
-      isProbedEnforcing(await probed().catch(() => undefined)) ? check() : [skip('the installation is not enforcing')];
-
-  // A pause stops the probe, and the failures that follow from that would hide the one finding that matters.
-  const unlessPaused =
-    (check: Check): Check =>
-    async () => {
-      const webhook = await context.webhook();
-      return webhook && isPaused(webhook) ? [skip('the installation is paused')] : check();
-    };
-  const whenActive = (check: Check): Check => unlessPaused(whenEnforcing(check));
-  // `vpas` says why the workloads could not be read.
-  const ifSurveyed = (): Promise<Reviewed | undefined> => surveyed().catch(() => undefined);
-  const ofWorkloads =
-    (check: (all: Reviewed) => CheckOutcome[] | Promise<CheckOutcome[]>): Check =>
-    async () => {
-      const all = await ifSurveyed();
-      return all ? check(all) : [skip('the workloads could not be read')];
-    };
-  const checksOfRole = (role: Role): Check[] => [
-    async () => checkRunning(role, (await upstream())[`${role}s`]),
-    async () => checkRivals(role, await upstream()),
-    async () => checkLeaders(context, role, await upstream(), surveyed),
-    async () => checkComponentRights(context, role, await upstream(), await ifSurveyed()),
-  ];
-
-  return {
-    crd: [
-      () => checkCrd(context),
-      async () => checkSchema(context, await ifSurveyed(), await probed().catch(() => undefined)),
-    ],
-    metrics: async () => checkMetrics(context, (await known())?.recommenders ?? []),
-    recommender: [
-      ...checksOfRole('recommender'),
-      async () => checkRecommended((await upstream()).recommenders, await ifSurveyed()),
-    ],
-    updater: [
-      ...checksOfRole('updater'),
-      async () => checkCoverage((await upstream()).updaters, await ifSurveyed()),
-      whenActive(async () => checkReview(context, await probed(), (await upstream()).updaters)),
-    ],
-    configuration: () => checkConfiguration(context),
-    pause: () => checkPause(context),
-    'dry-run': unlessPaused(async () => checkReach(await probed())),
-    skew: unlessPaused(async () => checkSkew(await context.webhook(), await probed())),
-    rbac: unlessPaused(async () => checkRights(context, await probed(), await place())),
-    lease: whenActive(async () => checkLease(context, (await known())?.updaters, updaterNamespace, await review())),
-    upstream: whenEnforcing(() => checkUpstream(context)),
-    preview: unlessPaused(async () => checkPreview(await probed(), surveyed)),
-    order: () => checkOrder(context),
-    ca: unlessPaused(async () => checkAuthorities(context, await probed())),
-    vpas: async () => checkVpas(await surveyed()),
-    shrunk: ofWorkloads(checkShrunk),
-    fallback: ofWorkloads(checkFallback),
-    trial: whenActive(ofWorkloads(checkTrials)),
-    refusals: whenActive(ofWorkloads((all) => checkLoad(all.refused, all.survey))),
-    policies: ofWorkloads(checkAnnotations),
-    freeze: ofWorkloads(checkFreezes),
-    'auto-vpa': whenActive(ofWorkloads(async (all) => checkEnrolment(all, await probed()))),
-    crowding: ofWorkloads((all) => checkCrowding(context, all)),
-    validation: whenEnforcing(() => checkPolicies(context)),
-    answers: () => checkSizingTables(context),
-  };
-}
-
-/** `namespace` picks among several updaters, and serves a user who may list Deployments nowhere else. */
-async function upstreamIn({ api, deadline }: CheckContext, namespace: string | undefined): Promise<Upstream> {
-  const all = await findUpstream(api, deadline).catch((error: unknown) => {
-    if (!namespace || !failedWith(error, 'forbidden')) throw error;
-    return findUpstream(api, deadline, namespace);
-  });
-  const chosen = all.updaters.filter((updater) => updater.namespace === namespace);
-  return chosen.length > 0 ? { ...all, updaters: chosen } : all;
+export async function runChecks(context: Knowing, show: Progress): Promise<CheckResult[]> {
+  const timeoutMs = context.deadline - Date.now();
+  await context.api.get({ apiVersion: 'v1' }, context.deadline);
+  // A large cluster must not use up the time that the checks have for their own reads.
+  const examined = { ...(await examine(context, show)), deadline: Date.now() + timeoutMs };
+  const results = await Promise.all(
+    CHECKS.map(async (each) =>
+      (await runCheck(each, examined)).flatMap((outcome) => (outcome ? { check: each.name, ...outcome } : [])),
+    ),
+  );
+  // Rows that fail for one cause say so once.
+  return [...new Map(results.flat().map((result) => [`${result.check} ${result.message}`, result])).values()];
 }

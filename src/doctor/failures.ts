@@ -5,7 +5,8 @@ import { risksOf } from '../survey/risks/risks.ts';
 import type { Survey } from '../survey/survey.ts';
 import type { Workload } from '../survey/workload.ts';
 import { REASONS_TO_LEAVE } from '../vpa/fallback/repair.ts';
-import { type CheckOutcome, commandFor, firstOf, note, orOk, type Surveyed, warn } from './outcome.ts';
+import type { Surveyed } from './facts.ts';
+import { type CheckOutcome, commandFor, firstOf, note, orOk, warn } from './outcome.ts';
 
 // These come from the pods' status and the VPAs, so none of them depends on the updater asking for anything.
 

@@ -1,18 +1,18 @@
-import * as z from 'zod/mini';
-import type { Component } from '../installation/component.ts';
+import type { Component, Role } from '../installation/component.ts';
 import type { LeaseRef } from '../installation/lease.ts';
-import type { Upstream } from '../installation/updater.ts';
-import { optional, parse, time } from '../kube/schema.ts';
+import { readLease, type StoredLease } from '../installation/lease.ts';
 import { fieldAt } from '../kube/template.ts';
 import { formatDuration } from '../kube/time.ts';
 import { isTrue, serves } from '../survey/updater.ts';
-import { type Role, recommenderNameOf, titleOf, WITHOUT, worksHere } from './components.ts';
-import { type CheckContext, type CheckOutcome, fail, note, type Surveyed } from './outcome.ts';
+import type { Workload } from '../survey/workload.ts';
+import { recommenderNameOf, titleOf, WITHOUT, worksHere } from './components.ts';
+import type { Knowing } from './facts.ts';
+import { type CheckOutcome, type Findings, fail, note } from './outcome.ts';
 
 const DEFAULT_LEASES: Readonly<Record<Role, string>> = { recommender: 'vpa-recommender-lease', updater: 'vpa-updater' };
 
 /** The Lease through which a component elects its leader. Undefined if every one of its pods is active. */
-export function electionOf(role: Role, { flags }: Component): LeaseRef | undefined {
+export function electionOf({ role, flags }: Component): LeaseRef | undefined {
   if (!isTrue(flags.get('leader-elect'))) return undefined;
   return {
     name: flags.get('leader-elect-resource-name') || DEFAULT_LEASES[role],
@@ -28,25 +28,23 @@ const WITH_TWO: Readonly<Record<Role, string>> = {
 };
 
 /** Pods that are active at once on the same VPAs, and components that shut each other out of different VPAs. */
-export function checkRivals(role: Role, upstream: Upstream): CheckOutcome[] {
-  const all = upstream[`${role}s`].filter(worksHere);
+export function checkRivals(components: readonly Component[]): Findings {
+  const all = components.filter(worksHere);
   const replicated = all
-    .filter((each) => each.replicas > 1 && !electionOf(role, each))
+    .filter((each) => each.replicas > 1 && !electionOf(each))
     .map((each) =>
       fail(
-        `${titleOf(role, each)} has ${each.replicas} replicas and no leader election, so ${WITH_TWO[role]}`,
+        `${titleOf(each)} has ${each.replicas} replicas and no leader election, so ${WITH_TWO[each.role]}`,
         'give it --leader-elect=true, or scale it to 1',
       ),
     );
-  const pairs = all.flatMap((first, index) =>
-    all.slice(index + 1).flatMap((second) => judgePair(role, first, second) ?? []),
-  );
+  const pairs = all.flatMap((first, index) => all.slice(index + 1).map((second) => judgePair(first, second)));
   return [...replicated, ...pairs];
 }
 
-function judgePair(role: Role, first: Component, second: Component): CheckOutcome | undefined {
-  const [lease, other] = [first, second].map((each) => leaseKey(electionOf(role, each)));
-  const both = `both ${titleOf(role, first)} and ${second.namespace}/${second.name}`;
+function judgePair(first: Component, second: Component): CheckOutcome | undefined {
+  const [lease, other] = [first, second].map((each) => leaseKey(electionOf(each)));
+  const both = `both ${titleOf(first)} and ${second.namespace}/${second.name}`;
   const overlap = shareVpas(first, second);
   if (lease && lease === other)
     return overlap
@@ -57,7 +55,7 @@ function judgePair(role: Role, first: Component, second: Component): CheckOutcom
         );
   return overlap
     ? fail(
-        `${both} act on the same VPAs at once, so ${WITH_TWO[role]}`,
+        `${both} act on the same VPAs at once, so ${WITH_TWO[first.role]}`,
         'remove one of them, or give each its own --vpa-object-namespace',
       )
     : undefined;
@@ -70,20 +68,13 @@ function shareVpas(first: Component, second: Component): boolean {
   return name === otherName && (!named || (serves(first, named) && serves(second, named)));
 }
 
-const leaderLease = z.object({
-  spec: optional(
-    z.object({ holderIdentity: optional(z.string()), renewTime: time, leaseDurationSeconds: optional(z.number()) }),
-  ),
-});
-
 /** A new leader takes over within the Lease's duration, and clocks differ. */
 const TAKEOVER_MS = 45_000;
 
-function whyNotHeld(spec: z.infer<typeof leaderLease>['spec']): string | undefined {
-  if (!spec) return 'does not exist';
-  const { holderIdentity, renewTime, leaseDurationSeconds = 15 } = spec;
-  if (!holderIdentity || !renewTime) return 'has no holder';
-  const ageMs = Date.now() - renewTime;
+function whyNotHeld(lease: StoredLease | undefined): string | undefined {
+  if (!lease) return 'does not exist';
+  const { holderIdentity, ageMs, leaseDurationSeconds = 15 } = lease;
+  if (!holderIdentity) return 'has no holder';
   return ageMs > leaseDurationSeconds * 1000 + TAKEOVER_MS
     ? `was last renewed ${formatDuration(ageMs)} ago`
     : undefined;
@@ -91,29 +82,26 @@ function whyNotHeld(spec: z.infer<typeof leaderLease>['spec']): string | undefin
 
 /** Under `--leader-elect` a component's pods are ready while they wait for its Lease, and do nothing. */
 export async function checkLeaders(
-  { api, deadline }: CheckContext,
+  { api, deadline, upstream, workloads = [] }: Knowing<'upstream'>,
   role: Role,
-  upstream: Upstream,
-  surveyed: () => Promise<Surveyed>,
-): Promise<CheckOutcome[]> {
+): Promise<Findings> {
   const all = upstream[`${role}s`].filter(worksHere);
   const checkOne = async (component: Component): Promise<CheckOutcome[]> => {
-    const lease = electionOf(role, component);
+    const lease = electionOf(component);
     if (!lease) return [];
-    const json = await api.get({ apiVersion: 'coordination.k8s.io/v1', plural: 'leases', ...lease }, deadline);
-    const spec = json ? (parse(leaderLease, json, 'a Lease').spec ?? {}) : undefined;
+    const stored = await readLease(api, lease, deadline);
     const noLeader = (why: string): string =>
-      `${titleOf(role, component)} has no leader, so ${WITHOUT[role]}: its Lease ${leaseKey(lease)} ${why}`;
-    const lapse = whyNotHeld(spec);
+      `${titleOf(component)} has no leader, so ${WITHOUT[role]}: its Lease ${leaseKey(lease)} ${why}`;
+    const lapse = whyNotHeld(stored);
     const log = `kubectl logs -n ${component.namespace} deployment/${component.name}`;
     if (lapse)
       return [fail(noLeader(lapse), `check that it may create and update that Lease, and read its log: ${log}`)];
 
-    const holder = spec?.holderIdentity ?? '';
-    const candidates = all.filter((each) => leaseKey(electionOf(role, each)) === leaseKey(lease));
+    const holder = stored?.holderIdentity ?? '';
+    const candidates = all.filter((each) => leaseKey(electionOf(each)) === leaseKey(lease));
     // The holder starts with its host name, which is its pod's name, or on the host's network its node's.
     if (candidates.some(({ name }) => holder.startsWith(name.slice(0, MAX_PREFIX)))) return [];
-    const hosts = hostsOf(candidates, await surveyed());
+    const hosts = hostsOf(candidates, workloads);
     if (hosts.some((host) => holder.startsWith(host))) return [];
     return hosts.length > 0
       ? [
@@ -122,11 +110,7 @@ export async function checkLeaders(
             'give it a --leader-elect-resource-name of its own',
           ),
         ]
-      : [
-          note(
-            `the Lease ${leaseKey(lease)} is held by ${holder}, which may not be a pod of ${titleOf(role, component)}`,
-          ),
-        ];
+      : [note(`the Lease ${leaseKey(lease)} is held by ${holder}, which may not be a pod of ${titleOf(component)}`)];
   };
   return (await Promise.all(all.map(checkOne))).flat();
 }
@@ -134,7 +118,7 @@ export async function checkLeaders(
 /** The API server cuts a generated name's prefix to this length. */
 const MAX_PREFIX = 58;
 
-function hostsOf(components: readonly Component[], { workloads }: Surveyed): string[] {
+function hostsOf(components: readonly Component[], workloads: readonly Workload[]): string[] {
   return workloads
     .filter((each) =>
       components.some(({ namespace, name }) => each.namespace === namespace && each.name === `Deployment/${name}`),

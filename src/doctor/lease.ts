@@ -1,97 +1,110 @@
-import * as z from 'zod/mini';
-import { LEASE_SECONDS, type LeaseRef } from '../installation/lease.ts';
-import { type UpdaterReview, unreviewedUpdater } from '../installation/unreviewed-updater.ts';
+import { findLeases, LEASE_SECONDS, type LeaseRef, type StoredLease } from '../installation/lease.ts';
+import { isReviewed, type UpdaterReview, unreviewedUpdater } from '../installation/unreviewed-updater.ts';
 import type { Updater } from '../installation/updater.ts';
-import { optional, parse } from '../kube/schema.ts';
+import type { Webhook } from '../installation/webhooks.ts';
+import { UPDATER_CONDITION, UPDATER_WEBHOOK_NAME } from '../manifests/names.ts';
 import { isTrue } from '../survey/updater.ts';
 import { LEASE_NAME } from '../vpa/vpa.ts';
-import { type CheckContext, type CheckOutcome, fail, note, ok, warn } from './outcome.ts';
-import { setUpdaterUser } from './updater.ts';
+import type { Knowing } from './facts.ts';
+import { type CheckOutcome, type Findings, fail, note, ok, REAPPLY, warn } from './outcome.ts';
 
-interface StoredLease extends LeaseRef {
-  readonly ageSeconds: number;
+const setUpdaterUser = ({ user }: Updater): string => `set updaterUser, or --updater-user, to ${user}`;
+
+/** The entry of our configuration for the updater's calls, and whose calls it and the webhook take for the updater's. */
+function reviewOf({ webhooks, webhook, probed }: Knowing): Omit<UpdaterReview, 'lease'> & { entry?: Webhook } {
+  const entry = webhooks?.find(
+    ({ name, configuration }) => name === UPDATER_WEBHOOK_NAME && configuration === webhook?.configuration,
+  );
+  const condition = entry?.matchConditions?.find(({ name }) => name === UPDATER_CONDITION)?.expression;
+  // A webhook that does not answer is taken to agree with its configuration.
+  const updaterUser = probed?.settings
+    ? probed.settings.updaterUser
+    : /system:serviceaccount:[\w.-]+:[\w.-]+/.exec(condition ?? '')?.[0];
+  return { entry, condition, updaterUser };
 }
 
-const lease = z.object({
-  metadata: z.object({ name: z.string(), namespace: z.string(), creationTimestamp: z.string() }),
-  spec: optional(z.object({ renewTime: optional(z.string()) })),
-});
+/** Whether each updater's evictions and resizes reach the webhook, and are refused when they do not. */
+export function checkReview(examined: Knowing<'webhook' | 'upstream'>): Findings {
+  const { configuration } = examined.webhook;
+  const { updaters } = examined.upstream;
+  const { entry, condition, updaterUser } = reviewOf(examined);
+  if (!condition) return [fail(`${configuration} does not send the updater's evictions and resizes`, REAPPLY)];
 
-/** Every Lease of that name, the freshest first. */
-async function findLeases({ api, deadline }: CheckContext, name = LEASE_NAME): Promise<StoredLease[]> {
-  const read = (item: unknown): StoredLease => {
-    const { metadata, spec } = parse(lease, item, 'a Lease');
-    const ageSeconds = Math.round((Date.now() - Date.parse(spec?.renewTime ?? metadata.creationTimestamp)) / 1000);
-    return { name: metadata.name, namespace: metadata.namespace, ageSeconds };
+  const reviewed = (user: string): CheckOutcome => ok(`the evictions and resizes of ${user} are reviewed`);
+  const judge = (updater: Updater): CheckOutcome => {
+    const { user, lease } = updater;
+    if (isReviewed(updater, { lease, updaterUser, condition })) return reviewed(user);
+    const why = isReviewed(updater, { lease, updaterUser: user, condition })
+      ? `the webhook's own updaterUser is ${updaterUser || 'not set'}`
+      : `${configuration} sends only the calls for which ${condition}`;
+    return fail(
+      `the updater is ${user}, but ${why}, so its evictions and resizes are not reviewed`,
+      setUpdaterUser(updater),
+    );
   };
-  const { items } = await api.list({ apiVersion: 'coordination.k8s.io/v1', plural: 'leases' }, deadline, read, {
-    fieldSelector: `metadata.name=${name}`,
-  });
-  return items.sort((a, b) => a.ageSeconds - b.ageSeconds);
+  const failsOpen = `${configuration} does not fail closed: while the webhook is down, the updater evicts and resizes with no guard`;
+  return [
+    ...updaters.map(judge),
+    updaters.length === 0 && reviewed(updaterUser || "a service account with the updater's usual name"),
+    entry?.failurePolicy === 'Ignore' && fail(failsOpen, REAPPLY),
+  ];
 }
 
 /** Where the heartbeat works, as far as can be told. */
-export async function findLeaseNamespace(
-  context: CheckContext,
-  updater: Updater | undefined,
-  given: string | undefined,
-): Promise<string | undefined> {
-  const [freshest] = await findLeases(context, updater?.lease.name).catch(() => []);
-  return freshest?.namespace ?? updater?.lease.namespace ?? given;
+export async function findLeaseNamespace({
+  api,
+  deadline,
+  upstream,
+  updaterNamespace,
+}: Knowing): Promise<string | undefined> {
+  const lease = upstream?.updaters[0]?.lease;
+  const [freshest] = await findLeases(api, deadline, lease?.name).catch(() => []);
+  return freshest?.namespace ?? lease?.namespace ?? updaterNamespace;
 }
 
-/**
- * `updaters` is undefined if Deployments could not be read. `given` is where the user says that the updater looks, and
- * its Deployment knows better.
- */
-export async function checkLease(
-  context: CheckContext,
-  updaters: readonly Updater[] | undefined,
-  given: string | undefined,
-  review: Omit<UpdaterReview, 'lease'>,
-): Promise<CheckOutcome[]> {
-  const checkOne = (updater: Updater): Promise<CheckOutcome[]> =>
-    checkLeaseOf(context, updater, unreviewedUpdater(updaters ?? [], { ...review, lease: updater.lease }));
-  if (updaters?.length) return (await Promise.all(updaters.map(checkOne))).flat();
-  const leases = await findLeases(context);
-  if (given) return [judge(leases, { name: LEASE_NAME, namespace: given })];
+/** The updater's Deployment knows better than `updaterNamespace` where the updater looks. */
+export async function checkLease(examined: Knowing): Promise<Findings> {
+  const { api, deadline, upstream, updaterNamespace } = examined;
+  const updaters = upstream?.updaters ?? [];
+  const checkOne = async ({ namespace, flags, lease, leaseIsGuessed }: Updater): Promise<Findings> => {
+    if (!isTrue(flags.get('use-admission-controller-status') ?? 'true')) return [IGNORES_LEASE];
+    const unreviewed = unreviewedUpdater(updaters, { ...reviewOf(examined), lease });
+    const guess = `the updater's NAMESPACE may come from a ConfigMap or a Secret, and is taken to be ${namespace}`;
+    return [judgeLease(await findLeases(api, deadline, lease.name), lease, unreviewed), leaseIsGuessed && note(guess)];
+  };
+  if (updaters.length > 0) return (await Promise.all(updaters.map(checkOne))).flat();
+  const leases = await findLeases(api, deadline);
+  if (updaterNamespace) return [judgeLease(leases, { name: LEASE_NAME, namespace: updaterNamespace })];
   const unchecked = "so the Lease's namespace is not checked";
   return [
-    judge(leases),
-    updaters
+    judgeLease(leases),
+    upstream
       ? warn(`the updater's Deployment was not found, ${unchecked}`, 'name its namespace with -n')
       : note(`the updater's Deployment could not be read, ${unchecked}: name its namespace with -n`),
   ];
 }
 
-async function checkLeaseOf(context: CheckContext, updater: Updater, unreviewed?: Updater): Promise<CheckOutcome[]> {
-  if (!isTrue(updater.flags.get('use-admission-controller-status') ?? 'true')) {
-    return [
-      warn(
-        'the updater does not read the Lease, so it would act unreviewed if our webhook configuration were deleted',
-        'remove its flag --use-admission-controller-status=false',
-      ),
-    ];
-  }
-  const guess = `the updater's NAMESPACE may come from a ConfigMap or a Secret, and is taken to be ${updater.namespace}`;
-  const leases = await findLeases(context, updater.lease.name);
-  return [judge(leases, updater.lease, unreviewed), ...(updater.leaseIsGuessed ? [note(guess)] : [])];
-}
+const IGNORES_LEASE = warn(
+  'the updater does not read the Lease, so it would act unreviewed if our webhook configuration were deleted',
+  'remove its flag --use-admission-controller-status=false',
+);
+
+const secondsOld = ({ ageMs }: StoredLease): number => Math.max(0, Math.round(ageMs / 1000));
 
 /** Without `wanted`, any namespace will do. */
-function judge(leases: readonly StoredLease[], wanted?: LeaseRef, unreviewed?: Updater): CheckOutcome {
+function judgeLease(leases: readonly StoredLease[], wanted?: LeaseRef, unreviewed?: Updater): CheckOutcome {
   const [freshest] = leases;
   const read = wanted ? leases.find(({ namespace }) => namespace === wanted.namespace) : freshest;
-  if (read && read.ageSeconds < LEASE_SECONDS)
-    return ok(`${read.namespace}/${read.name} was renewed ${Math.max(0, read.ageSeconds)} s ago`);
-  if (wanted && freshest && freshest.ageSeconds < LEASE_SECONDS) {
+  if (read && secondsOld(read) < LEASE_SECONDS)
+    return ok(`${read.namespace}/${read.name} was renewed ${secondsOld(read)} s ago`);
+  if (wanted && freshest && secondsOld(freshest) < LEASE_SECONDS) {
     return fail(
       `the Lease is renewed in namespace ${freshest.namespace}, but the updater looks in ${wanted.namespace}`,
       `set the updater's NAMESPACE variable to ${freshest.namespace}; or set updaterNamespace, or serve's --status-lease-namespace, to ${wanted.namespace}`,
     );
   }
   const state = read
-    ? `${read.namespace}/${read.name} lapsed: it is ${read.ageSeconds} s old`
+    ? `${read.namespace}/${read.name} lapsed: it is ${secondsOld(read)} s old`
     : `there is no Lease ${wanted ? `${wanted.name} in namespace ${wanted.namespace}` : LEASE_NAME}`;
   if (unreviewed) {
     const why = `It is not renewed while the updater ${unreviewed.namespace}/${unreviewed.name} runs as an account that is not reviewed`;

@@ -1,8 +1,6 @@
-import type { ApiReads } from '../cluster/client/api.ts';
-import type { ClusterWriter } from '../cluster/client/writer.ts';
-import type { Webhook } from '../installation/webhooks.ts';
-import type { Survey } from '../survey/survey.ts';
+import type { Manifest } from '../kube/manifest.ts';
 import type { Workload } from '../survey/workload.ts';
+import { isVpa } from '../vpa/vpa.ts';
 
 export interface CheckOutcome {
   /** `skip`: there is nothing to check. `note`: worth knowing, or it could not be checked for sure. Neither fails a run. */
@@ -17,8 +15,8 @@ export const fail = (message: string, fix: string): CheckOutcome => ({ status: '
 export const skip = (message: string): CheckOutcome => ({ status: 'skip', message });
 export const note = (message: string): CheckOutcome => ({ status: 'note', message });
 
-export const NOT_REGISTERED = skip('the webhook is not registered');
-export const NO_ANSWER = skip('the webhook did not answer');
+/** What a check returns. The falsy ones are dropped, so that it can write `isWrong && fail(...)`. */
+export type Findings = readonly (CheckOutcome | false | '' | undefined)[];
 
 /** Where the manual installs each part. */
 export const STEPS = {
@@ -29,22 +27,6 @@ export const STEPS = {
 } as const;
 
 export const REAPPLY = 'redeploy the stack, upgrade the chart, or apply the output of `vpa-webhook manifests` again';
-
-export interface CheckContext {
-  readonly api: ApiReads;
-  /** For dry runs and access reviews only. */
-  readonly writer: ClusterWriter;
-  readonly deadline: number;
-  readonly webhooks: () => Promise<readonly Webhook[]>;
-  /** Ours, if it is registered. Of several, the one that is called last. */
-  readonly webhook: () => Promise<Webhook | undefined>;
-}
-
-/** The cluster's workloads, as every other command sees them. */
-export interface Surveyed {
-  readonly survey: Survey;
-  readonly workloads: readonly Workload[];
-}
 
 /** `a, b, c and 4 more` */
 export function someOf(names: readonly string[], most = 3): string {
@@ -65,13 +47,16 @@ export function firstOf(findings: readonly CheckOutcome[]): CheckOutcome[] {
 }
 
 /** The findings, or if there are none, that all is well. */
-export function orOk(findings: readonly (CheckOutcome | false | '' | undefined)[], message: string): CheckOutcome[] {
+export function orOk(findings: Findings, message: string): CheckOutcome[] {
   const found = findings.filter((finding) => typeof finding === 'object');
   return found.length > 0 ? found : [ok(message)];
 }
 
-/** Shows what is being done, on a terminal. */
-export type Progress = (text: string) => void;
+/** `VPA shop/web`, or `Namespace shop` */
+export function describeObject(object: Manifest): string {
+  const { namespace, name } = object.metadata;
+  return `${isVpa(object) ? 'VPA' : object.kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
 
 /** The API server has checked these names, so neither needs quoting. */
 export function commandFor(

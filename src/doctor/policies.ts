@@ -1,19 +1,20 @@
+import { groupsOf } from '../kube/groups.ts';
 import { formatTime } from '../kube/time.ts';
 import { badAnnotations } from '../survey/check/annotations.ts';
-import { groupsOf } from '../survey/groups.ts';
 import { currentOrNextFreeze } from '../vpa/policy/freeze.ts';
 import { describeOrigin } from '../vpa/policy/policy.ts';
-import { isVpa } from '../vpa/vpa.ts';
-import { type CheckOutcome, fail, firstOf, note, orOk, type Surveyed, someOf, warn } from './outcome.ts';
+import type { Surveyed } from './facts.ts';
+import { type CheckOutcome, describeObject, fail, firstOf, note, orOk, someOf, warn } from './outcome.ts';
 
 /** Nothing checks a Namespace's or a workload's annotations when they are written, nor a VPA's while the webhook is down. */
 export function checkAnnotations({ survey: { reader, options } }: Surveyed): CheckOutcome[] {
   const findings = reader.objects.flatMap((object) =>
-    badAnnotations(object, options.lockedPolicies).map(({ message, isBadValue }) => {
-      const { kind, metadata } = object;
-      const place = `${isVpa(object) ? 'VPA' : kind} ${[metadata.namespace, metadata.name].filter(Boolean).join('/')}`;
-      return (isBadValue ? fail : warn)(`${place}: ${message}`, 'correct the annotation, move it, or remove it');
-    }),
+    badAnnotations(object, options.lockedPolicies).map(({ message, isBadValue }) =>
+      (isBadValue ? fail : warn)(
+        `${describeObject(object)}: ${message}`,
+        'correct the annotation, move it, or remove it',
+      ),
+    ),
   );
   return orOk(findings, 'each policy annotation can be read, and is where it has an effect');
 }

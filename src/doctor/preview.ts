@@ -1,28 +1,25 @@
 import { whatGoverns } from '../admission/governing.ts';
 import { sizeAgain } from '../admission/size-running.ts';
 import { messageOf } from '../errors.ts';
+import { addTo } from '../kube/groups.ts';
 import { nameOf } from '../kube/owner.ts';
 import { sameSizes } from '../kube/resources.ts';
 import type { RunningPod } from '../kube/running-pod.ts';
-import { addTo } from '../survey/groups.ts';
 import type { Source } from '../survey/source.ts';
 import { claimsToBeSized, departuresOf } from '../vpa/annotations/annotations.ts';
 import { previewOf } from '../vpa/annotations/preview.ts';
 import { parseSizeLines, sizeLine } from '../vpa/annotations/record.ts';
-import { type CheckOutcome, firstOf, ok, type Surveyed, warn } from './outcome.ts';
-import type { Probed } from './reach.ts';
+import type { Knowing } from './facts.ts';
+import { type CheckOutcome, firstOf, ok, skip, warn } from './outcome.ts';
 
 /** Beside upstream's controller: for how many running pods we would have given its size, and where not, why. */
-export async function checkPreview(
-  probed: Probed | undefined,
-  surveyed: () => Promise<Surveyed>,
-): Promise<CheckOutcome[]> {
+export async function checkPreview({ probed, survey, workloads }: Knowing): Promise<CheckOutcome[]> {
   const mode = probed?.settings?.mode;
   if (mode === 'off')
     return [warn("the installation's mode is off, so it does nothing", 'set mode to preview or enforce')];
   if (mode !== 'preview') return [];
+  if (!survey || !workloads) return [skip('the workloads could not be read')];
 
-  const { survey, workloads } = await surveyed();
   const pods = workloads
     .flatMap((workload) => workload.pods.map(({ running }) => running))
     .filter((pod) => !pod.beingDeleted && !pod.isFinished && (previewOf(pod) || claimsToBeSized(pod)));

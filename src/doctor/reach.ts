@@ -2,37 +2,13 @@ import { once } from 'node:events';
 import { isIP } from 'node:net';
 import { connect } from 'node:tls';
 import { PROBE_OK } from '../admission/probe.ts';
-import { isCertificateFault, whyWebhookNotReached } from '../cluster/client/statuses.ts';
+import { isCertificateFault } from '../cluster/client/statuses.ts';
 import { untrustedAuthorities } from '../installation/authorities.ts';
-import { type ProbeResult, sendProbe } from '../installation/probe.ts';
-import { seesNamespace, type Webhook } from '../installation/webhooks.ts';
+import type { Probed } from '../installation/probe.ts';
+import type { Webhook } from '../installation/webhooks.ts';
 import { PLACEHOLDER_URL } from '../manifests/names.ts';
-import { type CheckContext, type CheckOutcome, fail, NOT_REGISTERED, ok, skip } from './outcome.ts';
-
-export interface Probed extends ProbeResult {
-  /** The webhook is registered by a Service, and so runs in the cluster. */
-  readonly inCluster: boolean;
-  readonly namespace: string;
-  /** Why the API server refused the dry run, as it does under `failurePolicy: Fail`. */
-  readonly refusal?: string;
-}
-
-/** Sends the heartbeat's probe, in a namespace that the webhook sees: `preferred`, if it does. */
-export async function probeWebhook(context: CheckContext, preferred = 'kube-system'): Promise<Probed | undefined> {
-  const webhook = await context.webhook();
-  if (!webhook) return undefined;
-  const listed = (webhook.namespaceSelector ?? []).flatMap(({ values }) => values);
-  const namespace =
-    [preferred, 'kube-system', 'default', ...listed].find((each) => seesNamespace(webhook, each)) ?? 'default';
-  const inCluster = !webhook.clientConfig.url;
-  try {
-    return { namespace, inCluster, ...(await sendProbe(context.writer, namespace)) };
-  } catch (error) {
-    const refusal = whyWebhookNotReached(error);
-    if (refusal === undefined) throw error;
-    return { namespace, inCluster, trusts: [], refusal };
-  }
-}
+import type { Facts, Knowing } from './facts.ts';
+import { type CheckOutcome, type Findings, fail, ok, skip } from './outcome.ts';
 
 /** False while the installation's mode is `preview` or `off`. */
 export function isProbedEnforcing(probed: Probed | undefined): boolean {
@@ -43,27 +19,33 @@ const BEHIND_URL = "check the URL and its token, the control plane's route to it
 const BEHIND_SERVICE =
   "check that serve's pods are ready, and that the control plane can reach them; on an overlay network, set hostNetwork";
 
-export function checkReach(probed: Probed | undefined): CheckOutcome[] {
-  if (!probed) return [NOT_REGISTERED];
-  if (probed.result === PROBE_OK) return [ok('the API server reached the webhook, and the webhook read the cluster')];
-  if (probed.result !== undefined) {
-    const fix = probed.inCluster
+export function checkReach({
+  webhook,
+  probed: { result, refusal },
+}: Pick<Facts, 'webhook' | 'probed'>): CheckOutcome[] {
+  if (result === PROBE_OK) return [ok('the API server reached the webhook, and the webhook read the cluster')];
+  const inCluster = !webhook.clientConfig.url;
+  if (result !== undefined) {
+    const fix = inCluster
       ? "check the RBAC of serve's service account"
       : "check the function's access entry, its RBAC and its route to the cluster's endpoint";
-    return [fail(`the webhook answered, but cannot read the cluster: ${probed.result}`, fix)];
+    return [fail(`the webhook answered, but cannot read the cluster: ${result}`, fix)];
   }
-  const message = `the API server did not reach the webhook${probed.refusal ? `: ${probed.refusal}` : ''}`;
-  return [fail(message, probed.inCluster ? BEHIND_SERVICE : BEHIND_URL)];
+  const message = `the API server did not reach the webhook${refusal ? `: ${refusal}` : ''}`;
+  return [fail(message, inCluster ? BEHIND_SERVICE : BEHIND_URL)];
 }
 
 const NEW_CA = "redeploy the stack, which looks the cluster's CA up again";
 
 /** Both directions: the webhook's trust in the cluster's CA, and the API server's trust in the webhook's. */
-export async function checkAuthorities(context: CheckContext, probed: Probed | undefined): Promise<CheckOutcome[]> {
-  const webhook = await context.webhook();
-  if (!webhook || !probed) return [NOT_REGISTERED];
-  if (probed.cause === 'untrusted-certificate')
-    return [fail("the webhook's copy of the cluster's CA is out of date", NEW_CA)];
+export async function checkAuthorities({
+  api,
+  deadline,
+  webhook,
+  probed,
+}: Knowing<'webhook' | 'probed'>): Promise<Findings> {
+  const outOfDate = "the webhook's copy of the cluster's CA is out of date";
+  if (probed.cause === 'untrusted-certificate') return [fail(outOfDate, NEW_CA)];
 
   const untrusted = probed.result === undefined && (await whyUntrusted(webhook));
   if (untrusted) {
@@ -72,13 +54,8 @@ export async function checkAuthorities(context: CheckContext, probed: Probed | u
   }
   if (probed.result !== PROBE_OK) return [skip('the dry run failed for another reason')];
 
-  if ((await untrustedAuthorities(context.api, probed.namespace, probed.trusts, context.deadline)).length > 0) {
-    return [
-      fail(
-        "the webhook's copy of the cluster's CA is out of date: the cluster has a new one, and is rotating to it",
-        NEW_CA,
-      ),
-    ];
+  if ((await untrustedAuthorities(api, probed.namespace, probed.trusts, deadline)).length > 0) {
+    return [fail(`${outOfDate}: the cluster has a new one, and is rotating to it`, NEW_CA)];
   }
   return [ok("the webhook and the API server trust each other's certificates")];
 }

@@ -1,16 +1,16 @@
 import type { Verdict } from '../admission/verdict.ts';
 import { messageOf } from '../errors.ts';
 import type { Updater } from '../installation/updater.ts';
+import { groupsOf } from '../kube/groups.ts';
 import { formatDuration, parseDuration } from '../kube/time.ts';
 import { attemptsOn, traitsOf } from '../survey/attempts.ts';
-import { groupsOf } from '../survey/groups.ts';
 import type { Source } from '../survey/source.ts';
 import { updaterFor } from '../survey/updater.ts';
 import type { Workload } from '../survey/workload.ts';
 import { isFinished } from '../survey/workloads.ts';
 import type { LivePod } from '../survey/written.ts';
 import { SIZE_FAILING } from '../vpa/running/wait.ts';
-import { type CheckOutcome, commandFor, firstOf, note, ok, orOk, someOf, warn } from './outcome.ts';
+import { type CheckOutcome, commandFor, type Findings, firstOf, note, ok, orOk, someOf, warn } from './outcome.ts';
 
 /** A pod that the webhook would not let the updater disturb. */
 export interface Refused {
@@ -22,9 +22,9 @@ export interface Refused {
 }
 
 export interface Reviews {
-  readonly refused: readonly Refused[];
+  readonly refused: Refused[];
   /** The workloads that could not be judged, each with the cause. */
-  readonly unjudged: readonly string[];
+  readonly unjudged: string[];
 }
 
 /** The webhook's own reviews of what the updater would send. One pod stands for the others that are alike. */
@@ -79,7 +79,7 @@ const LOOP_MS = 60_000;
 const NEAR = 0.75;
 
 /** The updater asks again for every refused pod in one serial loop, and abandons that after its interval. */
-export function checkLoad(refused: readonly Refused[], source: Pick<Source, 'live'>): CheckOutcome[] {
+export function checkLoad(refused: readonly Refused[], source: Pick<Source, 'live'>): Findings {
   const asked = refused.filter(({ isAsked }) => isAsked);
   const updaters = source.live?.upstream?.updaters ?? [];
   if (updaters.length === 0) return loadOf(asked, new Map());
@@ -91,7 +91,7 @@ export function checkLoad(refused: readonly Refused[], source: Pick<Source, 'liv
   );
 }
 
-function loadOf(asked: readonly Refused[], flags: Updater['flags']): CheckOutcome[] {
+function loadOf(asked: readonly Refused[], flags: Updater['flags']): Findings {
   const seconds = (parseDuration(flags.get('updater-interval')) ?? LOOP_MS) / 1000;
   const mostPods = Math.floor((PODS_A_MINUTE * seconds) / 60);
   const mostCalls = Math.floor((Number(flags.get('kube-api-qps')) || CALLS_A_SECOND) * seconds);
@@ -105,14 +105,11 @@ function loadOf(asked: readonly Refused[], flags: Updater['flags']): CheckOutcom
           "set updateMode Initial on the VPAs whose pods are always refused, or raise the updater's --updater-interval",
         )
       : ok(load),
-    ...(rate > 0
-      ? [
-          warn(
-            `the updater has --eviction-rate-limit=${rate}, and each refusal takes one of its ${Math.floor(rate * seconds)} turns in a loop; ${asked.length} pods are refused now`,
-            'remove the flag, and pace changes with proving-period, window or a PodDisruptionBudget',
-          ),
-        ]
-      : []),
+    rate > 0 &&
+      warn(
+        `the updater has --eviction-rate-limit=${rate}, and each refusal takes one of its ${Math.floor(rate * seconds)} turns in a loop; ${asked.length} pods are refused now`,
+        'remove the flag, and pace changes with proving-period, window or a PodDisruptionBudget',
+      ),
   ];
 }
 

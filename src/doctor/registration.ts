@@ -1,13 +1,23 @@
+import { readPausable } from '../installation/pause.ts';
 import { isOurs, seesCreationOf, type Webhook } from '../installation/webhooks.ts';
-import { PLACEHOLDER_URL, POLICY_CONDITION } from '../manifests/names.ts';
+import { fieldAt } from '../kube/template.ts';
+import {
+  ADMISSION_API,
+  PLACEHOLDER_URL,
+  POLICY_CONDITION,
+  VALIDATION_POLICY,
+  WARNING_POLICY,
+} from '../manifests/names.ts';
+import { pausedSince } from '../manifests/pause.ts';
 import { VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
-import { type CheckContext, type CheckOutcome, fail, NOT_REGISTERED, ok, REAPPLY, STEPS, warn } from './outcome.ts';
+import type { Knowing } from './facts.ts';
+import { type CheckOutcome, type Findings, fail, ok, orOk, REAPPLY, STEPS, warn } from './outcome.ts';
 
 const seesPods = (webhook: Webhook): boolean => seesCreationOf(webhook, '', 'pods');
 const remove = ({ configuration }: Webhook): string => `kubectl delete mutatingwebhookconfiguration ${configuration}`;
 
-export async function checkConfiguration(context: CheckContext): Promise<CheckOutcome[]> {
-  const [webhook, ...others] = (await context.webhooks()).filter(isOurs).reverse();
+export function checkConfiguration({ webhooks }: Knowing<'webhooks'>): Findings {
+  const [webhook, ...others] = webhooks.filter(isOurs).reverse();
   if (!webhook)
     return [
       fail(
@@ -21,14 +31,11 @@ export async function checkConfiguration(context: CheckContext): Promise<CheckOu
   if (!seesPods(webhook)) return [fail(`${configuration} has no rule for pods`, REAPPLY)];
   return [
     ok(`${configuration} calls ${clientConfig.url ? new URL(clientConfig.url).origin : 'a Service'}`),
-    ...(reinvocationPolicy === 'IfNeeded'
-      ? []
-      : [
-          warn(
-            'reinvocation is off, so a sidecar that is injected later is not counted against limits and quotas',
-            'set reinvocationPolicy to IfNeeded',
-          ),
-        ]),
+    reinvocationPolicy !== 'IfNeeded' &&
+      warn(
+        'reinvocation is off, so a sidecar that is injected later is not counted against limits and quotas',
+        'set reinvocationPolicy to IfNeeded',
+      ),
     ...others.map((other) => warn(`${other.configuration} registers the webhook a second time`, remove(other))),
   ];
 }
@@ -42,8 +49,8 @@ function isUpstream(webhook: Webhook): boolean {
   );
 }
 
-export async function checkUpstream(context: CheckContext): Promise<CheckOutcome[]> {
-  const upstream = (await context.webhooks()).filter(isUpstream);
+export function checkUpstream({ webhooks }: Knowing<'webhooks'>): Findings {
+  const upstream = webhooks.filter(isUpstream);
   if (upstream.length === 0) return [ok("upstream's webhook is not registered")];
   return upstream.map((webhook) =>
     fail(
@@ -53,9 +60,7 @@ export async function checkUpstream(context: CheckContext): Promise<CheckOutcome
   );
 }
 
-export async function checkOrder(context: CheckContext): Promise<CheckOutcome[]> {
-  const [all, ours] = [await context.webhooks(), await context.webhook()];
-  if (!ours) return [NOT_REGISTERED];
+export function checkOrder({ webhooks: all, webhook: ours }: Knowing<'webhooks' | 'webhook'>): Findings {
   const later = all.slice(all.indexOf(ours) + 1).filter((webhook) => seesPods(webhook) && !isUpstream(webhook));
   if (later.length === 0) return [ok('no pod webhook runs after ours')];
   // A webhook that the policy's match condition skipped is not called again.
@@ -70,4 +75,42 @@ export async function checkOrder(context: CheckContext): Promise<CheckOutcome[]>
       `rename ${configuration} to sort before ${ours.configuration}`,
     ),
   );
+}
+
+export async function checkPause(context: Knowing): Promise<CheckOutcome[]> {
+  const objects = await readPausable(context);
+  const since = objects.map(pausedSince).find(Boolean);
+  if (!since) return [ok('nothing is paused')];
+  const running = objects.filter((each) => !pausedSince(each)).map(({ metadata }) => metadata.name);
+  if (running.length === 0) return [fail(`paused since ${since}, so no pod is sized`, 'run `vpa-webhook resume`')];
+  const fix = 'run `vpa-webhook pause` or `vpa-webhook resume`';
+  return [fail(`paused since ${since}, but not ${running.join(' or ')}`, fix)];
+}
+
+export async function checkValidation(context: Knowing): Promise<CheckOutcome[]> {
+  const get = (plural: string, name: string): Promise<unknown> =>
+    context.api.get({ apiVersion: `${ADMISSION_API}/v1`, plural, name }, context.deadline);
+  const install = 'apply the output of `vpa-webhook manifests validation-policy`';
+  const pairs = await Promise.all(
+    [VALIDATION_POLICY, WARNING_POLICY].map(async (name) => ({
+      name,
+      policy: await get('validatingadmissionpolicies', name),
+      binding: await get('validatingadmissionpolicybindings', name),
+    })),
+  );
+  if (pairs.every(({ policy, binding }) => !policy && !binding)) {
+    return [
+      warn('the validation policies are not installed, so an invalid VPA gets in while the webhook is down', install),
+    ];
+  }
+  const findings = pairs.flatMap(({ name, policy, binding }) => {
+    if (!policy) return [fail(`ValidatingAdmissionPolicy ${name} is missing`, install)];
+    if (!binding) return [fail(`ValidatingAdmissionPolicy ${name} has no binding, so it does nothing`, install)];
+    if (name === VALIDATION_POLICY && ![fieldAt(binding, 'spec.validationActions')].flat().includes('Deny'))
+      return [fail(`the binding of ${name} does not deny`, install)];
+    return fieldAt(policy, 'status.typeChecking.expressionWarnings.0')
+      ? [warn(`${name} has type-check warnings: it names fields that this CRD lacks`, 'upgrade the VPA CRD to 1.7')]
+      : [];
+  });
+  return orOk(findings, 'the validation policies are installed and bound');
 }

@@ -11,18 +11,9 @@ import {
 } from '../manifests/rbac.ts';
 import { VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
 import { describeRights, type Right, rightsIn, selectRights } from './access.ts';
-import {
-  type CheckContext,
-  type CheckOutcome,
-  fail,
-  NO_ANSWER,
-  NOT_REGISTERED,
-  ok,
-  orOk,
-  REAPPLY,
-  warn,
-} from './outcome.ts';
-import type { Probed } from './reach.ts';
+import type { Knowing } from './facts.ts';
+import { findLeaseNamespace } from './lease.ts';
+import { type Findings, fail, ok, orOk, REAPPLY, skip, warn } from './outcome.ts';
 import { isProbedEnforcing } from './reach.ts';
 
 const NOT_FOR_THE_PUBLIC: readonly V1PolicyRule[] = [
@@ -32,18 +23,13 @@ const NOT_FOR_THE_PUBLIC: readonly V1PolicyRule[] = [
   { apiGroups: [VPA_GROUP], resources: [VPA_PLURAL], verbs: ['create', 'update', 'patch', 'delete'] },
 ];
 
-export async function checkRights(
-  context: CheckContext,
-  probed: Probed | undefined,
-  leaseNamespace: string | undefined,
-): Promise<CheckOutcome[]> {
-  const webhook = await context.webhook();
-  if (!webhook) return [NOT_REGISTERED];
-  const denied = probed?.cause === 'forbidden' && probed.result;
+export async function checkRights(examined: Knowing<'webhook' | 'probed'>): Promise<Findings> {
+  const { writer, webhook, probed } = examined;
+  const denied = probed.cause === 'forbidden' && probed.result;
   // Only the stack's groups are known. `serve` is whoever its kubeconfig says, and the probe speaks for it.
   if (webhook.configuration !== WEBHOOK_CONFIGURATION) {
     if (denied) return [fail(denied, 'upgrade the chart, or apply `vpa-webhook manifests --service-account=…` again')];
-    return [probed?.result ? ok('the webhook was refused no read') : NO_ANSWER];
+    return [probed.result ? ok('the webhook was refused no read') : skip('the webhook did not answer')];
   }
 
   const { manageVpas, fallback = 'auto' } = installedSettings(webhook);
@@ -52,12 +38,13 @@ export async function checkRights(
     ...(manageVpas === 'true' ? ENROL_RULES : []),
     ...(fallback === 'auto' ? FALLBACK_RULES : []),
   ];
+  const leaseNamespace = await findLeaseNamespace(examined);
   const ofHeartbeat = [
     ...(leaseNamespace ? rightsIn(LEASE_RULES, leaseNamespace) : []),
     ...(isProbedEnforcing(probed) ? rightsIn(whenEnforcing) : []),
   ];
   const select = (group: string, rights: readonly Right[], allowed: boolean): Promise<string> =>
-    selectRights(context, { user: group, groups: [group] }, rights, allowed).then(describeRights);
+    selectRights(writer, { user: group, groups: [group] }, rights, allowed).then(describeRights);
   const [reads, writes, excess] = await Promise.all([
     select(ADMISSION_GROUP, rightsIn([...ADMISSION_RULES, ...POD_RULES]), false),
     select(HEARTBEAT_GROUP, ofHeartbeat, false),

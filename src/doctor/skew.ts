@@ -1,19 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ProbeResult } from '../installation/probe.ts';
-import { installedSettings, type Webhook } from '../installation/webhooks.ts';
+import { installedSettings } from '../installation/webhooks.ts';
 import { VERSION_ANNOTATION, WEBHOOK_CONFIGURATION } from '../manifests/names.ts';
 import { type SettingTexts, settingsOf } from '../settings/read.ts';
 import { defaultText } from '../settings/setting.ts';
 import { VERSION } from '../version.ts';
-import { type CheckOutcome, NO_ANSWER, NOT_REGISTERED, orOk, REAPPLY, warn } from './outcome.ts';
+import type { Knowing } from './facts.ts';
+import { type CheckOutcome, type Findings, orOk, REAPPLY, warn } from './outcome.ts';
 
 /** The one release that does not name itself. */
 const FIRST_RELEASE = '0.1.0';
 
 /** Whether the webhook, the objects in the cluster and this command are of one release, with the same settings. */
-export function checkSkew(webhook: Webhook | undefined, probed: ProbeResult | undefined): CheckOutcome[] {
-  if (!webhook || !probed) return [NOT_REGISTERED];
-  if (probed.result === undefined) return [NO_ANSWER];
+export function checkSkew({ webhook, probed }: Knowing<'webhook' | 'probed'>): Findings {
   const { version: running = FIRST_RELEASE, settings } = probed;
   // `serve` registers a configuration of its own making.
   const unmarked = webhook.configuration === WEBHOOK_CONFIGURATION ? FIRST_RELEASE : running;

@@ -1,11 +1,19 @@
+import { NAMESPACES } from '../cluster/readers/collections.ts';
+import { type Entry, toEntry, toVpaEntry } from '../enrol/inventory.ts';
+import { planEnrolment } from '../enrol/plan.ts';
 import type { Manifest } from '../kube/manifest.ts';
+import { nameOf } from '../kube/owner.ts';
 import { fieldAt } from '../kube/template.ts';
+import { ENROLLED_KINDS } from '../manifests/rbac.ts';
+import { readSettings } from '../settings/read.ts';
+import { scopeOf } from '../settings/sizing.ts';
 import type { VpaFinding } from '../survey/check/diagnose.ts';
 import { type FindingCode, weightOf } from '../survey/finding.ts';
 import type { Source } from '../survey/source.ts';
 import { toCandidate } from '../vpa/match.ts';
 import { isVpa } from '../vpa/vpa.ts';
-import { type CheckOutcome, fail, ok, orOk, STEPS, type Surveyed, warn } from './outcome.ts';
+import type { Knowing } from './facts.ts';
+import { type CheckOutcome, fail, ok, orOk, STEPS, someOf, warn } from './outcome.ts';
 
 /** With these, pods are still sized. */
 const STILL_SIZED: readonly FindingCode[] = ['two-vpas', 'no-such-container'];
@@ -19,7 +27,7 @@ const NO_RECOMMENDATION: readonly FindingCode[] = [
 /** These may well be meant, and `explain` tells of them. */
 const HARMLESS: readonly FindingCode[] = ['init-container', 'injection-unconfirmed'];
 
-export function checkVpas({ survey: source }: Surveyed): CheckOutcome[] {
+export function checkVpas({ survey: source }: Knowing<'survey'>): CheckOutcome[] {
   const vpas = source.reader.objects.filter(isVpa);
   if (vpas.length === 0) return [ok(`there is no VPA yet: ${STEPS.vpa}`)];
   const unselected = new Set(vpas.map(({ metadata }) => metadata.namespace ?? '').filter(source.ignores));
@@ -50,4 +58,26 @@ function isIdle(vpa: Manifest, { reader }: Source): boolean {
   const target = ref && reader.find(vpa.metadata.namespace ?? '', { ...ref, apiVersion: ref.apiVersion ?? 'apps/v1' });
   const wanted = fieldAt(target, 'spec.replicas') ?? fieldAt(target, 'status.desiredNumberScheduled');
   return wanted === 0 || target?.kind === 'CronJob';
+}
+
+/** Judged by what is there, so it holds for the heartbeat and for `serve`, and whatever kept them from writing. */
+export function checkEnrolment({ survey: { reader }, probed }: Knowing<'survey' | 'probed'>): CheckOutcome[] {
+  const settings = readSettings('sync', probed.settings ?? {});
+  const entriesOf = (kinds: readonly { apiVersion: string; kind: string }[]): Entry[] =>
+    reader.objects
+      .filter((object) =>
+        kinds.some(({ apiVersion, kind }) => object.kind === kind && object.apiVersion === apiVersion),
+      )
+      .map((object) => toEntry(object, object));
+  const vpas = reader.objects.filter(isVpa).map(toVpaEntry);
+  const inventory = { namespaces: entriesOf([NAMESPACES]), workloads: entriesOf(ENROLLED_KINDS), vpas };
+  const { changes } = planEnrolment(inventory, settings, scopeOf(settings));
+  if (changes.length === 0) return [ok('no workload waits for auto-vpa')];
+  const waiting = changes.map(({ workload }) => `${workload.namespace}/${nameOf(workload)}`);
+  return [
+    warn(
+      `the VPAs are not as auto-vpa asks for ${someOf(waiting)}`,
+      "if that lasts two minutes, set manageVpas, or serve's --manage-vpas; if it is set, the heartbeat's or serve's log says why",
+    ),
+  ];
 }

@@ -1,8 +1,11 @@
 import * as z from 'zod/mini';
-import { check, optional } from '../kube/schema.ts';
+import { optional, tryParse } from '../kube/schema.ts';
+
+export type Role = 'updater' | 'recommender';
 
 /** Upstream's updater or recommender, as its Deployment describes it. */
 export interface Component {
+  readonly role: Role;
   readonly namespace: string;
   /** The Deployment's. */
   readonly name: string;
@@ -42,10 +45,10 @@ const deployment = z.object({
 });
 
 /** Undefined if the Deployment does not run it. It is known by its image, or else by the Deployment's name. */
-export function toComponent(json: unknown, role: 'updater' | 'recommender'): Component | undefined {
-  const parsed = check(deployment, json);
-  if (!('value' in parsed)) return undefined;
-  const { metadata, spec, status } = parsed.value;
+export function toComponent(json: unknown, role: Role): Component | undefined {
+  const parsed = tryParse(deployment, json);
+  if (!parsed) return undefined;
+  const { metadata, spec, status } = parsed;
   const { containers, serviceAccountName } = spec.template.spec;
   const namesIt = (text = ''): boolean => text.includes(`vpa-${role}`) || text.includes(`pod-autoscaler-${role}`);
   const found = containers.find(({ image }) => namesIt(image)) ?? (namesIt(metadata.name) ? containers[0] : undefined);
@@ -58,6 +61,7 @@ export function toComponent(json: unknown, role: 'updater' | 'recommender'): Com
   }
   return {
     ...metadata,
+    role,
     user: `system:serviceaccount:${metadata.namespace}:${serviceAccountName || 'default'}`,
     replicas: spec.replicas ?? 1,
     readyReplicas: status?.readyReplicas ?? 0,

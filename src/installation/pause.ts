@@ -1,15 +1,13 @@
-import * as z from 'zod/mini';
 import type { ApiReads } from '../cluster/client/api.ts';
 import type { ClusterWriter } from '../cluster/client/writer.ts';
 import type { Manifest, ManifestRef } from '../kube/manifest.ts';
-import { parse } from '../kube/schema.ts';
 import { ADMISSION_API, configurationNamed, MUTATION_POLICY, PREVIEW_CONFIGURATION } from '../manifests/names.ts';
 import { pausedSince, withPause } from '../manifests/pause.ts';
 import { LEASE_NAME } from '../vpa/vpa.ts';
 import { edit } from './edit.ts';
-import { type LeaseRef, leaseManifest } from './lease.ts';
+import { findLeases, type LeaseRef, leaseManifest } from './lease.ts';
 import { servedMutationVersion } from './mutation-version.ts';
-import { listUpdaters } from './updater.ts';
+import { findUpstream } from './updater.ts';
 import { installedSettings, isOurs, listWebhooks, type Webhook } from './webhooks.ts';
 
 export interface Access {
@@ -20,30 +18,23 @@ export interface Access {
   readonly signal?: AbortSignal;
 }
 
-/** An object that a pause covers. */
-export interface Switch {
-  readonly object: ManifestRef;
-  /** When its pause began, as it stood before this call. */
-  readonly pausedSince?: string;
-}
-
-/** Our webhook configurations, and the mutation policy if there is one. */
-export function readSwitches(access: Access): Promise<Switch[]> {
-  return forEachSwitch(access, (object) => access.writer.get(object));
+/** The objects that a pause covers: our webhook configurations, and the mutation policy if there is one. */
+export function readPausable(access: Access): Promise<Manifest[]> {
+  return forEachPausable(access, (object) => access.writer.get(object));
 }
 
 /** Pauses as of `since`, or with undefined, resumes. Resolves with the objects as they were. */
-export function setPause(access: Access, since: string | undefined): Promise<Switch[]> {
+export function setPause(access: Access, since: string | undefined): Promise<Manifest[]> {
   // No webhook sees these objects, so they can be written while ours is dead.
-  return forEachSwitch(access, (object) =>
+  return forEachPausable(access, (object) =>
     edit(access.writer, object, (stored) => withPause(stored, since && (pausedSince(stored) ?? since))),
   );
 }
 
-async function forEachSwitch(
+async function forEachPausable(
   { api, deadline }: Access,
   act: (object: ManifestRef) => Promise<Manifest | undefined>,
-): Promise<Switch[]> {
+): Promise<Manifest[]> {
   const onWebhooks = async (): Promise<(Manifest | undefined)[]> =>
     Promise.all(
       (await listWebhooks(api, deadline)).filter(isOurs).map((each) => act(configurationNamed(each.configuration))),
@@ -56,8 +47,7 @@ async function forEachSwitch(
   // Neither's failure may keep the other from being paused.
   const both = [onWebhooks(), onPolicy()];
   await Promise.allSettled(both);
-  const stored = (await Promise.all(both)).flat();
-  return stored.flatMap((object) => (object ? [{ object, pausedSince: pausedSince(object) }] : []));
+  return (await Promise.all(both)).flat().filter((object) => object !== undefined);
 }
 
 /** The Leases that our installations keep. */
@@ -86,16 +76,12 @@ function keepsLease(webhook: Webhook): boolean {
   return mode === 'enforce' && webhook.configuration !== PREVIEW_CONFIGURATION;
 }
 
-const leaseRef = z.object({ metadata: z.object({ name: z.string(), namespace: z.string() }) });
-
 async function leasesOf(webhook: Webhook, { api, deadline }: Access): Promise<LeaseRef[]> {
   const { updaterNamespace } = installedSettings(webhook);
   if (updaterNamespace) return [{ name: LEASE_NAME, namespace: updaterNamespace }];
-  const address = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases' };
-  const read = (item: unknown): LeaseRef => parse(leaseRef, item, 'a Lease').metadata;
-  const { items } = await api.list(address, deadline, read, { fieldSelector: `metadata.name=${LEASE_NAME}` });
-  if (items.length > 0) return items;
+  const leases = await findLeases(api, deadline);
+  if (leases.length > 0) return leases.map(({ name, namespace }) => ({ name, namespace }));
   // It is gone already, or `serve` keeps it under another name.
-  const [updater] = await listUpdaters(api, deadline).catch(() => []);
-  return updater ? [updater.lease] : [];
+  const upstream = await findUpstream(api, deadline).catch(() => undefined);
+  return upstream?.updaters.slice(0, 1).map(({ lease }) => lease) ?? [];
 }

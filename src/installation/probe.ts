@@ -1,12 +1,13 @@
-import * as z from 'zod/mini';
 import { PROBE_ANNOTATIONS, PROBE_NAME, PROBE_OK } from '../admission/probe.ts';
+import { whyWebhookNotReached } from '../cluster/client/statuses.ts';
 import type { ClusterWriter } from '../cluster/client/writer.ts';
 import { DEFAULT_TTL_MS } from '../cluster/readers/cache.ts';
 import { ProbeError } from '../errors.ts';
-import { check, readJson } from '../kube/schema.ts';
+import { readJson, tryParse } from '../kube/schema.ts';
 import type { SettingTexts } from '../settings/read.ts';
 import { SETTINGS } from '../settings/table.ts';
 import { leaseManifest } from './lease.ts';
+import { installedSettings, probeNamespace, textMap, type Webhook } from './webhooks.ts';
 
 export interface ProbeResult {
   /** `ok`, or what went wrong in words. Undefined if the webhook did not answer. */
@@ -19,19 +20,34 @@ export interface ProbeResult {
   readonly settings?: SettingTexts;
 }
 
-const settingTexts = z.record(z.string(), z.string());
-
 /** A dry run that the API server sends on to the registered webhook. */
 export async function sendProbe(writer: ClusterWriter, namespace: string, name = PROBE_NAME): Promise<ProbeResult> {
   const annotations = (await writer.dryRun(leaseManifest({ name, namespace })))?.metadata.annotations ?? {};
-  const settings = check(settingTexts, readJson(annotations[PROBE_ANNOTATIONS.settings]));
   return {
     result: annotations[PROBE_ANNOTATIONS.result],
     cause: annotations[PROBE_ANNOTATIONS.cause],
     trusts: annotations[PROBE_ANNOTATIONS.trusts]?.split(',') ?? [],
     version: annotations[PROBE_ANNOTATIONS.version],
-    settings: 'value' in settings ? settings.value : undefined,
+    settings: tryParse(textMap, readJson(annotations[PROBE_ANNOTATIONS.settings])),
   };
+}
+
+export interface Probed extends ProbeResult {
+  readonly namespace: string;
+  /** Why the API server refused the dry run, as it does under `failurePolicy: Fail`. */
+  readonly refusal?: string;
+}
+
+/** Sends the probe in a namespace that the webhook sees: `preferred`, if it does. */
+export async function probeWebhook(writer: ClusterWriter, webhook: Webhook, preferred?: string): Promise<Probed> {
+  const namespace = probeNamespace(webhook, preferred ?? installedSettings(webhook).updaterNamespace);
+  try {
+    return { namespace, ...(await sendProbe(writer, namespace)) };
+  } catch (error) {
+    const refusal = whyWebhookNotReached(error);
+    if (refusal === undefined) throw error;
+    return { namespace, trusts: [], refusal };
+  }
 }
 
 /** How long any of the webhook's processes may go on with an object as it was. */

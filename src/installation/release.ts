@@ -1,9 +1,10 @@
 import * as z from 'zod/mini';
 import type { Manifest } from '../kube/manifest.ts';
-import { check, readJson } from '../kube/schema.ts';
+import { readJson, tryParse } from '../kube/schema.ts';
 import { RELEASE_ANNOTATION } from '../manifests/names.ts';
 import { readSettings } from '../settings/read.ts';
 import type { SettingsOf } from '../settings/table.ts';
+import { textMap } from './webhooks.ts';
 
 export type Options = SettingsOf<'installer'>;
 
@@ -13,7 +14,7 @@ export interface Release {
   readonly digest: string;
 }
 
-const record = z.object({ digest: z.string(), settings: z.record(z.string(), z.string()) });
+const record = z.object({ digest: z.string(), settings: textMap });
 
 /** Records what is installed, because Terraform does not tell the installer its earlier properties. */
 export function releaseAnnotation({ digest, options }: Release): Record<string, string> {
@@ -21,10 +22,9 @@ export function releaseAnnotation({ digest, options }: Release): Record<string, 
 }
 
 export function recordedRelease(configuration: Manifest | undefined): Release | undefined {
-  const stored = check(record, readJson(configuration?.metadata.annotations?.[RELEASE_ANNOTATION]));
-  if (!('value' in stored)) return undefined;
+  const stored = tryParse(record, readJson(configuration?.metadata.annotations?.[RELEASE_ANNOTATION]));
   try {
-    return { digest: stored.value.digest, options: readSettings('installer', stored.value.settings) };
+    return stored && { digest: stored.digest, options: readSettings('installer', stored.settings) };
   } catch {
     // A later release's value must not block a rollback or a removal.
     return undefined;

@@ -2,7 +2,7 @@ import type { ApiReads } from '../cluster/client/api.ts';
 import { ProbeError } from '../errors.ts';
 import { celIsUpdater, isUpdater } from '../vpa/running/updater-user.ts';
 import type { LeaseRef } from './lease.ts';
-import { listUpdaters, type Updater } from './updater.ts';
+import { findUpstream, type Updater } from './updater.ts';
 
 /** Whose evictions and resizes an installation reviews. */
 export interface UpdaterReview {
@@ -71,7 +71,9 @@ export class UpdaterGuard {
   async #find(lease: LeaseRef): Promise<Updater[]> {
     const list = async (namespace?: string): Promise<Updater[]> => {
       const terms = { deadline: Date.now() + LIST_MS, signal: this.#signal };
-      return (await listUpdaters(this.#api, terms, namespace)).filter((each) => mayUse(lease, each));
+      // Large pages of Deployments grow a server's heap, and the process keeps that memory.
+      const { updaters } = await findUpstream(this.#api, terms, { namespace, pageSize: 50 });
+      return updaters.filter((each) => mayUse(lease, each));
     };
     const namespaces = new Set([lease.namespace, ...(this.#updaters ?? []).map(({ namespace }) => namespace)]);
     const found = (await Promise.all([...namespaces].map(list))).flat();

@@ -14,7 +14,7 @@ const LOOK_MS = 10_000;
 /** The updaters in `namespace`, or if it has none, in any. */
 export async function lookForUpdaters(api: ApiReads, namespace: string): Promise<readonly Updater[]> {
   const deadline = Date.now() + LOOK_MS;
-  const { updaters } = await findUpstream(api, deadline, namespace);
+  const { updaters } = await findUpstream(api, deadline, { namespace });
   return updaters.length > 0 ? updaters : (await findUpstream(api, deadline)).updaters;
 }
 

@@ -33,23 +33,22 @@ export function toUpdater(deployment: unknown): Updater | undefined {
   return { ...updater, lease, leaseIsGuessed };
 }
 
-/** Upstream's updaters and recommenders, from one list of the Deployments of a namespace or of all. */
-export async function findUpstream(api: ApiReads, deadline: number, namespace?: string): Promise<Upstream> {
-  const { items } = await api.list({ ...DEPLOYMENTS, namespace }, deadline, (json) => ({
-    updater: toUpdater(json),
-    recommender: toComponent(json, 'recommender'),
-  }));
+export function upstreamAmong(deployments: readonly unknown[]): Upstream {
   return {
-    updaters: items.flatMap(({ updater }) => updater ?? []).sort(readyFirst),
-    recommenders: items.flatMap(({ recommender }) => recommender ?? []).sort(readyFirst),
+    updaters: deployments.flatMap((each) => toUpdater(each) ?? []).sort(readyFirst),
+    recommenders: deployments.flatMap((each) => toComponent(each, 'recommender') ?? []).sort(readyFirst),
   };
 }
 
-/** The updaters of one namespace, or of all. Those with a ready pod come first. */
-export async function listUpdaters(api: ApiReads, terms: Terms | number, namespace?: string): Promise<Updater[]> {
-  // Large pages of Deployments grow a server's heap, and the process keeps that memory.
-  const { items } = await api.list({ ...DEPLOYMENTS, namespace }, terms, toUpdater, { pageSize: 50 });
-  return items.flatMap((updater) => updater ?? []).sort(readyFirst);
+/** From one list of the Deployments of a namespace, or of all. */
+export async function findUpstream(
+  api: ApiReads,
+  terms: Terms | number,
+  { namespace, pageSize }: { namespace?: string; pageSize?: number } = {},
+): Promise<Upstream> {
+  const ifComponent = (json: unknown): unknown => (toUpdater(json) ?? toComponent(json, 'recommender')) && json;
+  const { items } = await api.list({ ...DEPLOYMENTS, namespace }, terms, ifComponent, { pageSize });
+  return upstreamAmong(items.filter(Boolean));
 }
 
 function readyFirst(a: Component, b: Component): number {

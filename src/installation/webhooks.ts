@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { ApiReads } from '../cluster/client/api.ts';
-import { check, optional, parse, readJson } from '../kube/schema.ts';
+import { optional, parse, readJson, tryParse } from '../kube/schema.ts';
 import { labelSelector, matches } from '../kube/selector.ts';
 import {
   ADMISSION_API,
@@ -12,6 +12,7 @@ import {
 } from '../manifests/names.ts';
 import type { SettingTexts } from '../settings/read.ts';
 
+export const textMap = z.record(z.string(), z.string());
 const names = optional(z.array(z.string()));
 const webhook = z.object({
   name: z.string(),
@@ -23,7 +24,7 @@ const webhook = z.object({
   reinvocationPolicy: optional(z.string()),
 });
 const configuration = z.object({
-  metadata: z.object({ name: z.string(), annotations: optional(z.record(z.string(), z.string())) }),
+  metadata: z.object({ name: z.string(), annotations: optional(textMap) }),
   webhooks: optional(z.array(webhook)),
 });
 
@@ -54,8 +55,7 @@ export function isPaused({ matchConditions = [] }: Webhook): boolean {
 
 /** The settings that its configuration was made with. `serve` records none, nor do the oldest stored ones. */
 export function installedSettings({ annotations }: Pick<Webhook, 'annotations'>): SettingTexts {
-  const settings = check(z.record(z.string(), z.string()), readJson(annotations?.[SETTINGS_ANNOTATION]));
-  return 'value' in settings ? settings.value : {};
+  return tryParse(textMap, readJson(annotations?.[SETTINGS_ANNOTATION])) ?? {};
 }
 
 export function seesCreationOf({ rules = [] }: Webhook, group: string, plural: string): boolean {
@@ -67,11 +67,18 @@ export function seesCreationOf({ rules = [] }: Webhook, group: string, plural: s
 }
 
 /** Judged by the namespace's name, which is all that our own configurations select by. */
-export function seesNamespace({ namespaceSelector = [] }: Webhook, namespace: string): boolean {
+function seesNamespace({ namespaceSelector = [] }: Webhook, namespace: string): boolean {
   return matches(
     namespaceSelector.filter(({ key }) => key === NAMESPACE_LABEL),
     new Map([[NAMESPACE_LABEL, namespace]]),
   );
+}
+
+/** A namespace in which the webhook is sent a probe: `preferred`, if it sees that. */
+export function probeNamespace(webhook: Webhook | undefined, preferred = 'kube-system'): string {
+  const listed = (webhook?.namespaceSelector ?? []).flatMap(({ values }) => values);
+  const candidates = [preferred, 'kube-system', 'default', ...listed];
+  return candidates.find((each) => !webhook || seesNamespace(webhook, each)) ?? preferred;
 }
 
 /** The selector always includes the Lease's namespace, for the probe. A match condition may still keep its pods out. */

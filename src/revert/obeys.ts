@@ -2,17 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { failedWith } from '../cluster/client/statuses.ts';
 import type { ClusterWriter } from '../cluster/client/writer.ts';
 import { commandFor } from '../doctor/outcome.ts';
-import { cacheLifetimeOf, sendProbe } from '../installation/probe.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import type { Pod } from '../kube/pod.ts';
 import { isObject } from '../kube/schema.ts';
 import { fieldAt, podFromTemplate } from '../kube/template.ts';
-import { readSettings } from '../settings/read.ts';
-import { sizingOf } from '../settings/sizing.ts';
 import type { Workload } from '../survey/workload.ts';
 import { isOurAnnotation } from '../vpa/annotations/annotations.ts';
 import { RECORD_ANNOTATION } from '../vpa/annotations/record.ts';
-import type { SizingOptions } from '../vpa/vpa.ts';
 import { type Left, left, rolloutCommand } from './remedies.ts';
 import { changedPods } from './rollout.ts';
 
@@ -20,21 +16,6 @@ const RETRY_MS = 500;
 
 const DISOBEYS =
   'a new pod would still be sized, so it was not restarted. Either locked-policies lists mode, or a GitOps tool has undone the annotation. `vpa-webhook pause` stops all sizing';
-
-/**
- * The webhook's settings, or the defaults if it is down. Any of its processes may go on with a VPA as it was for
- * `cacheTtlMs`, and a dry run shows only one of them.
- */
-export async function askWebhook(
-  writer: ClusterWriter,
-  namespace: string,
-): Promise<{ options: SizingOptions; cacheTtlMs: number }> {
-  const probed = await sendProbe(writer, namespace).catch(() => undefined);
-  return {
-    options: sizingOf(readSettings('explain', probed?.settings ?? {})),
-    cacheTtlMs: cacheLifetimeOf(probed),
-  };
-}
 
 /** Undefined once a dry run of the workload's next pod is left unsized, by the webhook and by the mutation policy. */
 export async function whyNotToRestart(
@@ -52,7 +33,7 @@ export async function whyNotToRestart(
     if (!failedWith(error, 'forbidden') && !failedWith(error, 'refused')) throw error;
     const said = error.message.replace(/^.*?\(403\): /, '');
     return left(
-      `a dry run of its new pod is refused (${said}). This restarts it all the same`,
+      `a dry run of its new pod is refused (${said}). This command restarts it anyway`,
       rolloutCommand('restart', workload),
     );
   }

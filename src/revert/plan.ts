@@ -1,8 +1,8 @@
+import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { builtInOwner, type OwnerRef } from '../kube/owner.ts';
 import type { Quota } from '../kube/quota.ts';
 import { refTo } from '../kube/template.ts';
-import { groupsOf } from '../survey/groups.ts';
 import { isOfType, type WantedObject } from '../survey/open/wanted.ts';
 import type { Source } from '../survey/source.ts';
 import { survey } from '../survey/survey.ts';

@@ -9,8 +9,7 @@ import { isStopping, livePods, maxUnavailableOf, restartedPods, rollsOut } from 
 export interface Shortfall {
   readonly quota: string;
   readonly key: string;
-  readonly needs: bigint;
-  readonly left: bigint;
+  readonly missing: bigint;
   /** The limit at which the rollout would fit. */
   readonly hard: bigint;
 }
@@ -49,9 +48,8 @@ export class QuotaLedger {
   /** Empty if the workload's rollout could run to its end. */
   shortfallsOf(workload: Workload): Shortfall[] {
     return this.#lines.flatMap((line) => {
-      const [needs, left] = [peakGrowth(line, workload), line.left + missingUse(line, workload)];
-      if (needs === undefined || needs <= left) return [];
-      return { quota: line.quota.name, key: line.key, needs, left, hard: line.hard + needs - left };
+      const missing = shortfallOf(line, workload);
+      return missing > 0n ? { quota: line.quota.name, key: line.key, missing, hard: line.hard + missing } : [];
     });
   }
 
@@ -62,11 +60,11 @@ export class QuotaLedger {
 
   /** Counts a rollout as finished. A quota that it does not fit is taken to have been raised for it. */
   finish(workload: Workload): void {
-    for (const { quota, key, needs, left, hard } of this.shortfallsOf(workload)) {
-      const line = this.#lines.find((each) => each.quota.name === quota && each.key === key);
-      if (line) Object.assign(line, { hard, left: line.left + needs - left });
+    for (const line of this.#lines) {
+      const missing = shortfallOf(line, workload);
+      line.hard += missing;
+      line.left += missing - finalGrowth(line, workload) + missingUse(line, workload);
     }
-    for (const line of this.#lines) line.left -= finalGrowth(line, workload) - missingUse(line, workload);
   }
 
   /** Counts a rollout that is under way at its worst: all of its new pods beside all of its old ones. */
@@ -75,6 +73,11 @@ export class QuotaLedger {
     for (const line of this.#lines)
       line.left -= toCreate * chargeOf(line, workload.written) - missingUse(line, workload);
   }
+}
+
+function shortfallOf(line: Line, workload: Workload): bigint {
+  const [needs, left] = [peakGrowth(line, workload), line.left + missingUse(line, workload)];
+  return needs !== undefined && needs > left ? needs - left : 0n;
 }
 
 function chargeOf({ quota, key }: Line, pod: Pod | undefined): bigint {

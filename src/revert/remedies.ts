@@ -1,10 +1,10 @@
 import { commandFor } from '../doctor/outcome.ts';
 import { messageOf } from '../errors.ts';
+import { groupsOf } from '../kube/groups.ts';
 import { nameOf } from '../kube/owner.ts';
 import { formatQuantity } from '../kube/quantity.ts';
 import { countedBy } from '../kube/quota.ts';
 import { fieldAt } from '../kube/template.ts';
-import { groupsOf } from '../survey/groups.ts';
 import type { Workload } from '../survey/workload.ts';
 import type { LivePod } from '../survey/written.ts';
 import type { Shortfall } from './quota.ts';
@@ -108,7 +108,7 @@ export function leftForQuota(workload: Workload, shortfalls: readonly Shortfall[
   const amount = (nanos: bigint, key: string): string =>
     formatQuantity({ nanos, format: countedBy(key)?.resource === 'memory' ? 'BinarySI' : 'DecimalSI' });
   const lacks = shortfalls.map(
-    ({ quota, key, needs, left }) => `ResourceQuota ${quota} would be ${amount(needs - left, key)} short of ${key}`,
+    ({ quota, key, missing }) => `ResourceQuota ${quota} would be ${amount(missing, key)} short of ${key}`,
   );
   const patches = groupsOf(shortfalls, ({ quota }) => quota).map((ofQuota) => {
     const hard = Object.fromEntries(ofQuota.map(({ key, hard }) => [key, amount(hard, key)]));

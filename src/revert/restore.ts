@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { commandFor } from '../doctor/outcome.ts';
 import { messageOf } from '../errors.ts';
+import { groupsOf } from '../kube/groups.ts';
 import { formatDuration } from '../kube/time.ts';
-import { groupsOf } from '../survey/groups.ts';
 import type { Workload } from '../survey/workload.ts';
 import { failingFirst, type Reversal } from './plan.ts';
 import { type Left, left, rolloutCommand } from './remedies.ts';

@@ -6,14 +6,15 @@ import type { ClusterWriter } from '../cluster/client/writer.ts';
 import { NAMESPACES } from '../cluster/readers/collections.ts';
 import { commandFor } from '../doctor/outcome.ts';
 import { messageOf } from '../errors.ts';
+import { cacheLifetimeOf, sendProbe } from '../installation/probe.ts';
 import type { Manifest } from '../kube/manifest.ts';
-import { readSettings } from '../settings/read.ts';
+import { readSettings, type SettingTexts } from '../settings/read.ts';
 import { sizingOf } from '../settings/sizing.ts';
+import { openWorkloads } from '../survey/open/cluster.ts';
 import type { WantedObject } from '../survey/open/wanted.ts';
-import { openWorkloads } from '../survey/open/workloads-only.ts';
 import type { Workload } from '../survey/workload.ts';
 import { MODE_ANNOTATION } from '../vpa/policy/annotations.ts';
-import { askWebhook, whyNotToRestart } from './obeys.ts';
+import { whyNotToRestart } from './obeys.ts';
 import { isTurnedOff, isUnfinished, planRevert, type Reversal } from './plan.ts';
 import { type Left, left } from './remedies.ts';
 import { isRestored, Restoration, setbackOf } from './restore.ts';
@@ -46,13 +47,12 @@ const OBEY_MS = 75_000;
 
 async function plan(
   { api, namespace, wanted }: RevertRequest,
-  options = sizingOf(readSettings('explain', {})),
+  settings: SettingTexts = {},
   skipped?: ReadonlySet<string>,
 ): Promise<Reversal[]> {
-  return planRevert(await openWorkloads(api, { namespace, options, deadline: Date.now() + READ_MS }), {
-    wanted,
-    skipped,
-  });
+  const options = sizingOf(readSettings('explain', settings));
+  const source = await openWorkloads({ api, namespace, deadline: Date.now() + READ_MS }, options);
+  return planRevert(source, { wanted, skipped });
 }
 
 /** The plan that the user agrees to. Rejects if the namespace or the workload that they named does not exist. */
@@ -85,18 +85,20 @@ export async function revert(
   const [first] = going.values();
   if (!first) return withProblems(agreed, problems);
   onStep({ code: 'waiting' });
-  const { options, cacheTtlMs } = await askWebhook(writer, first.workload.namespace);
-  await sleep(cacheTtlMs);
+  const probed = await sendProbe(writer, first.workload.namespace).catch(() => undefined);
+  const settings = probed?.settings;
+  // Any of the webhook's processes may still have the VPA cached, and a dry run shows only one of them.
+  await sleep(cacheLifetimeOf(probed));
 
   // Pods may have been sized while the user thought, or while the webhook caught up.
-  const current = (await plan(request, options, new Set(problems.keys()))).filter(({ key }) => going.has(key));
+  const current = (await plan(request, settings, new Set(problems.keys()))).filter(({ key }) => going.has(key));
   const chosen = current.filter(
     (each) => isRollout(each) || (each.remedy.code === 'none' && isRollout(going.get(each.key) ?? each)),
   );
   const obeyedBy = Date.now() + obeyMs;
   const restoration = new Restoration(chosen, {
     timeoutMs,
-    plan: (namespace, ended) => plan({ ...request, namespace }, options, new Set([...ended, ...problems.keys()])),
+    plan: (namespace, ended) => plan({ ...request, namespace }, settings, new Set([...ended, ...problems.keys()])),
     restart: async (workload) => {
       try {
         const problem = await whyNotToRestart(writer, workload, obeyedBy);
@@ -115,7 +117,7 @@ export async function revert(
 
   // A rollout that was slow may have ended since, and a new pod that was ready may have begun to crash.
   const restarted = new Set(chosen.map(({ key }) => key));
-  const final = chosen.length > 0 ? await plan(request, options).catch(() => undefined) : undefined;
+  const final = chosen.length > 0 ? await plan(request, settings).catch(() => undefined) : undefined;
   for (const { key, remedy } of current) if (remedy.code === 'left') problems.set(key, remedy);
   for (const [key, problem] of restoration.problems) problems.set(key, problem);
   for (const { key, workload } of final?.filter(({ key }) => restarted.has(key)) ?? []) {

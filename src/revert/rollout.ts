@@ -1,10 +1,10 @@
-import { isCrashLooping } from '../kube/container-health.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { builtInOwner } from '../kube/owner.ts';
 import { fieldAt } from '../kube/template.ts';
 import type { Workload } from '../survey/workload.ts';
 import { isFinished } from '../survey/workloads.ts';
 import type { LivePod } from '../survey/written.ts';
+import { isCrashLoopingPod, isDown } from '../vpa/running/wait.ts';
 
 /** What `kubectl rollout restart` sets on a pod template. */
 export const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
@@ -24,12 +24,10 @@ export const livePods = ({ pods }: Workload): LivePod[] => pods.filter(({ json }
 
 export const changedPods = (workload: Workload): LivePod[] => livePods(workload).filter(({ isChanged }) => isChanged);
 
-export function isCrashing({ running }: LivePod): boolean {
-  return running.health.some((container) => isCrashLooping(container, Date.now(), running.resizedAt));
-}
+export const isCrashing = ({ running }: LivePod): boolean => isCrashLoopingPod(running, Date.now());
 
 /** A container with no readiness probe is ready between its crashes, and serves nothing. */
-export const isServing = (pod: LivePod): boolean => pod.running.isReady && !isCrashing(pod);
+export const isServing = ({ running }: LivePod): boolean => !isDown(running, Date.now());
 
 /** It counts against its quota until it has gone, or its grace period has ended. */
 export const isStopping = ({ running }: LivePod): boolean => (running.goneBy ?? 0) > Date.now();

@@ -22,28 +22,28 @@ interface Examination {
 /** Resolves with the exit status. */
 export async function runDoctor(flags: DoctorFlags): Promise<number> {
   const { fleet, output } = flags;
-  // It parses every pod of the cluster.
+  // Doctor parses every pod of the cluster.
   compileSchemasWith(compile);
   if (fleet !== undefined)
     return printFleet(
       await withProgress((show) =>
-        onFleet({ fleet }, (cluster, name) => examine(cluster, flags, (text) => show(`${name}: ${text}`))),
+        onFleet({ fleet }, (cluster, name) => runOn(cluster, flags, (text) => show(`${name}: ${text}`))),
       ),
       output,
     );
-  const examination = await withProgress(async (show) => examine(await connect(flags), flags, show));
+  const examination = await withProgress(async (show) => runOn(await connect(flags), flags, show));
   if (output === 'json') printJson(examination);
   else print(examination.checks.flatMap(renderCheck));
   return examination.healthy ? 0 : 1;
 }
 
-async function examine(
+async function runOn(
   { api, connection }: Cluster,
   { namespace, strict }: DoctorFlags,
-  onProgress: (text: string) => void,
+  show: (text: string) => void,
 ): Promise<Examination> {
-  const options = { deadline: Date.now() + TIMEOUT_MS, updaterNamespace: namespace, onProgress };
-  const checks = await runChecks(api, new ClusterWriter(connection), options).finally(() => connection.close());
+  const context = { api, writer: new ClusterWriter(connection), deadline: Date.now() + TIMEOUT_MS };
+  const checks = await runChecks({ ...context, updaterNamespace: namespace }, show).finally(() => connection.close());
   return { healthy: !checks.some(({ status }) => status === 'fail' || (strict && status === 'warn')), checks };
 }
 

@@ -1,8 +1,8 @@
+import { groupsOf } from '../../kube/groups.ts';
 import { failingFirst, isTurnedOff, type Reversal } from '../../revert/plan.ts';
 import { describeOutage, type Remedy } from '../../revert/remedies.ts';
 import type { RevertStep } from '../../revert/revert.ts';
 import { changedPods, goesToZero } from '../../revert/rollout.ts';
-import { groupsOf } from '../../survey/groups.ts';
 import type { Workload } from '../../survey/workload.ts';
 import { MODE_ANNOTATION } from '../../vpa/policy/annotations.ts';
 import { paint, table } from '../terminal.ts';

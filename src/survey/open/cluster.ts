@@ -13,9 +13,10 @@ import { parse } from '../../kube/schema.ts';
 import { fieldAt, isCore } from '../../kube/template.ts';
 import type { SettingTexts } from '../../settings/read.ts';
 import { storedTables } from '../../sync/sync.ts';
+import type { SizingOptions } from '../../vpa/vpa.ts';
 import type { Note, Source } from '../source.ts';
 import { isStoredPod, labelsOf, runningPodOf } from '../workloads.ts';
-import { type ListRequest, listForExplaining } from './lists.ts';
+import { type ListRequest, listCluster, listWorkloads, type Scope } from './lists.ts';
 import { liveSettings } from './live-settings.ts';
 import { BUILT_IN, isOfType, type WantedObject } from './wanted.ts';
 
@@ -25,7 +26,7 @@ export interface ClusterRequest extends Pick<ListRequest, 'namespace' | 'deadlin
   readonly wanted?: WantedObject;
 }
 
-/** It only reads, but for one dry run by `writer`. */
+/** Only reads, but for one dry run by `writer`. */
 export async function openCluster(api: ApiReads, writer: ClusterWriter, request: ClusterRequest): Promise<Source> {
   const { namespace, deadline, wanted } = request;
   // Someone with rights in one namespace cannot read the webhooks or the binding, and still gets the rest.
@@ -34,7 +35,7 @@ export async function openCluster(api: ApiReads, writer: ClusterWriter, request:
     () => undefined,
   );
   const [listed, subject, ours, settings, tables, minor] = await Promise.all([
-    listForExplaining(api, { ...request, needsWorkloads: !wanted }),
+    listCluster({ ...request, api, needsWorkloads: !wanted }),
     wanted && fetchSubject(api, wanted, namespace, deadline),
     registered,
     registered.then((webhooks) => liveSettings(writer, webhooks, namespace, request.settings)),
@@ -57,6 +58,13 @@ export async function openCluster(api: ApiReads, writer: ClusterWriter, request:
     ignores,
     notes: (where) => [...registrationNotes(ours, ignores(where) && where), ...settings.notes, ...listed.notes],
   };
+}
+
+/** A source that is cheap enough to poll. It has nothing that is cluster-scoped, not even a Namespace's policies. */
+export async function openWorkloads(scope: Scope, options: SizingOptions): Promise<Source> {
+  const live = snapshotReader(scope.api, []);
+  const reader = new ObjectReader(await listWorkloads(scope), { owner: (...read) => live.owner(...read) });
+  return { ...scope, reader, origin: 'stored', options, policy: () => 'off', ignores: () => false, notes: () => [] };
 }
 
 /** Only for a pod are its peers counted live. A template's pod is not owned by their ReplicaSet, so it uses the status. */

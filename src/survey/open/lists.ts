@@ -1,27 +1,30 @@
 import type { ApiReads } from '../../cluster/client/api.ts';
 import { allServedKinds } from '../../cluster/client/discovery.ts';
-import { HPAS, NAMESPACES, PODS } from '../../cluster/readers/collections.ts';
-import { type Collection, listObjects, listRules, listSlim } from '../../cluster/readers/snapshot.ts';
+import { HPAS, NAMESPACES, PODS, UNFINISHED } from '../../cluster/readers/collections.ts';
+import { type Collection, listRules, listSlim } from '../../cluster/readers/snapshot.ts';
 import { messageOf } from '../../errors.ts';
+import { findUpstream, type Upstream, upstreamAmong } from '../../installation/updater.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { isDnsSubdomain } from '../../kube/names.ts';
 import { BUILT_IN_OWNERS, builtInOwner, nameOf } from '../../kube/owner.ts';
 import { REVISION_KINDS } from '../../kube/revisions.ts';
-import { isObject } from '../../kube/schema.ts';
-import { fieldAt, podFromTemplate, refTo } from '../../kube/template.ts';
-import { RECORD_ANNOTATION } from '../../vpa/annotations/record.ts';
+import { fieldAt, podFromTemplate, refTo, templatePathOf } from '../../kube/template.ts';
 import { type Candidate, toCandidate } from '../../vpa/match.ts';
 import { isVpa } from '../../vpa/vpa.ts';
 import { configMapsOf } from '../risks/environment.ts';
+import { claimsIn, claimTemplatesOf } from '../risks/volumes.ts';
 import type { Live, Note } from '../source.ts';
 import { type OrNote, readUpstream, requestedOfNodes } from './live.ts';
-import { sharingParts } from './shared-parts.ts';
-import { isLocal, listVolumes } from './volumes.ts';
+import { sharingParts, slimNode, slimPod } from './slim.ts';
 
-export interface ListRequest {
+export interface Scope {
+  readonly api: ApiReads;
   /** Undefined for all. */
   readonly namespace?: string;
   readonly deadline: number;
+}
+
+export interface ListRequest extends Scope {
   /** It is a failure, and not a note, if the built-in workloads cannot be listed. */
   readonly needsWorkloads: boolean;
   readonly withPods?: boolean;
@@ -32,97 +35,113 @@ const NODES = { apiVersion: 'v1', kind: 'Node', plural: 'nodes' };
 const RUNTIME_CLASSES = { apiVersion: 'node.k8s.io/v1', kind: 'RuntimeClass', plural: 'runtimeclasses' };
 const BUDGETS = { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', plural: 'poddisruptionbudgets' };
 const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps' };
+const VOLUMES = { apiVersion: 'v1', kind: 'PersistentVolume', plural: 'persistentvolumes' };
 
-/** A few lists, and no read for each workload. What only adds to an explanation may fail, and is noted. */
-export async function listForExplaining(
-  api: ApiReads,
-  { namespace, deadline, needsWorkloads, withPods, onProgress }: ListRequest,
-): Promise<{ objects: Manifest[]; live: Live; notes: Note[] }> {
+/** What to keep of a listed object. Undefined to drop it. */
+type Slim = (object: Manifest) => Manifest | undefined;
+const whole: Slim = (object) => object;
+
+function list(
+  { api, namespace, deadline }: Scope,
+  kind: Collection,
+  slim = whole,
+  selector?: string,
+): Promise<Manifest[]> {
+  const isClusterScoped = [NAMESPACES, NODES, RUNTIME_CLASSES, VOLUMES].includes(kind);
+  return listSlim(api, kind, isClusterScoped ? undefined : namespace, deadline, slim, selector);
+}
+
+async function listAll(scope: Scope, kinds: readonly Collection[], slim = whole): Promise<Manifest[]> {
+  return (await Promise.all(kinds.map((kind) => list(scope, kind, slim)))).flat();
+}
+
+/** The built-in workloads with their unfinished pods, VPAs, LimitRanges and quotas. Rejects if one cannot be listed. */
+export async function listWorkloads(scope: Scope): Promise<Manifest[]> {
+  const rules = listRules(scope.api, scope.namespace, scope.deadline);
+  return (await Promise.all([rules, listAll(scope, BUILT_IN_OWNERS), list(scope, PODS, whole, UNFINISHED)])).flat();
+}
+
+/** A few lists, and no read for each workload. A list that only adds to an explanation may fail, and is then noted. */
+export async function listCluster(request: ListRequest): Promise<{ objects: Manifest[]; live: Live; notes: Note[] }> {
+  const { api, namespace, deadline, needsWorkloads, withPods, onProgress } = request;
   const notes: Note[] = [];
   const orNote: OrNote = (loss, read) =>
     read.catch((error: unknown) => {
       notes.push({ code: 'not-listed', message: `${loss}: ${messageOf(error)}` });
       return undefined;
     });
-  const orElse = async (loss: string, listing: Promise<Manifest[]>): Promise<Manifest[]> =>
-    (await orNote(loss, listing)) ?? [];
   const unlisted = new Set<string>();
-  const optional = async (loss: string, kind: Collection, slim = (each: Manifest): Manifest | undefined => each) => {
-    const where = [NODES, RUNTIME_CLASSES].includes(kind) ? undefined : namespace;
-    const objects = await orNote(loss, listSlim(api, kind, where, deadline, slim));
-    if (!objects) unlisted.add(kind.kind);
-    return objects ?? [];
-  };
+  const tracked = (kind: Collection, slim?: Slim, selector?: string): Promise<Manifest[]> =>
+    list(request, kind, slim, selector).catch((error: unknown) => {
+      unlisted.add(kind.kind);
+      throw error;
+    });
   const shared = sharingParts();
   const rules = listRules(api, namespace, deadline);
-  const workloads = Promise.all(BUILT_IN_OWNERS.map((kind) => listSlim(api, kind, namespace, deadline, shared))).then(
-    (all) => all.flat(),
-  );
-  const volumes = orElse(
+  const workloads = listAll(request, BUILT_IN_OWNERS, shared);
+  const known = Promise.all([rules, workloads.catch(() => [])]).then((all) => all.flat());
+  const volumes = orNote(
     'the nodes that a volume ties a pod to are not seen',
-    workloads.catch(() => []).then((all) => listVolumes(api, all, deadline)),
+    known.then((all) => listVolumes(request, all)),
   );
-  const fieldSelector = namespace && `metadata.name=${namespace}`;
   const lists = [
     rules,
-    needsWorkloads ? workloads : orElse('near matches and templates may be missed', workloads),
-    orElse(
+    needsWorkloads ? workloads : orNote('near matches and templates may be missed', workloads),
+    orNote(
       'custom workloads are left out',
-      Promise.all([rules, workloads.catch(() => [])]).then((all) =>
-        listCustomTargets(api, all.flat(), namespace, deadline),
-      ),
+      known.then((all) => listCustomTargets(request, all)),
     ),
     // Only near matches are missed without these.
-    Promise.all([rules, workloads])
-      .then((all) => (namespace ? listNamesakes(api, all.flat(), deadline) : []))
-      .catch(() => []),
+    workloads.then(async () => (namespace ? listNamesakes(request, await known) : [])).catch(() => []),
     // The reader asks once for a Namespace that is not listed, and the decision says if it may not.
-    listSlim(api, NAMESPACES, undefined, deadline, (each) => each, fieldSelector).catch(() => {
-      unlisted.add(NAMESPACES.kind);
-      return [];
-    }),
-    optional('pods are not checked against nodes', NODES, slimNode),
-    optional('HPAs are not checked', HPAS),
-    optional("a raise in a StatefulSet's or DaemonSet's template is not seen", REVISION_KINDS.ControllerRevision),
-    optional('disruption budgets are not checked', BUDGETS),
-    orElse(
+    tracked(NAMESPACES, whole, namespace && `metadata.name=${namespace}`).catch(() => []),
+    orNote('pods are not checked against nodes', tracked(NODES, slimNode)),
+    orNote('HPAs are not checked', tracked(HPAS)),
+    orNote(
+      "a raise in a StatefulSet's or DaemonSet's template is not seen",
+      tracked(REVISION_KINDS.ControllerRevision),
+    ),
+    orNote('disruption budgets are not checked', tracked(BUDGETS)),
+    orNote(
       'a heap that a ConfigMap sets is not seen',
-      workloads.catch(() => []).then((all) => listConfigMaps(api, all, namespace, deadline)),
+      known.then((all) => listConfigMaps(request, all)),
     ),
-    optional("a RuntimeClass's overhead is not counted", RUNTIME_CLASSES),
+    orNote("a RuntimeClass's overhead is not counted", tracked(RUNTIME_CLASSES)),
     volumes,
-    ...(withPods ? [optional('templates stand in for pods', PODS, (pod) => slimPod(shared(pod)))] : []),
+    ...(withPods
+      ? [
+          orNote(
+            'templates stand in for pods',
+            tracked(PODS, (pod) => slimPod(shared(pod))),
+          ),
+        ]
+      : []),
   ];
+  // The updater and the recommender may run in any namespace.
+  const search = (): Promise<Upstream> => findUpstream(api, deadline);
+  const upstream = namespace
+    ? search()
+    : workloads.then((all) => upstreamAmong(all.filter(({ kind }) => kind === 'Deployment')), search);
+  const requestedIfTiedToNodes = async (): Promise<Live['requested']> => {
+    const isTied = targetsIn(await rules).some(({ kind }) => kind === 'DaemonSet') || (await volumes)?.some(isLocal);
+    const loss = 'what the nodes of a DaemonSet or a local volume have left is not checked';
+    return isTied ? orNote(loss, requestedOfNodes(api, deadline)) : undefined;
+  };
   let done = 0;
-  const isTiedToNodes = Promise.all([rules, volumes]).then(
-    ([all, bound]) => targetsIn(all).some(({ kind }) => kind === 'DaemonSet') || bound.some(isLocal),
-  );
-  const [objects, upstream, requested] = await Promise.all([
-    Promise.all(lists.map((list) => list.finally(() => onProgress?.(++done, lists.length)))),
-    readUpstream(api, deadline, orNote),
-    isTiedToNodes.then((has) =>
-      has
-        ? orNote(
-            'what the nodes of a DaemonSet or a local volume have left is not checked',
-            requestedOfNodes(api, deadline),
-          )
-        : undefined,
-    ),
+  const [objects, components, requested] = await Promise.all([
+    Promise.all(lists.map((each) => each.finally(() => onProgress?.(++done, lists.length)))),
+    readUpstream(api, upstream, deadline, orNote),
+    requestedIfTiedToNodes(),
   ]);
   return {
-    objects: objects.flat(),
-    live: { ...upstream, requested, unlisted },
+    objects: objects.flatMap((each) => each ?? []),
+    live: { ...components, requested, unlisted },
     notes: notes.sort((a, b) => (a.message < b.message ? -1 : 1)),
   };
 }
 
 /** The objects of each scalable kind that a VPA targets, or would if its apiVersion and letter case were right. */
-export async function listCustomTargets(
-  api: ApiReads,
-  objects: readonly Manifest[],
-  namespace: string | undefined,
-  deadline: number,
-): Promise<Manifest[]> {
+async function listCustomTargets(scope: Scope, objects: readonly Manifest[]): Promise<Manifest[]> {
   const targets = targetsIn(objects);
   const custom = targets.filter(({ apiVersion = 'apps/v1', kind }) => !builtInOwner({ apiVersion, kind }));
   const named = new Set(custom.map(({ kind }) => kind.toLowerCase()));
@@ -135,36 +154,50 @@ export async function listCustomTargets(
   );
   if (targets.some((target) => idle.has(nameOf(target)))) named.add('rollout');
   if (named.size === 0) return [];
-  const kinds: Collection[] = (await allServedKinds(api, deadline)).filter(
+  const kinds: Collection[] = (await allServedKinds(scope.api, scope.deadline)).filter(
     (served) => served.scalable && named.has(served.kind.toLowerCase()) && !builtInOwner(served),
   );
   // A kind that cannot be listed hides no other. Its VPAs are still judged by its /scale.
-  const lists = await Promise.allSettled(kinds.map((kind) => listObjects(api, kind, namespace, deadline)));
+  const lists = await Promise.allSettled(kinds.map((kind) => list(scope, kind)));
   const [first] = lists;
   if (first?.status === 'rejected' && lists.every(({ status }) => status === 'rejected')) throw first.reason;
-  return lists.flatMap((list) => (list.status === 'fulfilled' ? list.value : []));
+  return lists.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
 }
 
 /** Those that the workloads take variables from. */
-async function listConfigMaps(
-  api: ApiReads,
-  workloads: readonly Manifest[],
-  namespace: string | undefined,
-  deadline: number,
-): Promise<Manifest[]> {
+async function listConfigMaps(scope: Scope, workloads: readonly Manifest[]): Promise<Manifest[]> {
   const used = new Set(
     workloads.flatMap((workload) =>
       configMapsOf(podFromTemplate(workload)).map((name) => `${workload.metadata.namespace}/${name}`),
     ),
   );
-  const isUsed = ({ metadata }: Manifest): boolean => used.has(`${metadata.namespace}/${metadata.name}`);
-  return used.size > 0 ? listObjects(api, CONFIG_MAPS, namespace, deadline, isUsed) : [];
+  const ifUsed: Slim = (each) => (used.has(`${each.metadata.namespace}/${each.metadata.name}`) ? each : undefined);
+  return used.size > 0 ? list(scope, CONFIG_MAPS, ifUsed) : [];
+}
+
+/** The bound volumes of the namespaces in which a workload has a claim, with only what ties them to nodes. */
+async function listVolumes(scope: Scope, workloads: readonly Manifest[]): Promise<Manifest[]> {
+  const hasClaims = (workload: Manifest): boolean =>
+    claimsIn(fieldAt(workload, `${templatePathOf(workload).join('.')}.spec`)).length > 0 ||
+    claimTemplatesOf(workload).length > 0;
+  const namespaces = new Set<unknown>(workloads.filter(hasClaims).map(({ metadata }) => metadata.namespace));
+  const slim: Slim = ({ spec, ...volume }) => {
+    const [claimRef, nodeAffinity] = [fieldAt(spec, 'claimRef'), fieldAt(spec, 'nodeAffinity')];
+    return namespaces.has(fieldAt(claimRef, 'namespace')) ? { ...volume, spec: { claimRef, nodeAffinity } } : undefined;
+  };
+  return namespaces.size > 0 ? list(scope, VOLUMES, slim) : [];
+}
+
+/** Whether the volume is on one node's own disk, so that its pod has only what that node has left. */
+function isLocal(volume: Manifest): boolean {
+  const [requirement] = [fieldAt(volume, 'spec.nodeAffinity.required.nodeSelectorTerms.0.matchExpressions')].flat();
+  return /(host|node)name$|\/node$/i.test(String(fieldAt(requirement, 'key')));
 }
 
 const MAX_NAMESAKE_LISTS = 10;
 
 /** The built-in workloads, in any namespace, that are named as the VPAs' targets that `objects` lacks. */
-async function listNamesakes(api: ApiReads, objects: readonly Manifest[], deadline: number): Promise<Manifest[]> {
+async function listNamesakes(scope: Scope, objects: readonly Manifest[]): Promise<Manifest[]> {
   const present = new Set(objects.map((object) => nameOf(refTo(object))));
   const lost = targetsIn(objects).flatMap(({ kind, name }) => {
     const collection = BUILT_IN_OWNERS.find((each) => each.kind === kind);
@@ -173,33 +206,11 @@ async function listNamesakes(api: ApiReads, objects: readonly Manifest[], deadli
   const lists = lost
     .slice(0, MAX_NAMESAKE_LISTS)
     .map(({ collection, name }) =>
-      listSlim(api, collection, undefined, deadline, (each) => each, `metadata.name=${name}`),
+      list({ ...scope, namespace: undefined }, collection, whole, `metadata.name=${name}`),
     );
   return (await Promise.all(lists)).flat();
 }
 
 function targetsIn(objects: readonly Manifest[]): Candidate['target'][] {
   return objects.filter(isVpa).flatMap((vpa) => toCandidate(vpa)?.target ?? []);
-}
-
-/** A Node's status lists every image that it has. */
-function slimNode({ status, ...node }: Manifest): Manifest {
-  return { ...node, status: { allocatable: fieldAt(status, 'allocatable') } };
-}
-
-/** One that failed is kept if we sized it, because its size may be why. One that is stopping holds its peers back. */
-function slimPod(pod: Manifest): Manifest | undefined {
-  const { volumes: _, ...spec } = isObject(pod.spec) ? pod.spec : {};
-  const { phase, reason, startTime, conditions, containerStatuses } = isObject(pod.status) ? pod.status : {};
-  if (phase === 'Succeeded' || (phase === 'Failed' && !pod.metadata.annotations?.[RECORD_ANNOTATION])) return undefined;
-  const statuses = (Array.isArray(containerStatuses) ? containerStatuses : []).filter(isObject);
-  const slim = statuses.map(({ name, ready, restartCount, state, lastState, resources }) => ({
-    name,
-    ready,
-    restartCount,
-    state,
-    lastState,
-    resources,
-  }));
-  return { ...pod, spec, status: { phase, reason, startTime, conditions, containerStatuses: slim } };
 }

@@ -1,7 +1,7 @@
 import type { ClusterWriter } from '../../cluster/client/writer.ts';
 import { messageOf } from '../../errors.ts';
 import { sendProbe } from '../../installation/probe.ts';
-import { seesNamespace, type Webhook } from '../../installation/webhooks.ts';
+import { probeNamespace, type Webhook } from '../../installation/webhooks.ts';
 import { readSettings, type SettingTexts } from '../../settings/read.ts';
 import { sizingOf } from '../../settings/sizing.ts';
 import type { SizingOptions } from '../../vpa/vpa.ts';
@@ -24,16 +24,11 @@ export async function liveSettings(
   });
   if (ours?.length === 0) return fromFlags('there is no webhook to ask');
   try {
-    const { result, settings } = await sendProbe(writer, probeNamespace(ours?.at(-1), namespace));
+    // The namespace that was asked about is the one in which the user is most likely to have rights.
+    const { result, settings } = await sendProbe(writer, probeNamespace(ours?.at(-1), namespace ?? 'default'));
     if (settings) return { options: read(settings), notes: [] };
     return fromFlags(result === undefined ? 'the webhook did not answer the probe' : 'the webhook reports none');
   } catch (error) {
-    return fromFlags(`the webhook's could not be had: ${messageOf(error)}`);
+    return fromFlags(`the webhook could not be asked: ${messageOf(error)}`);
   }
-}
-
-/** The namespace that was asked about comes first, as the one in which the user is most likely to have rights. */
-function probeNamespace(webhook: Webhook | undefined, asked = 'default'): string {
-  const listed = (webhook?.namespaceSelector ?? []).flatMap(({ values }) => values);
-  return [asked, 'kube-system', ...listed].find((each) => !webhook || seesNamespace(webhook, each)) ?? asked;
 }

@@ -1,9 +1,9 @@
 import type { ApiReads } from '../../cluster/client/api.ts';
 import { PODS, UNFINISHED } from '../../cluster/readers/collections.ts';
 import { listSlim } from '../../cluster/readers/snapshot.ts';
-import { LEASE_SECONDS } from '../../installation/lease.ts';
+import { LEASE_SECONDS, readLease } from '../../installation/lease.ts';
 import { whyNoMetrics } from '../../installation/metrics-api.ts';
-import { findUpstream, type Updater } from '../../installation/updater.ts';
+import type { Updater, Upstream } from '../../installation/updater.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { parsePod } from '../../kube/pod.ts';
 import { type PerResource, perResource } from '../../kube/resources.ts';
@@ -17,9 +17,14 @@ import { isTrue } from '../updater.ts';
 export type OrNote = <T>(loss: string, read: Promise<T>) => Promise<T | undefined>;
 
 /** Upstream's updater and recommender, as far as the user may read it. */
-export async function readUpstream(api: ApiReads, deadline: number, orNote: OrNote): Promise<Live> {
+export async function readUpstream(
+  api: ApiReads,
+  found: Promise<Upstream>,
+  deadline: number,
+  orNote: OrNote,
+): Promise<Live> {
   const [upstream, metrics] = await Promise.all([
-    orNote('the updater and the recommender are taken to run, with their default flags', findUpstream(api, deadline)),
+    orNote('the updater and the recommender are taken to run, with their default flags', found),
     orNote('the metrics API is not checked', whyNoMetrics(api, deadline)),
   ]);
   const updaters = upstream?.updaters ?? [];
@@ -31,14 +36,9 @@ export async function readUpstream(api: ApiReads, deadline: number, orNote: OrNo
 
 async function isHalted(api: ApiReads, { flags, lease, leaseIsGuessed }: Updater, deadline: number): Promise<boolean> {
   if (leaseIsGuessed || !isTrue(flags.get('use-admission-controller-status') ?? 'true')) return false;
-  const stored = await api.get({ apiVersion: 'coordination.k8s.io/v1', plural: 'leases', ...lease }, deadline);
-  const renewed = Date.parse(
-    String(fieldAt(stored, 'spec.renewTime') ?? fieldAt(stored, 'metadata.creationTimestamp')),
-  );
-  return !(
-    Date.now() - renewed <
-    (parseDuration(flags.get('admission-controller-status-lease-timeout')) ?? LEASE_SECONDS * 1000)
-  );
+  const timeoutMs = parseDuration(flags.get('admission-controller-status-lease-timeout')) ?? LEASE_SECONDS * 1000;
+  const stored = await readLease(api, lease, deadline);
+  return !stored || stored.ageMs >= timeoutMs;
 }
 
 /** Sums the pods of every namespace as they are listed, and keeps none. */

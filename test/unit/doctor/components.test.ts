@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { checkRecommended } from '../../../src/doctor/components.ts';
+import { checkCoverage, checkRecommended } from '../../../src/doctor/components.ts';
 import { checkLeaders, checkRivals } from '../../../src/doctor/leaders.ts';
-import { checkCoverage } from '../../../src/doctor/updater.ts';
 import { toUpdater } from '../../../src/installation/updater.ts';
 import { vpaFor, workload } from '../../support/objects.ts';
 
@@ -17,7 +16,7 @@ function upstreamOf(...lines) {
   });
   return { updaters: all, recommenders: all };
 }
-const lines = (outcomes) => outcomes.map(({ status, message }) => `${status} ${message}`);
+const lines = (outcomes) => outcomes.filter(Boolean).map(({ status, message }) => `${status} ${message}`);
 const only = (pattern) => (pattern ? [expect.stringMatching(pattern)] : []);
 const AT_ONCE = /^fail both .*vpa-0 and vpa\/vpa-1 act on the same VPAs/;
 
@@ -38,7 +37,7 @@ test.for([
   [['recommender-name=default', 'v=4'], AT_ONCE],
   [['leader-elect', 'leader-elect recommender-name=frugal'], /only one of them works/],
 ])('recommenders with %j', ([flags, finding]) => {
-  expect(lines(checkRivals('recommender', upstreamOf(...flags)))).toEqual(only(finding));
+  expect(lines(checkRivals(upstreamOf(...flags).recommenders))).toEqual(only(finding));
 });
 
 const ago = (seconds) => new Date(Date.now() - seconds * 1000).toISOString();
@@ -64,11 +63,12 @@ test.for([
   ['is held by a pod that cannot be seen', { holderIdentity: 'managed_1', renewTime: ago(1) }, [], /^note/],
 ])("a leader's Lease that %s", async ([, spec, pods, finding]) => {
   const api = {
-    get: async ({ namespace, name }) => (`${namespace}/${name}` === 'elect/mine' && spec ? { spec } : undefined),
+    get: async ({ namespace, name }) =>
+      `${namespace}/${name}` === 'elect/mine' && spec ? { metadata: { namespace, name }, spec } : undefined,
   };
   const upstream = upstreamOf('leader-elect leader-elect-resource-namespace=elect leader-elect-resource-name=mine');
-  const surveyed = async () => ({ workloads: [{ namespace: 'vpa', name: 'Deployment/vpa-0', pods }] });
-  expect(lines(await checkLeaders({ api }, 'updater', upstream, surveyed))).toEqual(only(finding));
+  const workloads = [{ namespace: 'vpa', name: 'Deployment/vpa-0', pods }];
+  expect(lines(await checkLeaders({ api, upstream, workloads }, 'updater'))).toEqual(only(finding));
 });
 
 test.for([
@@ -80,7 +80,7 @@ test.for([
 ])('an updater with %s, and a VPA with %j', ([flags, vpa, finding]) => {
   const workloads = [{ namespace: 'shop', vpa: { name: 'app', policies: [], ...vpa } }];
   const survey = { options: { gates: new Set(['CPUStartupBoost']) } };
-  expect(lines(checkCoverage(upstreamOf(flags).updaters, { workloads, survey }))).toEqual(only(finding));
+  expect(lines(checkCoverage({ upstream: upstreamOf(flags), workloads, survey }))).toEqual(only(finding));
 });
 
 test.for([
@@ -89,5 +89,5 @@ test.for([
   ['recommender-name=frugal', /shop\/app/],
 ])('a recommender with %s', ([flags, finding]) => {
   const survey = { reader: { objects: [vpaFor(workload('Deployment', 'shop', 'app'))] } };
-  expect(lines(checkRecommended(upstreamOf(flags).recommenders, { survey }))).toEqual(only(finding));
+  expect(lines(checkRecommended({ upstream: upstreamOf(flags), survey }))).toEqual(only(finding));
 });

@@ -6,7 +6,9 @@ const refused = (pods, calls, more) =>
 const statusesOf = (all, ...updaters) =>
   checkLoad(all, {
     live: { upstream: { updaters: updaters.map((flags) => ({ flags: new Map(Object.entries(flags)) })) } },
-  }).map(({ status }) => status);
+  })
+    .filter(Boolean)
+    .map(({ status }) => status);
 
 test.for([
   ['1,499 pods', refused(1499, 1), {}, 'ok'],

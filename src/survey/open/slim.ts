@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import type { Manifest } from '../../kube/manifest.ts';
 import { isObject } from '../../kube/schema.ts';
 import { fieldAt, templatePathOf } from '../../kube/template.ts';
+import { RECORD_ANNOTATION } from '../../vpa/annotations/record.ts';
 
 /** kubectl keeps a second copy of the whole object here, which nothing reads. */
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -29,3 +30,25 @@ export function sharingParts(): (object: Manifest) => Manifest {
 }
 
 const CONTAINER_LISTS = ['containers', 'initContainers'];
+
+/** A Node's status lists every image that it has. */
+export function slimNode({ status, ...node }: Manifest): Manifest {
+  return { ...node, status: { allocatable: fieldAt(status, 'allocatable') } };
+}
+
+/** One that failed is kept if we sized it, because its size may be why. One that is stopping holds its peers back. */
+export function slimPod(pod: Manifest): Manifest | undefined {
+  const { volumes: _, ...spec } = isObject(pod.spec) ? pod.spec : {};
+  const { phase, reason, startTime, conditions, containerStatuses } = isObject(pod.status) ? pod.status : {};
+  if (phase === 'Succeeded' || (phase === 'Failed' && !pod.metadata.annotations?.[RECORD_ANNOTATION])) return undefined;
+  const statuses = (Array.isArray(containerStatuses) ? containerStatuses : []).filter(isObject);
+  const slim = statuses.map(({ name, ready, restartCount, state, lastState, resources }) => ({
+    name,
+    ready,
+    restartCount,
+    state,
+    lastState,
+    resources,
+  }));
+  return { ...pod, spec, status: { phase, reason, startTime, conditions, containerStatuses: slim } };
+}

@@ -1,0 +1,75 @@
+import { failedWith } from '../cluster/client/statuses.ts';
+import { probeWebhook } from '../installation/probe.ts';
+import { findUpstream, type Upstream } from '../installation/updater.ts';
+import { isOurs, listWebhooks } from '../installation/webhooks.ts';
+import { openCluster } from '../survey/open/cluster.ts';
+import type { Source } from '../survey/source.ts';
+import { survey } from '../survey/survey.ts';
+import { readWorkload, type Workload } from '../survey/workload.ts';
+import { workloadsOf } from '../survey/workloads.ts';
+import type { Facts, Knowing } from './facts.ts';
+import { findLeaseNamespace } from './lease.ts';
+import { type Reviews, reviewPods } from './refusals.ts';
+
+/** Shows what is being done, on a terminal. */
+export type Progress = (text: string) => void;
+
+export interface Examined extends Knowing {
+  /** Why a fact could not be read. */
+  readonly errors: Partial<Record<keyof Facts, unknown>>;
+}
+
+/** Reads the facts. One that cannot be read hides no other. */
+export async function examine(context: Knowing, show: Progress): Promise<Examined> {
+  const { api, writer, deadline } = context;
+  const errors: Examined['errors'] = {};
+  const attempt = <T>(fact: keyof Facts, read: Promise<T>): Promise<T | undefined> =>
+    read.catch((error: unknown) => {
+      errors[fact] = error;
+      return undefined;
+    });
+  const readWebhook = async (): Promise<Partial<Facts>> => {
+    const webhooks = await attempt('webhooks', listWebhooks(api, deadline));
+    const webhook = webhooks?.findLast(isOurs);
+    const probe = webhook && findLeaseNamespace(context).then((namespace) => probeWebhook(writer, webhook, namespace));
+    return { webhooks, webhook, probed: probe && (await attempt('probed', probe)) };
+  };
+  const onProgress = (done: number, total: number): void => show(`Reading the cluster: ${done} of ${total} lists`);
+  const [ours, source] = await Promise.all([
+    readWebhook(),
+    attempt('survey', openCluster(api, writer, { deadline, settings: {}, withPods: true, onProgress })),
+  ]);
+  const upstream = await attempt('upstream', upstreamIn(context, source));
+  const surveyed = source && (await attempt('survey', reviewWorkloads(source, show)));
+  return { ...context, ...ours, upstream, ...surveyed, errors };
+}
+
+/** `updaterNamespace` picks among several updaters, and serves a user who may list Deployments nowhere else. */
+async function upstreamIn({ api, deadline, updaterNamespace: namespace }: Knowing, source?: Source): Promise<Upstream> {
+  const all =
+    source?.live?.upstream ??
+    (await findUpstream(api, deadline).catch((error: unknown) => {
+      if (!namespace || !failedWith(error, 'forbidden')) throw error;
+      return findUpstream(api, deadline, { namespace });
+    }));
+  const chosen = all.updaters.filter((updater) => updater.namespace === namespace);
+  return chosen.length > 0 ? { ...all, updaters: chosen } : all;
+}
+
+/** Reviews each workload's pods as soon as it is read, while they are still in the cache of parsed pods. */
+async function reviewWorkloads(source: Source, show: Progress): Promise<Partial<Facts>> {
+  // The recommender and the metrics API have checks of their own, so each VPA need not repeat that they are missing.
+  const surveyed = { ...(await survey({ ...source, live: undefined })), live: source.live };
+  const objects = workloadsOf(source.reader, undefined);
+  const workloads: Workload[] = [];
+  const reviews: Reviews = { refused: [], unjudged: [] };
+  for (const object of objects) {
+    show(`Checking: ${workloads.length} of ${objects.length} workloads`);
+    const workload = await readWorkload(object, surveyed);
+    const { refused, unjudged } = await reviewPods(workload, surveyed);
+    workloads.push(workload);
+    reviews.refused.push(...refused);
+    reviews.unjudged.push(...unjudged);
+  }
+  return { survey: surveyed, workloads, reviews };
+}

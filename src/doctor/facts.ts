@@ -1,0 +1,29 @@
+import type { Access } from '../installation/pause.ts';
+import type { Probed } from '../installation/probe.ts';
+import type { Upstream } from '../installation/updater.ts';
+import type { Webhook } from '../installation/webhooks.ts';
+import type { Survey } from '../survey/survey.ts';
+import type { Workload } from '../survey/workload.ts';
+import type { Reviews } from './refusals.ts';
+
+/** What is read once, for all checks. */
+export interface Facts {
+  readonly webhooks: readonly Webhook[];
+  /** Ours. Of several, the one that is called last. */
+  readonly webhook: Webhook;
+  readonly probed: Probed;
+  readonly upstream: Upstream;
+  readonly survey: Survey;
+  readonly workloads: readonly Workload[];
+  readonly reviews: Reviews;
+}
+
+/** What a check is given: the facts that it needs, and any others that could be read. It must write nothing. */
+export type Knowing<Needed extends keyof Facts = never> = Access &
+  Partial<Facts> &
+  Pick<Facts, Needed> & {
+    /** The updater's namespace, if the user named it. */
+    readonly updaterNamespace?: string;
+  };
+
+export type Surveyed = Pick<Facts, 'survey' | 'workloads'>;
