@@ -1,5 +1,5 @@
 import { NAMESPACES } from '../cluster/readers/collections.ts';
-import { type Entry, toEntry, toVpaEntry } from '../enrol/inventory.ts';
+import { type Entry, lenderKeyOf, toEntry, toVpaEntry } from '../enrol/inventory.ts';
 import { planEnrolment } from '../enrol/plan.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { nameOf } from '../kube/owner.ts';
@@ -70,7 +70,8 @@ export function checkEnrolment({ survey: { reader }, probed }: Knowing<'survey' 
       )
       .map((object) => toEntry(object, object));
   const vpas = reader.objects.filter(isVpa).map(toVpaEntry);
-  const inventory = { namespaces: entriesOf([NAMESPACES]), workloads: entriesOf(ENROLLED_KINDS), vpas };
+  const lenders = reader.objects.flatMap((each) => lenderKeyOf(each) ?? []);
+  const inventory = { namespaces: entriesOf([NAMESPACES]), workloads: entriesOf(ENROLLED_KINDS), vpas, lenders };
   const { changes } = planEnrolment(inventory, settings, scopeOf(settings));
   if (changes.length === 0) return [ok('no workload waits for auto-vpa')];
   const waiting = changes.map(({ workload }) => `${workload.namespace}/${nameOf(workload)}`);

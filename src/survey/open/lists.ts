@@ -145,14 +145,8 @@ async function listCustomTargets(scope: Scope, objects: readonly Manifest[]): Pr
   const targets = targetsIn(objects);
   const custom = targets.filter(({ apiVersion = 'apps/v1', kind }) => !builtInOwner({ apiVersion, kind }));
   const named = new Set(custom.map(({ kind }) => kind.toLowerCase()));
-  // A target that is scaled to zero may be lending its template to an Argo Rollout.
-  const idle = new Set(
-    objects
-      .filter((each) => fieldAt(each, 'spec.replicas') === 0)
-      .map(refTo)
-      .map(nameOf),
-  );
-  if (targets.some((target) => idle.has(nameOf(target)))) named.add('rollout');
+  // A Deployment that is scaled to zero may be lending its template to an Argo Rollout.
+  if (objects.some((each) => each.kind === 'Deployment' && fieldAt(each, 'spec.replicas') === 0)) named.add('rollout');
   if (named.size === 0) return [];
   const kinds: Collection[] = (await allServedKinds(scope.api, scope.deadline)).filter(
     (served) => served.scalable && named.has(served.kind.toLowerCase()) && !builtInOwner(served),
