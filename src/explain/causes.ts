@@ -6,7 +6,6 @@ import { attemptsOn } from '../survey/attempts.ts';
 import { describeCut, type FailedContainer } from '../survey/failing.ts';
 import type { Risk } from '../survey/finding.ts';
 import { conditionOf } from '../survey/pod-state.ts';
-import { predict } from '../survey/predict.ts';
 import { annotate } from '../survey/risks/inputs.ts';
 import { containerSizes } from '../survey/sizes.ts';
 import type { Survey } from '../survey/survey.ts';
@@ -18,11 +17,15 @@ import { describeFailure } from '../vpa/fallback/failures.ts';
 import { SIZE_FAILING } from '../vpa/running/wait.ts';
 
 /** Why a pod, or the pods of a workload, are unhealthy. Each kind of cause names the first pod that has it. */
-export async function causesOf(subject: Manifest, workload: Workload, survey: Survey): Promise<Risk[]> {
+export async function causesOf(
+  subject: Manifest,
+  workload: Workload,
+  next: Pod | undefined,
+  survey: Survey,
+): Promise<Risk[]> {
   const all = workload.pods.filter(({ json }) => !isFinished(json));
   const { pods: own, failures } = narrowedTo(subject, workload);
   const pods = isStoredPod(subject) ? own : all;
-  const next = workload.template && (await predict(workload.template, survey)).sized;
   const ofPods = [(pod: LivePod) => oomKill(pod, next), unschedulable, stuckResize].flatMap((causeIn) => {
     const [first, ...others] = pods.flatMap((pod) => causeIn(pod) ?? []);
     const also = others.length > 0 ? ` (and ${others.length} more of its pods)` : '';
@@ -76,11 +79,11 @@ function oomKill({ running: pod, written: asWritten }: LivePod, next: Pod | unde
   };
 }
 
-function unschedulable({ json: pod }: LivePod): Risk | undefined {
-  const { reason, message: why = '' } = conditionOf(pod, 'PodScheduled', 'False') ?? {};
-  if (reason !== 'Unschedulable' || !/Insufficient (?:cpu|memory)/.test(why)) return undefined;
-  const message = `pod ${pod.metadata.name} is Pending, because no node has room for it (${why})`;
-  const fix = `make room on a node, or ${annotate('pod-max', 'cpu=Q,memory=Q')} for what one can hold`;
+function unschedulable({ json: pod, running }: LivePod): Risk | undefined {
+  if (!running.unschedulable?.lacks.length) return undefined;
+  const why = conditionOf(pod, 'PodScheduled', 'False')?.message;
+  const message = `pod ${pod.metadata.name} is Pending, because no node has its requests free (${why})`;
+  const fix = `add a node that can hold it, or ${annotate('pod-max', 'cpu=Q,memory=Q')} for what one can hold`;
   return { code: 'unschedulable', message, fix };
 }
 
@@ -89,7 +92,9 @@ function stuckResize({ json: pod }: LivePod): Risk | undefined {
     conditionOf(pod, 'PodResizePending') ?? conditionOf(pod, 'PodResizeInProgress') ?? {};
   if (!reason) return undefined;
   const fix =
-    reason === 'Error' ? "read the kubelet's log" : 'make room on its node, or let the pod be replaced on another';
+    reason === 'Error'
+      ? "read the kubelet's log"
+      : 'move other pods off its node, or let the pod be replaced on another';
   const message = `the kubelet marks the resize of pod ${pod.metadata.name} ${reason}${why ? ` (${why})` : ''}`;
   return { code: 'resize-stuck', message, fix };
 }

@@ -3,7 +3,7 @@ import { MalformedError } from '../errors.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { nameOf } from '../kube/owner.ts';
 import { isCore, refTo } from '../kube/template.ts';
-import type { Risk, Statement } from '../survey/finding.ts';
+import { RISKS_OF_UPDATING, type Risk, type Statement } from '../survey/finding.ts';
 import { guardedRisksOf } from '../survey/guards.ts';
 import { asStoredPod, type Prediction, predict } from '../survey/predict.ts';
 import { risksOf } from '../survey/risks/risks.ts';
@@ -13,6 +13,7 @@ import { turnedOn } from '../survey/what-if.ts';
 import { readWorkload, type Workload } from '../survey/workload.ts';
 import { isFinished, isStoredPod, workloadOf } from '../survey/workloads.ts';
 import { type IgnoredVpa, matchVpa } from '../vpa/match.ts';
+import { withResults } from '../vpa/sizing/size.ts';
 import { type Advice, advise } from './advice.ts';
 import { causesOf } from './causes.ts';
 import { type BoundExplanation, explainBounds, explainFallback, notCausedBySize, withFallback } from './fallback.ts';
@@ -88,11 +89,10 @@ async function explainPod(
   const prediction = await predict(written, survey);
   const { namespace, pod, verdict, chain, matched } = prediction;
   const { warnings = [], decision } = verdict;
-  const shown = verdict.reason === 'vpa-off' ? await predict(written, turnedOn(survey)) : prediction;
+  const shown = isVpaOff(prediction) ? await predict(written, turnedOn(survey)) : prediction;
   const live = isStoredPod(subject) ? await explainRunning(subject, prediction, workload, survey) : undefined;
   const { running, next = prediction } = live ?? {};
   const fallback = explainFallback(subject, workload, next, survey);
-  const isAskedAbout = matched && running && subject === survey.subject && !isFinished(subject);
   const owners = chain.links.map(({ ref }) => nameOf(ref));
   const end = chain.end && nameOf(chain.end.ref);
   return {
@@ -101,35 +101,59 @@ async function explainPod(
     kustomization: survey.kustomization,
     ...outcomeOf(prediction, workload),
     owners,
-    beyond: chain.end && `${end} (${chain.end.why === 'unscalable' ? 'no /scale' : chain.end.why})`,
+    beyond: chain.end && `${end} (${chain.end.why.replace('unscalable', 'no /scale')})`,
     vpa: matched && { name: matched.vpa.name, updateMode: matched.vpa.mode },
     passedOver: (decision?.match?.ignored ?? []).map(explainIgnored),
     policies: explainPolicies(shown.matched),
     containers: explainContainers(shown.matched),
     running,
-    updater: isAskedAbout ? withFallback(await explainUpdater(subject, survey), fallback) : undefined,
+    updater:
+      matched && isAskedAbout(subject, survey)
+        ? withFallback(await explainUpdater(subject, survey), fallback)
+        : undefined,
     path: pathOf(pod, decision, survey.policy(namespace)),
     warnings,
-    causes: matched ? await causesOf(subject, workload, survey) : [],
+    causes: matched ? await causesOf(subject, workload, next.sized, survey) : [],
     bounds: explainBounds(workload),
     fallback,
-    risks: risksOf(next, survey),
+    risks: isOff(prediction) ? risksIfOn(shown, survey) : risksOf(next, survey),
     guarded: guardedRisksOf(next, survey),
     advice: advise(prediction, survey),
     notes: [
       ...(running && matched ? [AS_IF_CREATED] : []),
       ...notCausedBySize(subject, workload),
-      ...(await notesOnTotals(workload, matched ? next : shown, survey)),
+      ...(await notesOnTotals(workload, shown === prediction ? next : shown, survey)),
       ...survey.notes(namespace, owners.concat(end ?? [])),
     ],
     pod: asStoredPod(written, prediction, survey),
   };
 }
 
+/** A VPA that is Off still applies to pods if it has a startup boost, even one that changes nothing. */
+function isVpaOff({ verdict, matched }: Prediction): boolean {
+  return verdict.reason === 'vpa-off' || (matched?.vpa.mode === 'Off' && verdict.outcome !== 'sized');
+}
+
+const isAskedAbout = (pod: Manifest, { subject }: Survey): boolean =>
+  pod === subject && isStoredPod(pod) && !isFinished(pod);
+
+const isOff = (prediction: Prediction): boolean => isVpaOff(prediction) || prediction.verdict.reason === 'mode-off';
+
+/** What the size would risk, for whoever asks about one workload before turning it on. */
+function risksIfOn(shown: Prediction, survey: Survey): Risk[] {
+  if (!shown.matched || !survey.subject) return [];
+  return risksOf({ ...shown, sized: withResults(shown.pod, shown.matched.sizing) }, survey)
+    .filter(({ code }) => !RISKS_OF_UPDATING.includes(code))
+    .map((risk) => ({ ...risk, message: `if sizing were on, ${risk.message}` }));
+}
+
 function outcomeOf(
-  { verdict }: Prediction,
+  prediction: Prediction,
   { findings, replicas }: Workload,
 ): Pick<Explanation, 'outcome' | 'reason' | 'message'> {
+  const { verdict, matched } = prediction;
+  if (matched && isVpaOff(prediction))
+    return { outcome: verdict.outcome, reason: 'vpa-off', message: 'its VPA has updateMode Off' };
   const { outcome, reason, message = outcome === 'failed' ? verdict.failure?.message : undefined } = verdict;
   const isLent = verdict.vpa && replicas.wanted === 0 && findings.some(({ code }) => code === 'not-topmost');
   return isLent

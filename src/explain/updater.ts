@@ -5,8 +5,8 @@ import { RESOURCES, sameSize } from '../kube/resources.ts';
 import { type Attempt, attemptsOn } from '../survey/attempts.ts';
 import type { Statement } from '../survey/finding.ts';
 import { containerSizes } from '../survey/sizes.ts';
-import type { Live, Source } from '../survey/source.ts';
-import { updaterFor } from '../survey/updater.ts';
+import type { Source } from '../survey/source.ts';
+import { isUnwatched, updaterFor } from '../survey/updater.ts';
 import { runningPodOf } from '../survey/workloads.ts';
 import { sizeLine } from '../vpa/annotations/record.ts';
 import type { UpdaterPrediction } from '../vpa/upstream/predict-updater.ts';
@@ -65,7 +65,7 @@ export async function explainUpdater(pod: Manifest, source: Source): Promise<Upd
       forecast: { outcome: 'left-alone', withUpdater: 'left-alone', reason, text: 'it will be left alone' },
     };
   }
-  const absent = absentUpdater(pod.metadata.namespace ?? '', source.live);
+  const absent = absentUpdater(pod.metadata.namespace ?? '', source);
   const obstacles = [...attempts.map(({ refusal }) => refusal), absent]
     .flatMap((each) => each?.text ?? [])
     .join(', and ');
@@ -82,11 +82,12 @@ export async function explainUpdater(pod: Manifest, source: Source): Promise<Upd
 }
 
 /** Why no updater acts in a namespace. Undefined if one does, or if that could not be read. */
-function absentUpdater(namespace: string, live: Live | undefined): Statement | undefined {
-  if (!live?.upstream) return undefined;
-  const updater = updaterFor(namespace, { live });
-  if (!updater && live.upstream.updaters.length > 0)
+function absentUpdater(namespace: string, source: Source): Statement | undefined {
+  if (isUnwatched(namespace, source))
     return { code: 'namespace-not-watched', text: `the updater's flags keep it out of namespace ${namespace}` };
+  const { live } = source;
+  if (!live?.upstream) return undefined;
+  const updater = updaterFor(namespace, source);
   if (!updater) return { code: 'no-updater', text: 'no Deployment of the cluster runs an updater' };
   const name = `${updater.namespace}/${updater.name}`;
   if (updater.readyReplicas === 0) return { code: 'updater-down', text: `the updater ${name} has no ready pod` };

@@ -7,6 +7,7 @@ import { asReceived } from '../survey/predict.ts';
 import type { CurrentBatch, Rollout } from '../survey/rollout.ts';
 import { containerSizes } from '../survey/sizes.ts';
 import type { Source } from '../survey/source.ts';
+import { isUnwatched } from '../survey/updater.ts';
 import type { Workload } from '../survey/workload.ts';
 import { requestMoves } from '../vpa/running/worthwhile.ts';
 import type { Counts } from './amounts.ts';
@@ -36,13 +37,15 @@ export async function disruptionsOf(workload: Workload, rollout: Rollout, source
     ({ replaces, pod, count }) =>
       count > 0 && (replaces !== rollout.missing || source.origin === 'written') && differs(replaces.pod, pod, false),
   );
+  // A pod's own `mode: preview` counts as on, like any other.
+  const enforcing = { ...source, ignoresPodMode: true };
   const counts = { disturbed: 0, leftAlone: 0 };
   const reasons = new Set<string>();
   let longWait: Disruptions['longWait'];
   for (const alike of groupsOf(changing, ({ replaces }) => traitsOf(replaces))) {
     const [{ replaces, pod }] = alike;
     const { reason, overdue } = rollout.isSized
-      ? await fateOf(replaces, workload, source)
+      ? await fateOf(replaces, workload, enforcing)
       : { reason: rollout.prediction.verdict.reason };
     longWait ??= overdue;
     if (reason && !differs(replaces.pod, pod, true)) continue;
@@ -66,6 +69,7 @@ interface Fate {
 async function fateOf({ live }: CurrentBatch, { template, replicas, object }: Workload, source: Source): Promise<Fate> {
   // A Job's next run has the next size, and the updater leaves the pods of this one.
   if (!template || (!live && ['Job', 'CronJob'].includes(object.kind))) return { reason: 'never-evict' };
+  if (isUnwatched(object.metadata.namespace ?? '', source)) return { reason: 'namespace-not-watched' };
   const all = { wanted: replicas.wanted, live: replicas.wanted, running: replicas.wanted };
   const { predicted, attempts = [] } =
     (await (live ? attemptsOn(live.json, source) : attemptsOn(longRunning(template, source), source, all))) ?? {};

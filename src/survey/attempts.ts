@@ -14,6 +14,7 @@ import { predictUpdater, type UpdaterInputs, type UpdaterPrediction } from '../v
 import { isEnforcing } from '../vpa/vpa.ts';
 import { budgetInTheWay } from './budgets.ts';
 import type { Statement } from './finding.ts';
+import { withoutIgnoredMode } from './predict.ts';
 import type { Source } from './source.ts';
 import { mayRestartToResize, updaterFor, updaterSettingsOf } from './updater.ts';
 import { isFinished, podsControlledBy, runningPodOf, vpaNamed } from './workloads.ts';
@@ -38,7 +39,7 @@ export async function attemptsOn(
   source: Source,
   replicas?: UpdaterInputs['replicas'],
 ): Promise<{ predicted: UpdaterPrediction; attempts: Attempt[] } | undefined> {
-  const running = runningPodOf(pod);
+  const running = runningPodOf(withoutIgnoredMode(pod, source));
   const found = await lookUp(running, running.namespace, source.reader, { deadline: source.deadline, stale: [] });
   if (found.kind === 'skipped') return undefined;
   const predicted = predictUpdater({
@@ -63,7 +64,8 @@ export async function attemptsOn(
       text: `the webhook refuses the ${call} (${verdict.reason})`,
     };
     const refusal =
-      denial || (call === 'resize' ? classInTheWay(running, resized) : budgetInTheWay(pod, source.reader));
+      denial ||
+      (call === 'resize' ? classInTheWay(running, resized) : budgetInTheWay(pod, source.reader, replicas?.wanted));
     return { call, verdict, resized, refusal };
   };
   const first = await attempt(predicted.call);

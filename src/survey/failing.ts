@@ -47,8 +47,10 @@ export function failuresOf(pods: readonly LivePod[], now: number): FailedContain
   const atOnce = ({ running, written }: LivePod): SizedPod => {
     const countsFrom = running.isFinished ? now - FAILED_POD_MS : (running.isReady && running.resizedAt) || 0;
     const unschedulable = running.unschedulable && { ...running.unschedulable, since: 0 };
-    const health = running.health.map(({ oomKill, ...rest }) => ({
+    const health = running.health.map(({ oomKill, isReady, ...rest }) => ({
       ...rest,
+      // A file may give a ready pod no containerStatuses.
+      isReady: isReady || (running.isReady && rest.state === 'waiting' && !oomKill),
       oomKill: oomKill && oomKill.endedAt >= countsFrom ? { ...oomKill, endedAt: now } : oomKill,
     }));
     return { running: { ...running, unschedulable, health }, written };

@@ -22,6 +22,15 @@ const RISKS = [
   'budget-traps-pods',
 ] as const;
 
+/** These come from a VPA that changes running pods, whatever size it gives them. */
+export const RISKS_OF_UPDATING: readonly FindingCode[] = [
+  'hpa-conflict',
+  'too-few-replicas',
+  'only-replica',
+  'budget-allows-none',
+  'budget-traps-pods',
+];
+
 /** The VPA works, and not as it seems to. */
 export const MISLEADING = ['policy-hidden', 'capped-below-need', 'container-gone', 'selector-overlap'] as const;
 

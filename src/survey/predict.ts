@@ -25,14 +25,19 @@ export interface Prediction {
 }
 
 /** The pod after the admission plugins that run before any webhook. Throws if it is malformed. */
-export function asReceived(written: Manifest, { reader, origin, minor, ignoresPodMode }: Source): Manifest {
+export function asReceived(written: Manifest, source: Source): Manifest {
+  const { reader, origin, minor } = source;
   const { managedFields: _, ...metadata }: Manifest['metadata'] & { managedFields?: unknown } = written.metadata;
   const name = String(fieldAt(written, 'spec.runtimeClassName') ?? '');
   const runtimeClass = reader.find('', { apiVersion: 'node.k8s.io/v1', kind: 'RuntimeClass', name });
-  const { [MODE_ANNOTATION]: mode, ...annotations } = metadata.annotations ?? {};
-  const pod = { ...written, metadata: mode && ignoresPodMode ? { ...metadata, annotations } : metadata };
+  const pod = withoutIgnoredMode({ ...written, metadata }, source);
   const limitRanges = reader.all(metadata.namespace ?? '', '', 'LimitRange');
   return withDefaults(runtimeClass ? withRuntimeClass(pod, runtimeClass) : pod, limitRanges, origin, minor);
+}
+
+export function withoutIgnoredMode(pod: Manifest, { ignoresPodMode }: Source): Manifest {
+  const { [MODE_ANNOTATION]: mode, ...annotations } = pod.metadata.annotations ?? {};
+  return mode && ignoresPodMode ? { ...pod, metadata: { ...pod.metadata, annotations } } : pod;
 }
 
 /** Runs the webhook's own decision. `reader` may show it another state of the cluster than the source's. */

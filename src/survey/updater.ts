@@ -16,6 +16,11 @@ export function updaterFor(namespace: string, { live, files }: Pick<Source, 'liv
   return (live?.upstream ?? files)?.updaters.find((updater) => serves(updater, namespace));
 }
 
+/** Updaters were found, and their flags keep all of them out of the namespace. */
+export function isUnwatched(namespace: string, source: Pick<Source, 'live' | 'files'>): boolean {
+  return !!(source.live?.upstream ?? source.files)?.updaters.length && !updaterFor(namespace, source);
+}
+
 /** As Go reads a boolean. */
 export const isTrue = (text = ''): boolean => /^(?:1|t|true)$/i.test(text);
 

@@ -2,7 +2,8 @@ import { ObjectReader } from '../cluster/readers/object-reader.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { fieldAt } from '../kube/template.ts';
 import { toCandidate } from '../vpa/match.ts';
-import { MODE_ANNOTATION, policyAnnotationsOf } from '../vpa/policy/annotations.ts';
+import { MODE_ANNOTATION, POLICY_PREFIX, policyAnnotationsOf } from '../vpa/policy/annotations.ts';
+import { policyKeyOf } from '../vpa/policy/keys.ts';
 import { resolvePolicies } from '../vpa/policy/resolve.ts';
 import { withoutBoost } from '../vpa/sizing/size.ts';
 import { isVpa } from '../vpa/vpa.ts';
@@ -13,13 +14,17 @@ import { keyOf, namespaceOf, targetObjectOf } from './workloads.ts';
 
 type Annotations = Readonly<Record<string, string>>;
 
-/** The source as it would be if every VPA had these policy annotations, which outrank those of other objects. */
+/** The source as it would be if every VPA had these policy annotations, which outrank all others, even locked ones. */
 export function withPolicyAnnotations(source: Source, annotations: Annotations): Source {
   const given = Object.entries(annotations).map(([key, value]) => `${key}: ${value}`);
   if (given.length === 0) return source;
   const note: Note = { code: 'what-if', message: `this is as if every VPA had ${given.join(' and ')}` };
   const notes: Source['notes'] = (...about) => [note, ...source.notes(...about)];
-  const changed = { ...withVpas(source, (vpa) => annotated(vpa, annotations)), notes };
+  const lockedPolicies = source.options.lockedPolicies?.filter(
+    (name) => !(POLICY_PREFIX + policyKeyOf(name) in annotations),
+  );
+  const options = { ...source.options, lockedPolicies };
+  const changed = { ...withVpas(source, (vpa) => annotated(vpa, annotations)), notes, options };
   return MODE_ANNOTATION in annotations ? { ...enforcing(changed), ignoresPodMode: true } : changed;
 }
 
@@ -70,8 +75,11 @@ function isPreviewed(vpa: Manifest, { reader }: Source): boolean {
   return mode.value === 'preview';
 }
 
+/** A key replaces its forms for one container too, because those would outrank it. */
 function annotated(vpa: Manifest, annotations: Annotations): Manifest {
-  return { ...vpa, metadata: { ...vpa.metadata, annotations: { ...vpa.metadata.annotations, ...annotations } } };
+  const isReplaced = (key: string): boolean => Object.keys(annotations).some((given) => key.startsWith(`${given}.`));
+  const own = Object.entries(vpa.metadata.annotations ?? {}).filter(([key]) => !isReplaced(key));
+  return { ...vpa, metadata: { ...vpa.metadata, annotations: { ...Object.fromEntries(own), ...annotations } } };
 }
 
 /** An installation's `preview` or `off` outranks every annotation. */

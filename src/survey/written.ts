@@ -58,9 +58,11 @@ export function withContainersOf(pod: Manifest | undefined, template: Manifest, 
   // A pod that lacks a container of its template is of an older revision, and so may its other containers be.
   if (!pod || without(containersOf(own, 'containers'), containersOf(pod, 'containers')).length > 0) return template;
   const [containers, initContainers] = LISTS.map((list) => {
-    const declared = containersOf(template, list);
-    const injected = without(containersOf(pod, list), [...declared, ...containersOf(own, list)]);
-    return injected.length > 0 && { [list]: [...declared, ...injected] };
+    const [declared, all] = [containersOf(template, list), containersOf(pod, list)];
+    const injected = without(all, [...declared, ...containersOf(own, list)]);
+    // The order counts: an init container runs beside the native sidecars that come before it.
+    const first = injected.filter((each, index) => each === all[index]);
+    return injected.length > 0 && { [list]: [...first, ...declared, ...injected.slice(first.length)] };
   });
   return { ...template, spec: { ...(template.spec as object), ...containers, ...initContainers } };
 }

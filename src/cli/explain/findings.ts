@@ -3,7 +3,7 @@ import { nameOf } from '../../kube/owner.ts';
 import { refTo } from '../../kube/template.ts';
 import { STANDARD_INPUT_NAME } from '../../offline/files.ts';
 import { toPath } from '../../offline/input.ts';
-import { type Finding, weightOf } from '../../survey/finding.ts';
+import { type Finding, type Weight, weightOf } from '../../survey/finding.ts';
 import { VERSION } from '../../version.ts';
 import { githubMessage, githubProperty, sarifText } from '../escape.ts';
 import { labelled } from '../terminal.ts';
@@ -12,6 +12,8 @@ import { labelled } from '../terminal.ts';
 export interface Shown {
   readonly code: Finding['code'];
   readonly severity: 'error' | 'warning' | 'note';
+  /** A `fault` is an error only under `--strict`. */
+  readonly weight: Weight;
   readonly message: string;
   readonly fix?: string;
   readonly namespace?: string;
@@ -34,6 +36,7 @@ function toShown({ code, message, fix, object, field, location, ...rest }: Findi
   return {
     code,
     severity: strict && weight === 'fault' ? 'error' : SEVERITIES[weight],
+    weight,
     message,
     fix,
     namespace: object?.metadata.namespace,
@@ -69,11 +72,24 @@ const LOOKS = {
 /** The errors come last, where the end of a log shows them. */
 export function findingsAsText(findings: readonly Shown[]): string[] {
   const lines = Object.entries(LOOKS).flatMap(([severity, [label, style]]) =>
-    findings
-      .filter((each) => each.severity === severity)
-      .map((each) => labelled(label, sentenceOf(located(each)), style)),
+    withoutRoutine(findings.filter((each) => each.severity === severity)).map((each) =>
+      labelled(label, sentenceOf(each), style),
+    ),
   );
   return lines.length > 0 ? ['', ...lines] : [];
+}
+
+/** A repository has dozens of these, which would bury its faults. */
+const ROUTINE: readonly Shown['code'][] = ['no-object', 'patch'];
+const MOST_ROUTINE = 5;
+
+function withoutRoutine(findings: readonly Shown[]): Remark[] {
+  const counts = ROUTINE.map((code) => ({ code, count: findings.filter((each) => each.code === code).length }));
+  const many = counts.filter(({ count }) => count > MOST_ROUTINE);
+  return [
+    ...many.map(({ code, count }) => ({ code, message: `${count} files have the note ${code}: -o json lists them` })),
+    ...findings.filter((each) => !many.some(({ code }) => code === each.code)).map(located),
+  ];
 }
 
 /** Both formats want a path from the repository's root, which is taken to be the working directory. */

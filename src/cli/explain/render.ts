@@ -26,7 +26,6 @@ function verdictOf(explanation: Explanation): string {
 export function renderDetail(explanation: Explanation): string[] {
   const { subject, namespace, outcome, owners, beyond, vpa, passedOver, path, running, updater } = explanation;
   const isEnforced = outcome !== 'previewed' && !['mode-off', 'vpa-off', 'template-lent'].includes(explanation.reason);
-  const steps = running?.newPod.length ? running.newPod : explanation.containers;
   const setAside = explanation.containers
     .flatMap(({ cpu, memory }) => [cpu.setAside, memory.setAside])
     .flatMap((each) => (each?.code === 'guaranteed' ? each.message : []));
@@ -54,11 +53,15 @@ export function renderDetail(explanation: Explanation): string[] {
     updater && labelled('Answer', updater.answer.text),
     updater && labelled('Outcome', updater.forecast.text),
     running && ['', ...renderRunning(running, explanation)],
-    steps.flatMap((each) => ['', ...renderSteps(each, !!running, isEnforced)]),
+    stepsOf(explanation).flatMap((each) => ['', ...renderSteps(each, !!running, isEnforced)]),
     closing.length > 0 && ['', ...closing],
   ];
   return lines.flatMap((each) => each || []);
 }
+
+/** For a running pod, the steps of its replacement. */
+const stepsOf = ({ running, reason, containers }: Explanation): readonly ContainerExplanation[] =>
+  running?.newPod.length && reason !== 'vpa-off' ? running.newPod : containers;
 
 const isChanged = (container: ContainerExplanation): boolean => RESOURCES.some((each) => container[each].changed);
 
@@ -110,7 +113,7 @@ export function renderTable(explanations: readonly Explanation[], withNamespace:
   const rows = explanations.map((each) => [
     ...place(each.kustomization, each.namespace),
     each.subject,
-    each.vpa?.name ?? '-',
+    (each.vpa ?? each.passedOver[0])?.name ?? '-',
     ...outcomeCells(each),
   ]);
   const heading = [...place('KUSTOMIZATION', 'NAMESPACE'), 'WORKLOAD', 'VPA', 'OUTCOME', 'REQUESTS, OR WHY NOT'];

@@ -68,15 +68,18 @@ export function limitsOf({ limits }: Totals): string[] {
 const orNone = (limit: string): string => (limit === '0' ? 'none' : limit);
 
 /** Rows of a name, the three sizes, and for what can be saved, the saving and the gain. */
-export function totalsTable(total: Totals): string[][] {
+export function totalsTable(total: Totals, isGainKnown: boolean): string[][] {
   const { monthly, limits, saved } = total;
   const requests = [...STAGES.map((stage) => total[stage]), saved, gainOf(total)];
-  return [
+  const savings = [
     ['CPU requests', ...requests.map(cpu)],
     ['Memory requests', ...requests.map(memory)],
     ...(monthly
       ? [['Cost a month', ...STAGES.map((stage) => money(monthly[stage], total.currency)), ...savingsOf(total)]]
       : []),
+  ];
+  return [
+    ...savings.map((row) => (isGainKnown ? row : row.with(-1, 'unknown'))),
     ['CPU limits', ...STAGES.map((stage) => orNone(cpu(limits[stage])))],
     ['Memory limits', ...STAGES.map((stage) => orNone(memory(limits[stage])))],
   ];

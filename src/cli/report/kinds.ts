@@ -36,12 +36,15 @@ const MINOR_RISKS = [
 /** In the order in which they need the reader: what has gone wrong, what may, and what is taken care of. */
 export function kindsOf(workloads: readonly (WorkloadReport & { name: string })[], findings: readonly Shown[]): Kind[] {
   const ofWorkloads = (pick: (row: WorkloadReport) => readonly RiskRemark[]): RiskRemark[] =>
-    workloads.flatMap((row) => pick(row).map((remark) => ({ ...remark, where: row.name })));
-  const ofInput = (severity: Shown['severity']): RiskRemark[] =>
-    findings.filter((each) => each.severity === severity).map(located);
+    workloads.flatMap((row) =>
+      pick(row).map((remark) => ({ ...remark, where: row.asIfOn ? `${row.name} (if on)` : row.name })),
+    );
+  const ofInput = (weight: Shown['weight']): RiskRemark[] =>
+    findings.filter((each) => each.weight === weight).map(located);
   const toDo = [
     ofWorkloads(longWaitOf),
     ofWorkloads(({ undone }) => undone.map(({ message }) => ({ code: 'undone', message }))),
+    ofInput('fault'),
     ofWorkloads(({ risks }) => risks.filter(({ code }) => !MINOR_RISKS.includes(code))),
     ofInput('warning'),
     ofWorkloads(({ risks }) => risks.filter(({ code }) => MINOR_RISKS.includes(code))),

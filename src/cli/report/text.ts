@@ -12,6 +12,14 @@ const SIZES = ['CPU WRITTEN', 'RUNNING', 'NEXT', 'MEM WRITTEN', 'RUNNING', 'NEXT
 const LIMITS = ['CPU LIMIT WRITTEN', 'RUNNING', 'NEXT', 'MEM LIMIT WRITTEN', 'RUNNING', 'NEXT'];
 const THE_REST = '--full shows every workload, risk and note. -o html makes a page with charts.';
 
+const NOTES_ON_METHOD = [
+  'assumed-scale',
+  'cron-job-counted',
+  'jobs-priced-by-run',
+  'boost-left-out',
+  'prices-requests',
+];
+
 /** Everything, or else the longest lists that fit one screen. */
 export function reportAsText(view: View, full: boolean): string[] {
   if (full) return render(view, ALL);
@@ -44,12 +52,12 @@ function titled(title: string, { length }: readonly unknown[], most: number): st
   return length > most ? `${title} (${most} of ${length})` : title;
 }
 
-function totals({ title, isLive, time, total, sentences }: View, { width }: Extent): string[] {
+function totals({ title, isLive, time, total, sentences, isGainKnown }: View, { width }: Extent): string[] {
   const titles = ['IN ALL', 'WRITTEN', 'RUNNING', 'NEXT', 'SAVED ALREADY', 'STILL TO GAIN'];
   return [
     ...wrapped('', isLive ? `${title}, at ${time}` : title, width),
     '',
-    ...fitted([titles, ...totalsTable(total)], width),
+    ...fitted([titles, ...totalsTable(total, isGainKnown)], width),
     ...sentences.flatMap((sentence) => wrapped('', sentence, width)),
   ];
 }
@@ -80,7 +88,7 @@ function breakdown({ kind, by, parts }: Breakdown, { width, most }: Extent): str
   return fitted([titles, ...rows], width);
 }
 
-function gains({ workloads }: View, extent: Extent): string[] {
+function gains({ workloads, isGainKnown }: View, extent: Extent): string[] {
   if (workloads.length === 0) return [];
   const { width, most } = extent;
   const isFull = extent === ALL;
@@ -91,7 +99,10 @@ function gains({ workloads }: View, extent: Extent): string[] {
     return [name, String(row.replicas), ...sizesOf(row), ...rest];
   });
   const rest = isFull ? ['SAVED', 'TO GAIN', ...LIMITS, 'REMARKS'] : ['TO GAIN'];
-  return fitted([[titled('LARGEST GAINS', workloads, most), 'PODS', ...SIZES, ...rest], ...rows], width);
+  return fitted(
+    [[titled(isGainKnown ? 'LARGEST GAINS' : 'WORKLOADS', workloads, most), 'PODS', ...SIZES, ...rest], ...rows],
+    width,
+  );
 }
 
 /** A few are given in full. Of many, each kind has one line, and those that need no action share the last. */
@@ -122,8 +133,9 @@ function closing({ notes, errors }: View, { width, most }: Extent): string[] {
     [...texts.slice(0, shown), ...(texts.length > shown ? [`and ${texts.length - shown} more`] : [])].flatMap((text) =>
       wrapped(`${label}:`.padEnd(9), text, width),
     );
-  // Many notes of one kind must not push out another.
-  const byCode = groupsOf(notes, ({ code }) => code);
+  // Many notes of one kind must not push out another, nor those on method one that qualifies the totals.
+  const isOnMethod = ({ code }: View['notes'][number]): number => Number(NOTES_ON_METHOD.includes(code));
+  const byCode = groupsOf(notes, ({ code }) => code).sort(([a], [b]) => isOnMethod(a) - isOnMethod(b));
   const ordered = [...byCode.map(([first]) => first), ...byCode.flatMap((same) => same.slice(1))];
   const messages = ordered.map(({ message }) => message);
   return [...listed('Note', messages, most + 2), ...listed('Invalid', errors, most)];

@@ -25,6 +25,8 @@ export interface View extends Pick<Printed, 'time' | 'total' | 'notes'> {
   /** It is of a cluster as that was at `time`, and not of files. */
   readonly isLive: boolean;
   readonly isFleet: boolean;
+  /** False if VPAs wait for a recommendation, and no workload has a next size from one. */
+  readonly isGainKnown: boolean;
   /** What the totals mean. */
   readonly sentences: readonly string[];
   readonly failing: readonly (Named & { readonly failing: Failing })[];
@@ -42,13 +44,18 @@ export function toView(report: Printed): View {
   const { cluster, clusters, time, total, notes, findings, prices } = report;
   const workloads = largestGainFirst(withNames(report), prices);
   const failing = workloads.flatMap(({ failing, ...row }) => (failing ? [{ ...row, failing }] : []));
+  const waits = ({ reason }: WorkloadReport): boolean => reason === 'no-recommendation';
+  const isGainKnown =
+    !workloads.some(waits) ||
+    workloads.some((row) => (row.vpa && !waits(row) && !isOff(row)) || !isNothing(row.change));
   return {
     title: titleOf(report),
     isLive: !!(cluster ?? clusters),
     isFleet: !!clusters,
     time,
     total,
-    sentences: sentencesOn(report),
+    isGainKnown,
+    sentences: sentencesOn(report, isGainKnown),
     failing: failing.sort(({ failing: a }, { failing: b }) => b.oomKilled - a.oomKilled || b.pods - a.pods),
     breakdowns: breakdownsOf(report),
     workloads,
@@ -88,7 +95,7 @@ function breakdownsOf({ clusters, groups, groupBy, prices }: Printed): Breakdown
   return [{ kind: 'cluster', by: 'cluster', parts: members }, ...(label ? [byGroup] : [])];
 }
 
-function sentencesOn({ total, workloads }: Printed): string[] {
+function sentencesOn({ total, workloads }: Printed, isGainKnown: boolean): string[] {
   const { disturbed, leftAlone, replicas, guardsCost, monthlyGuardsCost } = total;
   const asIfOn = workloads.filter((row) => row.asIfOn).length;
   const off = workloads.filter(isOff).length;
@@ -101,7 +108,9 @@ function sentencesOn({ total, workloads }: Printed): string[] {
   ];
   const priced = monthlyGuardsCost === undefined ? '' : `, or ${money(monthlyGuardsCost, total.currency)} a month,`;
   return [
-    `The next sizes replace or resize ${pods}.${workloads.some(grows) ? ' A negative saving or gain is growth.' : ''}`,
+    !isGainKnown && 'No VPA has a recommendation, so the gain is unknown. Only a recommender in a cluster writes them.',
+    isGainKnown &&
+      `The next sizes replace or resize ${pods}.${workloads.some(grows) ? ' A negative saving or gain is growth.' : ''}`,
     leftAlone > 0 &&
       `The updater leaves ${counted(leftAlone, 'pod')} alone for now (${reasons}). New pods get the next size.`,
     off > 0 &&

@@ -60,7 +60,7 @@ function judge(name: string, vpa: Vpa, { containers, initContainers }: Pod, mark
   const init = initContainers.find((container) => container.name === name);
   if (init) {
     const what = init.sidecar ? 'a native sidecar, which is an init container' : 'an init container';
-    const fix = 'set its resources in the template';
+    const fix = 'set its resources in the template or, if it is injected, in the settings of its injector';
     return { code: 'init-container', message: `${policy} does nothing: it is ${what}, and those are not sized`, fix };
   }
   // The recommender has seen such a container run.

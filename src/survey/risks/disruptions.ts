@@ -5,7 +5,7 @@ import { RESOURCES, SIDES } from '../../kube/resources.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { whyProtected } from '../../vpa/running/never-evict.ts';
 import type { Vpa } from '../../vpa/vpa.ts';
-import { allowsNone, budgetInTheWay, budgetsSelecting } from '../budgets.ts';
+import { budgetAllowingNone, budgetInTheWay } from '../budgets.ts';
 import type { Risk } from '../finding.ts';
 import { replicasOf } from '../replicas.ts';
 import { containerSizes } from '../sizes.ts';
@@ -23,50 +23,49 @@ export function replicaRisks(inputs: RiskInputs): Risk[] {
   const { minReplicas, skipsBudget } = updaterSettingsOf(updater);
   const [replicas, least] = [replicasOf(owner, written, namespace, survey), vpa.minReplicas ?? minReplicas];
   if (!replicas) return [];
-  const whose = vpa.minReplicas ? "the VPA's minReplicas" : `the updater's ${updater ? '' : 'default '}--min-replicas`;
-  if (replicas < least)
-    return skipsBudget && vpa.mode.startsWith('InPlace') ? [] : [tooFewRisk(vpa, replicas, least, whose, !!updater)];
-  const isAlone = replicas === 1 && kind !== 'DaemonSet';
-  const risk = (isAlone && onlyPodRisk(inputs, whose)) || budgetRisk(inputs, replicas);
-  return risk ? [risk] : [];
+  const budget = budgetAllowingNone(namespace, written.labels, replicas, survey.reader);
+  const inPlace = vpa.mode.startsWith('InPlace');
+  const blocked = budget && !inPlace ? [budgetRisk(budget)] : [];
+  if (replicas < least && !(skipsBudget && inPlace)) return [tooFewRisk(vpa, replicas, least, !!updater), ...blocked];
+  // Below its minimum the updater only resizes, and a budget stops only evictions.
+  const mayEvict = replicas >= least && !budget && vpa.mode !== 'InPlace';
+  const cause = replicas < least ? '--in-place-skip-disruption-budget' : sourceOfMinimum(vpa, !!updater);
+  const outage = replicas === 1 && kind !== 'DaemonSet' && onlyPodRisk(inputs, cause, mayEvict);
+  return outage ? [outage] : blocked;
 }
 
-function tooFewRisk(vpa: Vpa, replicas: number, least: number, whose: string, updaterIsKnown: boolean): Risk {
+function sourceOfMinimum({ minReplicas }: Vpa, updaterIsKnown: boolean): string {
+  return minReplicas ? "the VPA's minReplicas" : `the updater's ${updaterIsKnown ? '' : 'default '}--min-replicas`;
+}
+
+function tooFewRisk(vpa: Vpa, replicas: number, least: number, updaterIsKnown: boolean): Risk {
   const verb = vpa.mode.startsWith('InPlace') ? 'resizes or evicts' : 'evicts';
   const unless = updaterIsKnown || vpa.minReplicas ? '' : ', unless it runs with a lower one';
   return {
     code: 'too-few-replicas',
-    message: `it has ${replicas === 1 ? 'a single replica' : `${replicas} replicas`} and ${whose} is ${least}, so the updater never ${verb} it${unless}`,
+    message: `it has ${replicas === 1 ? 'a single replica' : `${replicas} replicas`} and ${sourceOfMinimum(vpa, updaterIsKnown)} is ${least}, so the updater never ${verb} it${unless}`,
     fix: `set updatePolicy.minReplicas to ${replicas} if it may be disturbed, or run ${least} replicas`,
   };
 }
 
 /** A window says that the owner has chosen a time for the outage. */
-function onlyPodRisk(inputs: RiskInputs, whose: string): Risk | undefined {
-  const { namespace, workload, vpa, policies, written, survey } = inputs;
+function onlyPodRisk(inputs: RiskInputs, cause: string, mayEvict: boolean): Risk | undefined {
+  const { workload, vpa, policies, written } = inputs;
   if (policies.window.value !== 'always' || whyProtected({ ...written, startedAt: 0 }, policies, Date.now()))
     return undefined;
   const restarts = vpa.mode.startsWith('InPlace') && mayRestartToResize(written);
-  const isHeld = budgetsSelecting(namespace, written.labels, survey.reader).some((each) => allowsNone(each, 1));
-  if (!restarts && (isHeld || vpa.mode === 'InPlace')) return undefined;
+  if (!restarts && !mayEvict) return undefined;
   const evicts = vpa.mode === 'InPlaceOrRecreate' ? 'evict its only pod when a resize fails' : 'evict its only pod';
   const hasVolume = !restarts && claimsIn(written.rawSpec).length + claimTemplatesOf(workload).length > 0;
   return {
     code: 'only-replica',
-    message: `${whose} lets the updater ${restarts ? 'restart its only pod to resize it' : evicts}, which is an outage until that is ready again${hasVolume ? ', and its volume may have to move to another node first' : ''}`,
+    message: `${cause} lets the updater ${restarts ? 'restart its only pod to resize it' : evicts}, which is an outage until that is ready again${hasVolume ? ', and its volume may have to move to another node first' : ''}`,
     fix: `run 2 replicas, set updateMode to Initial, or choose the time: ${annotate('window', 'Sun 02:00-04:00 UTC')}`,
   };
 }
 
-function budgetRisk({ namespace, vpa, written, survey }: RiskInputs, replicas: number): Risk | undefined {
-  if (vpa.mode.startsWith('InPlace')) return undefined;
-  // A minAvailable above the replicas shows that other workloads share the budget, and their pods count too.
-  const budget = budgetsSelecting(namespace, written.labels, survey.reader).find(
-    (each) =>
-      allowsNone(each, replicas) && !each.status?.disruptionsAllowed && !(Number(each.spec.minAvailable) > replicas),
-  );
-  if (!budget) return undefined;
-  const message = `PodDisruptionBudget ${budget.metadata.name} allows no eviction even while all its pods are ready, so running pods never get their next size`;
+function budgetRisk(budget: string): Risk {
+  const message = `PodDisruptionBudget ${budget} allows no eviction even while all its pods are ready, so running pods never get their next size`;
   const fix = 'set maxUnavailable: 1 in the budget, or updateMode InPlaceOrRecreate in the VPA';
   return { code: 'budget-allows-none', message, fix };
 }

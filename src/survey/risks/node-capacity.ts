@@ -91,7 +91,7 @@ function fullNodeRisks({ workload, survey, sized }: RiskInputs, nodes: readonly 
   if (!fullest) return [];
   const short = lacks(fullest, wanted);
   const fate = sized.priorityClassName ? 'would preempt other pods there, or stay Pending' : 'would stay Pending there';
-  const message = `the pod would request ${listed(wanted, short)}, and ${full.length} of its ${nodes.length} nodes lack that room (${fullest.node.name} has ${listed(fullest.has, short)} for it), so it ${fate}`;
+  const message = `the pod would request ${listed(wanted, short)}, and ${full.length} of its ${nodes.length} nodes have less than that free (${fullest.node.name} has ${listed(fullest.has, short)} for it), so it ${fate}`;
   const fix = `${annotate('pod-max', listed(fullest.has, short))}, or move other pods off those nodes`;
   return [{ code: 'node-full', message, fix }];
 }

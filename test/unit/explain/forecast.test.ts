@@ -117,7 +117,8 @@ test.for([
   [{ containerStatuses: [{ name: 'app', lastState: { terminated: { reason: 'Error' } } }] }, []],
   [resizing('PodResizePending', 'Infeasible'), ['resize-stuck']],
 ])('the causes of case %# are named', async ([status, codes]) => {
-  expect((await explainPod({ status })).causes.map(({ code }) => code)).toEqual(codes);
+  const unscheduled = status.conditions?.[0].type === 'PodScheduled';
+  expect((await explainPod({ status, unscheduled })).causes.map(({ code }) => code)).toEqual(codes);
 });
 
 test.for([

@@ -48,7 +48,7 @@ ${notes.length > 0 && html`<section><h2>Notes</h2>${list(notes.map(({ message })
   return page.toString();
 }
 
-function headlines({ total, failing }: View): Markup {
+function headlines({ total, failing, isGainKnown }: View): Markup {
   const [saved, toGain] = savingsOf(total);
   const unit = total.monthly ? 'a month' : 'of requests';
   const both = (amounts: Amounts): string => `${cpu(amounts)} CPU, ${memory(amounts)} of memory`;
@@ -59,7 +59,9 @@ function headlines({ total, failing }: View): Markup {
   const resized = failingPods === 1 ? 'resized pod' : 'resized pods';
   const figures = [
     [saved.startsWith('-') ? '' : 'saved', 'Saved already', saved, unit, both(total.saved)],
-    [toGain.startsWith('-') ? '' : 'gain', 'Still to gain', toGain, unit, both(gainOf(total))],
+    isGainKnown
+      ? [toGain.startsWith('-') ? '' : 'gain', 'Still to gain', toGain, unit, both(gainOf(total))]
+      : ['', 'Still to gain', 'unknown', '', 'no VPA has a recommendation'],
     ['', 'Pods to disturb', disturbed, `of ${replicas}`, 'to reach their next size'],
     [failingPods ? 'bad' : '', 'Failing', failed, resized, `in ${counted(failing.length, 'workload')}`],
   ];

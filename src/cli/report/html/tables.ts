@@ -8,8 +8,8 @@ const STAGE_HEADINGS = STAGES.map((stage) => STAGE_NAMES[stage]);
 
 const headings = (names: readonly string[]): Markup[] => names.map((name) => html`<th scope="col">${name}</th>`);
 
-export function totals({ total }: View): Markup {
-  const rows = totalsTable(total).map(
+export function totals({ total, isGainKnown }: View): Markup {
+  const rows = totalsTable(total, isGainKnown).map(
     ([name, ...cells]) =>
       html`<tr><th scope="row">${name}</th>${[0, 1, 2, 3, 4].map((at) => html`<td>${cells[at]}</td>`)}</tr>`,
   );
