@@ -70,6 +70,6 @@ export function addFleetFlag(command: Command): Command {
   return command.addOption(new Option('--fleet <file>', help).conflicts(['kubeconfig', 'context', 'filename']));
 }
 
-export function outputFlag(): Option {
-  return flag('-o, --output <format>', 'text or json', toOneOf('text', 'json'), 'text');
+export function outputFlag(formats: readonly string[] = ['text', 'json'], help = 'text or json'): Option {
+  return flag('-o, --output <format>', help, toOneOf(...formats), 'text');
 }

@@ -2,6 +2,7 @@ import { closest } from 'fastest-levenshtein';
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
 import { FileError, messageOf } from '../errors.ts';
 import { checkYaml } from '../kube/yaml.ts';
+import { oncePerKey } from '../once.ts';
 import type { PropValue, Setting } from '../settings/setting.ts';
 import { readProp, stackKeyOf, TARGET_KEYS, type Target, toTarget } from './target.ts';
 
@@ -57,7 +58,7 @@ class FleetFile {
   readonly #anchored = new Map<unknown, unknown>();
   // Many clusters may share one anchor, which is read once.
   readonly #merged = new Map<unknown, Merged>();
-  readonly #read = new Map(KEYS.map((key) => [key, new Map<unknown, PropValue | null>()]));
+  readonly #read = new Map<string, Map<unknown, PropValue | null>>();
 
   constructor(name: string, text: string) {
     this.#name = name;
@@ -143,12 +144,9 @@ class FleetFile {
   }
 
   #prop(key: string, value: unknown, map: unknown): PropValue | null {
-    const read = this.#read.get(key);
-    const prop =
-      read?.get(value) ??
-      this.blaming(value ?? map, () => this.#propOf(TARGET_KEYS.get(key) as Setting, value), `${key}: `);
-    read?.set(value, prop);
-    return prop;
+    const read = (): PropValue | null => this.#propOf(TARGET_KEYS.get(key) as Setting, value);
+    const byNode = oncePerKey(this.#read, key, () => new Map());
+    return oncePerKey(byNode, value, () => this.blaming(value ?? map, read, `${key}: `));
   }
 
   #checkKey(name: string, key: unknown, keys: readonly string[]): void {

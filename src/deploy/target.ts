@@ -1,4 +1,5 @@
 import { settingsOf } from '../settings/read.ts';
+import { toTextThat } from '../settings/readers.ts';
 import { brokenRelations, describeRelation } from '../settings/relations.ts';
 import { type PropValue, type Setting, sharing } from '../settings/setting.ts';
 import type { PropsOf } from '../settings/table.ts';
@@ -13,17 +14,15 @@ export interface Target {
   readonly settings: AppSettings;
 }
 
-function toRegion(given: string): string {
-  if (/^[a-z]+(-[a-z]+)+-\d+$/.test(given)) return given;
-  throw new RangeError(`"${given}" is not a Region, such as eu-west-1`);
-}
+const REGION = '^[a-z]+(-[a-z]+)+-[0-9]+$';
+const toRegion = toTextThat((given) => RegExp(REGION).test(given), 'a Region, such as eu-west-1');
 
 const OF_THE_ACCOUNT = { usedBy: [], group: 'AWS' } as const;
 
 /** These keys choose the account and the Region, and are not settings of the stack. */
 const PLACE = sharing(OF_THE_ACCOUNT, {
   region: {
-    type: text('region', toRegion, '^[a-z]+(-[a-z]+)+-[0-9]+$'),
+    type: text('region', toRegion, REGION),
     help: "the cluster's Region (default: $AWS_REGION, or the profile's)",
   },
   profile: {

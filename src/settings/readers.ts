@@ -48,15 +48,17 @@ export function toCpu(text: string): Quantity {
   throw new RangeError(`"${text}" is not an amount of CPU, such as 4 or 2500m`);
 }
 
-export function toNamespace(text: string): string {
-  if (isDnsLabel(text)) return text;
-  throw new RangeError(`"${text}" is not a namespace's name`);
+/** Takes a text as it is, if it passes `test`. */
+export function toTextThat(test: (text: string) => boolean, expected: string): (text: string) => string {
+  return (text) => {
+    if (test(text)) return text;
+    throw new RangeError(`"${text}" is not ${expected}`);
+  };
 }
 
-export function toName(text: string): string {
-  if (isDnsSubdomain(text)) return text;
-  throw new RangeError(`"${text}" is not an object's name`);
-}
+export const toNamespace = toTextThat(isDnsLabel, "a namespace's name");
+export const toName = toTextThat(isDnsSubdomain, "an object's name");
+export const toClusterName = toTextThat((text) => /^[0-9A-Za-z][\w-]{0,99}$/.test(text), "an EKS cluster's name");
 
 export function toList<T>(read: (text: string) => T): (text: string) => T[] {
   return (text) =>
@@ -100,9 +102,4 @@ export function toLabels(text: string): Record<string, string> {
 export function toUserName(text: string): string {
   if (/^[!-~]([ -~]{0,510}[!-~])?$/.test(text)) return text;
   throw new RangeError(`${JSON.stringify(text)} is not a user's name, such as system:serviceaccount:vpa:vpa-updater`);
-}
-
-export function toClusterName(text: string): string {
-  if (/^[0-9A-Za-z][\w-]{0,99}$/.test(text)) return text;
-  throw new RangeError(`"${text}" is not an EKS cluster's name`);
 }

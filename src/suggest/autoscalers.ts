@@ -1,5 +1,5 @@
 import { MalformedError } from '../errors.ts';
-import { addTo } from '../kube/groups.ts';
+import { groupBy } from '../kube/groups.ts';
 import { measuredRequest, measures, parseHpa, type Utilization, usageAtTarget } from '../kube/hpa.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { nameOf } from '../kube/owner.ts';
@@ -33,17 +33,13 @@ export function generatorOf(object: Manifest): string | undefined {
   return owner ? nameOf(owner) : undefined;
 }
 
-/** By the `keyOf` their target. */
+/** By the `keyOf` their target. An HPA that KEDA generates is left out where its ScaledObject is known. */
 export function autoscalersByTarget(objects: readonly Manifest[]): Map<string, Autoscaler[]> {
   const all = objects.flatMap((object) => toAutoscaler(object) ?? []);
   const known = new Set(all.map(({ object, name }) => `${object.metadata.namespace}/${name}`));
-  const byTarget = new Map<string, Autoscaler[]>();
-  for (const autoscaler of all) {
-    const { namespace } = autoscaler.object.metadata;
-    if (!known.has(`${namespace}/${generatorOf(autoscaler.object)}`))
-      addTo(byTarget, keyOf(namespace, autoscaler.hpa.target), autoscaler);
-  }
-  return byTarget;
+  const isOriginal = ({ object }: Autoscaler): boolean =>
+    !known.has(`${object.metadata.namespace}/${generatorOf(object)}`);
+  return groupBy(all.filter(isOriginal), ({ object, hpa }) => keyOf(object.metadata.namespace, hpa.target));
 }
 
 /** Why a target cannot become an `AverageValue`, in which case the requests that it measures must stay. */

@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import { toOneOf } from '../../settings/readers.ts';
 import { addInputFlags, withSettings } from '../explain/input-flags.ts';
-import { addClusterFlags, addSettingFlags, flag } from '../options.ts';
+import { addClusterFlags, addSettingFlags, outputFlag } from '../options.ts';
 import { selectorFlag } from '../report/command.ts';
 import type { SuggestFlags } from './run.ts';
 
@@ -25,14 +24,7 @@ export function suggestCommand(program: Command): void {
     .description("print the sizes and HPA targets that each workload's manifest should have, or write them there");
   addInputFlags(command)
     .addOption(selectorFlag())
-    .addOption(
-      flag(
-        '-o, --output <format>',
-        'text, patch, json or markdown',
-        toOneOf('text', 'patch', 'json', 'markdown'),
-        'text',
-      ),
-    )
+    .addOption(outputFlag(['text', 'patch', 'json', 'markdown'], 'text, patch, json or markdown'))
     .option('--write <folder>', "edit the manifests in this folder, which is best your repository's root")
     .option('--dry-run', 'with --write, print the diff and edit nothing');
   addSettingFlags(addClusterFlags(command), 'explain')

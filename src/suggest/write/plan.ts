@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
-import { addTo } from '../../kube/groups.ts';
+import { addTo, groupBy } from '../../kube/groups.ts';
+import { oncePerKey } from '../../once.ts';
 import type { Suggestions } from '../suggest.ts';
 import type { Suggestion } from '../suggestion.ts';
 import type { TextEdit } from './locate.ts';
@@ -62,9 +63,7 @@ async function locateAll(
     const targets = editsFor(suggestion, repository, namespaces.get(suggestion.workload.name));
     const located: Located[] = [];
     for (const target of targets.filter(({ edits }) => edits.length > 0)) {
-      const opening = editors.get(target.unit) ?? UnitEditor.open(target.unit, repository);
-      editors.set(target.unit, opening);
-      const editor = await opening;
+      const editor = await oncePerKey(editors, target.unit, () => UnitEditor.open(target.unit, repository));
       located.push({ ...target, suggestion, editor, inText: editor.locate(target) });
     }
     return located;
@@ -83,8 +82,7 @@ async function locateAll(
 
 /** Refusing a suggestion changes the text of each file that it touched, so those are edited and checked again. */
 async function editAll(located: ReadonlyMap<Suggestion, Located[]>, refusals: Refusals): Promise<EditedFile[]> {
-  const byEditor = new Map<UnitEditor, Located[]>();
-  for (const each of [...located.values()].flat()) addTo(byEditor, each.editor, each);
+  const byEditor = groupBy([...located.values()].flat(), ({ editor }) => editor);
   const files = new Map<UnitEditor, EditedFile[]>();
   const unchecked = new Set(byEditor.keys());
   for (const editor of unchecked) {

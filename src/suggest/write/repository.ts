@@ -10,6 +10,7 @@ import { loadAsApplied } from '../../offline/gitops/repository.ts';
 import { type InputFinding, type Located, nameAsWritten } from '../../offline/input.ts';
 import type { LoadOptions } from '../../offline/load.ts';
 import { hasPlaceholder } from '../../offline/templates.ts';
+import { oncePerKey } from '../../once.ts';
 import { toAutoscaler } from '../autoscalers.ts';
 import type { Autoscaler } from '../suggestion.ts';
 import { checkoutOf, mentionsGitOps, overlaysByFile } from './checkout.ts';
@@ -76,9 +77,7 @@ export class Repository {
   }
 
   #realPathOf(file: string): string {
-    const real = this.#realPaths.get(file) ?? (existsSync(file) ? realpathSync.native(file) : resolve(file));
-    this.#realPaths.set(file, real);
-    return real;
+    return oncePerKey(this.#realPaths, file, () => (existsSync(file) ? realpathSync.native(file) : resolve(file)));
   }
 
   /** The objects of this name that are applied to the namespace. With none, those whose namespace is not known. */

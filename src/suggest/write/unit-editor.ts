@@ -5,6 +5,7 @@ import type { Manifest } from '../../kube/manifest.ts';
 import { isObject } from '../../kube/schema.ts';
 import { fieldAt } from '../../kube/template.ts';
 import { nameAsWritten } from '../../offline/input.ts';
+import { oncePerKey } from '../../once.ts';
 import { applyEdit, type FieldEdit, withEdits } from '../field-edit.ts';
 import { asOverride, locateEdits, type TextEdit, type Unplaced } from './locate.ts';
 import { NotWritten, type ObjectEdits } from './match.ts';
@@ -84,9 +85,8 @@ export class UnitEditor {
   edited(edits: readonly TextEdit[]): EditedFile[] {
     const byFile = new Map<string, Map<Mapping, Map<string, KeyChange>>>();
     for (const { file, mapping, path, value, newKey } of edits) {
-      const mappings = byFile.get(file) ?? new Map<Mapping, Map<string, KeyChange>>();
-      const keys = mappings.get(mapping) ?? new Map<string, KeyChange>();
-      byFile.set(file, mappings.set(mapping, keys));
+      const mappings = oncePerKey(byFile, file, () => new Map());
+      const keys = oncePerKey(mappings, mapping, () => new Map());
       const key = String(path[0]);
       const holder = { [key]: keys.get(key)?.value };
       applyEdit(holder, { path, value });
