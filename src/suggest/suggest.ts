@@ -6,7 +6,7 @@ import { greater, nanosOf } from '../kube/quantity.ts';
 import { perResource, RESOURCES } from '../kube/resources.ts';
 import { isNoObjectCode, placeOf } from '../offline/input.ts';
 import { type Amounts, amountsIn, costWeightOf, minus } from '../report/amounts.ts';
-import type { ReportOptions } from '../report/assess.ts';
+import type { ReportOptions } from '../report/row.ts';
 import { isSelected } from '../report/selection.ts';
 import type { Risk } from '../survey/finding.ts';
 import { type Prediction, predict } from '../survey/predict.ts';

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { access, chmod, constants, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { FileError } from '../../errors.ts';
-import { readBounded } from '../../offline/files.ts';
 
 /** A file's text, with its byte-order mark and line ends, so that encoding it again gives the same bytes. */
 export interface TextFile {
@@ -16,8 +16,9 @@ export interface EditedFile extends TextFile {
   readonly edited: string;
 }
 
-export async function readTextFile(path: string): Promise<TextFile> {
-  const bytes = await readBounded(path);
+/** Only for a file that has been loaded already, and so is within the limit on size. */
+export function readTextFile(path: string): TextFile {
+  const bytes = readFileSync(path);
   const mark = bytes.toString('hex', 0, 2);
   // Latin-1 keeps every byte of a comment that is not valid UTF-8.
   const encoding = mark === 'fffe' || mark === 'feff' ? 'utf16le' : isUtf8(bytes) ? 'utf8' : 'latin1';

@@ -35,10 +35,8 @@ export class UnitEditor {
   }
 
   static async open(unit: Unit, repository: Repository): Promise<UnitEditor> {
-    const files: TextFile[] = [];
-    for (const file of unit.files)
-      if (existsSync(file) && !repository.whyReadOnly(file, unit)) files.push(await readTextFile(file));
-    const editor = new UnitEditor(unit, repository, files);
+    const editable = unit.files.filter((file) => existsSync(file) && !repository.whyReadOnly(file, unit));
+    const editor = new UnitEditor(unit, repository, editable.map(readTextFile));
     const marked = await render(unit, editor.#trace.texts).catch((error: unknown) => {
       throw new NotWritten(`which file of ${unit.name} sets its values cannot be told: ${messageOf(error)}`);
     });

@@ -293,6 +293,11 @@ describe.skipIf(!has('kustomize'))('a Kustomize tree', () => {
       },
       'big/size.yaml',
     ],
+    [
+      'the local base of an overlay that renders a chart too',
+      { ...BASE, ...overlay('prod', 'helmCharts: [{name: cache}]') },
+      'base/shop.yaml',
+    ],
     ['a base that only this overlay uses', { ...BASE, ...overlay('prod') }, 'base/shop.yaml'],
   ])('has %s edited', async ([, before, file]) => {
     const { files } = await written([SHOP, VPA], before);
