@@ -12,7 +12,7 @@ import { Actions } from './actions.ts';
 import { examine } from './examine.ts';
 import { Schedule } from './schedule.ts';
 import { type Suspect, Suspects } from './suspects.ts';
-import { isTableBehind } from './tables.ts';
+import { tableEntryOf } from './tables.ts';
 import { type Leftover, type Pass, visit } from './visit.ts';
 
 export interface FallbackOptions {
@@ -88,7 +88,7 @@ export class Fallback {
       recorded: () => {
         hasRecorded = true;
       },
-      isTableBehind: (examined, bounds) => isTableBehind(api, examined, bounds, terms.deadline),
+      tableEntryOf: (examined) => tableEntryOf(api, examined, terms.deadline),
       isOver: () => Date.now() > terms.deadline || !!terms.signal?.aborted,
     };
     const visits = new Map<string, Promise<Leftover>>();

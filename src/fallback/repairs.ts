@@ -2,15 +2,18 @@ import type { Reading } from '../admission/namespace-limits.ts';
 import { podPatch } from '../admission/pod-patch.ts';
 import { sizeAgain } from '../admission/size-running.ts';
 import type { Operation } from '../kube/json-patch.ts';
+import type { Pod } from '../kube/pod.ts';
 import { type Breach, breachOf, type ReasonToLeave, reasonToLeave, resizeToKeep } from '../vpa/fallback/repair.ts';
 import type { Examined } from './examine.ts';
 
 /** What to do about one pod that breaks a bound. */
 export type PodRepair = { readonly breach: Breach } & (
-  | { readonly action: 'evict' }
+  | { readonly action: 'evict'; readonly next: Pod }
   | { readonly action: 'resize'; readonly patch: readonly Operation[] }
   | { readonly action: 'leave'; readonly why: ReasonToLeave }
 );
+
+export type Eviction = Extract<PodRepair, { action: 'evict' }>;
 
 /** Pods that are down come first. */
 export async function planRepairs(examined: Examined, reading: Reading): Promise<PodRepair[]> {
@@ -23,7 +26,7 @@ export async function planRepairs(examined: Examined, reading: Reading): Promise
     const { next, inputs } = await sizeAgain(running, breach.call, governed, reading);
     if (breach.call === 'eviction') {
       const why = reasonToLeave(breach, next.pod, governed.policies, now);
-      repairs.push(why ? { breach, action: 'leave', why } : { breach, action: 'evict' });
+      repairs.push(why ? { breach, action: 'leave', why } : { breach, action: 'evict', next: next.pod });
       continue;
     }
     const resized = resizeToKeep(breach, next.pod, inputs);

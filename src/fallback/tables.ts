@@ -1,29 +1,39 @@
 import type { ApiReads } from '../cluster/client/api.ts';
 import { failedWith } from '../cluster/client/statuses.ts';
+import { sameSizes } from '../kube/resources.ts';
+import type { PreparedSizing } from '../manifests/sizing-table.ts';
 import { tableKeyOf } from '../sync/prepare.ts';
 import { storedTables } from '../sync/sync.ts';
 import { parseRecord } from '../vpa/annotations/record.ts';
-import { isRiskier, type SizeBound } from '../vpa/fallback/bound.ts';
-import { LEVELS } from '../vpa/policy/policy.ts';
+import { isRiskier } from '../vpa/fallback/bound.ts';
+import { specOf } from '../vpa/fallback/repair.ts';
 import type { Examined } from './examine.ts';
+import type { Eviction } from './repairs.ts';
 
-/** Whether the mutation policy would still give a workload's new pods a size that breaks these bounds. */
-export async function isTableBehind(
+/** The workload's entry in its namespace's SizingTable, by which the mutation policy sizes its new pods. */
+export async function tableEntryOf(
   api: ApiReads,
   { namespace, workload }: Examined,
-  bounds: readonly SizeBound[],
   deadline: number,
-): Promise<boolean> {
+): Promise<PreparedSizing | undefined> {
   const tables = await storedTables(api, namespace, deadline).catch((error: unknown) => {
     // Without the mutation policy there is no such kind.
     if (failedWith(error, 'not-found')) return undefined;
     throw error;
   });
-  const answer = tables?.get(namespace)?.answers?.[tableKeyOf(workload)];
-  const results = answer && parseRecord(`{"owner":"${answer.record}`, undefined)?.results;
-  // A person's own max may keep an entry that obeys a floor below it.
-  const obeysBounds = Object.values(answer?.annotations ?? {}).some((text) => text.includes(LEVELS.fallback));
-  return (
-    !obeysBounds && bounds.some((bound) => isRiskier(bound, results?.get(bound.container) ?? bound.good, bound.good))
-  );
+  return tables?.get(namespace)?.answers?.[tableKeyOf(workload)];
+}
+
+/**
+ * Whether the entry would give the pod's replacement a size that breaks a bound. A policy's `max` or `min` outranks a
+ * bound, so the entry need be no safer than the pod's next size, which obeys both.
+ */
+export function isTableBehind(entry: PreparedSizing | undefined, { breach, next }: Eviction): boolean {
+  const recorded = entry && parseRecord(`{"owner":"${entry.record}`, undefined);
+  return breach.bounds.some((bound) => {
+    const [written, sizes] = [recorded?.originals.get(bound.container), recorded?.results.get(bound.container)];
+    // The bound does not apply to an entry for a template that has other sizes.
+    if (!written || !sizes || !sameSizes(written, bound.written)) return false;
+    return isRiskier(bound, sizes, bound.good) && isRiskier(bound, sizes, specOf(next, bound));
+  });
 }

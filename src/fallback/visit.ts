@@ -1,12 +1,13 @@
 import type { Reading } from '../admission/namespace-limits.ts';
 import { MINUTE_MS } from '../kube/time.ts';
-import type { SizeBound } from '../vpa/fallback/bound.ts';
+import type { PreparedSizing } from '../manifests/sizing-table.ts';
 import { evictableAt } from '../vpa/fallback/repair.ts';
 import type { Actions } from './actions.ts';
 import type { Examined } from './examine.ts';
 import { type Notice, podLeft, sizeFailed, sizeNotTheCause } from './notices.ts';
 import { isRecordCurrent } from './record.ts';
 import { type PodRepair, planRepairs } from './repairs.ts';
+import { isTableBehind } from './tables.ts';
 
 /** What the visits of one pass share. */
 export interface Pass {
@@ -18,8 +19,7 @@ export interface Pass {
   readonly confirmWebhook: () => Promise<{ settleMs: number }>;
   /** Called after a record has changed, so that the mutation policy's tables are written again. */
   readonly recorded: () => void;
-  /** Whether the mutation policy has yet to learn these bounds, and so would give a replacement the failed size. */
-  readonly isTableBehind: (examined: Examined, bounds: readonly SizeBound[]) => Promise<boolean>;
+  readonly tableEntryOf: (examined: Examined) => Promise<PreparedSizing | undefined>;
   readonly isOver: () => boolean;
 }
 
@@ -69,13 +69,9 @@ async function carryOut(
   pass: Pass,
 ): Promise<Leftover> {
   const { actions } = pass;
-  const evictions = todo.filter(({ action }) => action === 'evict');
-  const isBehind =
-    evictions.length > 0 &&
-    (await pass.isTableBehind(
-      examined,
-      evictions.flatMap(({ breach }) => breach.bounds),
-    ));
+  const evictions = todo.filter((repair) => repair.action === 'evict');
+  const entry = evictions.length > 0 ? await pass.tableEntryOf(examined) : undefined;
+  const isBehind = evictions.some((eviction) => isTableBehind(entry, eviction));
   let [dueAt, wasRefused] = [Number.POSITIVE_INFINITY, isBehind];
   for (const repair of todo.filter(({ action }) => !isBehind || action === 'resize')) {
     const isEviction = repair.action === 'evict';

@@ -33,7 +33,8 @@ export interface Breach {
   readonly bounds: readonly SizeBound[];
 }
 
-const specOf = (pod: Pod, { container, good }: SizeBound): Sizes =>
+/** The sizes that the pod's spec gives to the bound's container. */
+export const specOf = (pod: Pod, { container, good }: SizeBound): Sizes =>
   pod.containers[indexOfContainer(pod, container)]?.sizes ?? good;
 
 /** The sizes to compare with a bound. A resized pod that is still OOM-killed is assumed to have the failed limit. */

@@ -1,11 +1,11 @@
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, describe, expect, test, vi } from 'vitest';
 import { parseRunningPod } from '../../../src/kube/running-pod.ts';
 import { parseBounds } from '../../../src/vpa/fallback/bounds-record.ts';
 import { nextBounds } from '../../../src/vpa/fallback/failures.ts';
 import { BOUNDS, boundsRecord } from '../../support/bounds.ts';
 import { behaving } from '../../support/kubelet/life.ts';
 import { isReady } from '../../support/kubelet.ts';
-import { sizesOf } from '../../support/objects.ts';
+import { container, podOf, sizesOf } from '../../support/objects.ts';
 import { recordedPods } from '../../support/recorded-pods.ts';
 import { startWorld } from './world.ts';
 
@@ -54,4 +54,38 @@ test("a failed Job's pod does not end the bound of another Job, which was writte
   const running = parseRunningPod({ ...killed, status: { ...killed.status, phase: 'Failed' } });
   const { bounds } = parseBounds(boundsRecord({ written: 'cpu=1/- memory=1Gi/1Gi' }));
   expect(nextBounds(bounds, [], [{ running, written: running }], Date.now())).toEqual(bounds);
+});
+
+describe('behind the mutation policy, an eviction', () => {
+  /** One pod that is OOM-killed at 50Mi/100Mi, with a table that was written before its bound. */
+  async function failing(keys, record?) {
+    const world = startWorld({ requests: BURSTABLE, replicas: 1, behaviour: { needs: '250Mi' }, keys });
+    if (record) world.vpa.metadata.annotations[BOUNDS] = boundsRecord(record);
+    await world.undergo({ recommend: { cpu: '250m', memory: '50Mi' }, waitTicks: 0 });
+    await world.syncTable();
+    await world.undergo({ waitTicks: 4 });
+    expect([stateOf(world), world.evicted]).toEqual([['50Mi/100Mi down'], []]);
+    return world;
+  }
+  const WRITTEN = 'cpu=500m/1 memory=200Mi/400Mi';
+  const CPU_FLOOR = { resource: 'cpu', symptom: 'crash-loop', written: WRITTEN, good: WRITTEN };
+
+  test.for([
+    ['waits until the table has the bound', {}, undefined, '50Mi/400Mi ready'],
+    ['waits although the table obeys an earlier bound', {}, CPU_FLOOR, '50Mi/400Mi ready'],
+    ["waits for no more than a policy's max allows", { 'memory-limit': 'max=300Mi' }, undefined, '50Mi/300Mi ready'],
+  ])('%s', async ([, keys, record, expected]) => {
+    const world = await failing(keys, record);
+    await world.syncTable();
+    await world.undergo({ waitTicks: 2 });
+    expect(stateOf(world)).toEqual([expected]);
+  });
+
+  test('does not wait for an entry whose template has other sizes, to which the bound does not apply', async () => {
+    const world = await failing({});
+    const containers = [container('app', BURSTABLE, { cpu: '1', memory: '600Mi' })];
+    await world.syncTable(podOf(world.owner, { containers }));
+    await world.tick();
+    expect(world.evicted).toHaveLength(1);
+  });
 });

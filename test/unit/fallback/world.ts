@@ -4,7 +4,9 @@ import { ObjectReader } from '../../../src/cluster/readers/object-reader.ts';
 import { Actions } from '../../../src/fallback/actions.ts';
 import { examine } from '../../../src/fallback/examine.ts';
 import { visit } from '../../../src/fallback/visit.ts';
+import { parsePod } from '../../../src/kube/pod.ts';
 import { parseRunningPod } from '../../../src/kube/running-pod.ts';
+import { prepareSizing } from '../../../src/sync/prepare.ts';
 import { behaving, statusAt } from '../../support/kubelet/life.ts';
 import { isReady } from '../../support/kubelet.ts';
 import { container, podOf, refTo, vpaFor, withPolicies, workload } from '../../support/objects.ts';
@@ -20,11 +22,11 @@ export function startWorld({ requests, behaviour, replicas, keys, spec }) {
   const containers = [container('app', requests, { cpu: '1', memory: '400Mi' })];
   const owner = workload('StatefulSet', 'test', 'app', { containers, replicas, podAnnotations: behaving(behaviour) });
   const vpa = withPolicies(vpaFor(owner, {}, spec), { 'proving-period': '10s', ...keys });
-  const world = { owner, vpa, lives: [], evicted: [], created: 0 };
+  const world = { owner, vpa, lives: [], evicted: [], created: 0, events: [], tableEntry: undefined };
   const lifeOf = ({ uid }) => world.lives.find(({ pod }) => pod.metadata.uid === uid);
   const writer = {
     get: async () => vpa,
-    create: async (event) => event,
+    create: async ({ reason }) => world.events.push(reason),
     mergeInto: async (_, { metadata }) => Object.assign(vpa.metadata.annotations, metadata.annotations),
     evict: async (pod) => {
       world.evicted.push(lifeOf(pod));
@@ -72,7 +74,7 @@ export function startWorld({ requests, behaviour, replicas, keys, spec }) {
         actions,
         confirmWebhook,
         recorded() {},
-        isTableBehind() {},
+        tableEntryOf: async () => world.tableEntry,
         isOver() {},
       });
   };
@@ -93,6 +95,11 @@ export function startWorld({ requests, behaviour, replicas, keys, spec }) {
   return Object.assign(world, {
     tick,
     undergo,
+    /** Writes the workload's entry in the mutation policy's table, as `sync` does. */
+    syncTable: async (template = podOf(owner)) => {
+      const { decision } = await admit(template, [owner, vpa]);
+      world.tableEntry = prepareSizing(parsePod(template), decision);
+    },
     resize: (life, value) =>
       writer.resize(life.pod.metadata, [{ op: 'replace', path: '/spec/containers/0/resources', value }]),
   });
