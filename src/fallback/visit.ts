@@ -93,9 +93,15 @@ function noticesOf(examined: Examined, repairs: readonly PodRepair[]): Notice[] 
   const { recorded, failures } = examined;
   const hasRepair = new Set(repairs.map(({ breach }) => breach.pod));
   const sizeIsCause = new Set(failures.flatMap(({ pod, bounds }) => (bounds.length > 0 ? [pod] : [])));
+  // A container that fails at its written size gets no Event, unless a bound sent it back to that size.
+  const unexplained = failures
+    .filter(
+      ({ container, isAtWrittenSize }) => !isAtWrittenSize || recorded.some((each) => each.container === container),
+    )
+    .filter(({ pod }) => !pod.isReady && !sizeIsCause.has(pod) && !hasRepair.has(pod));
   return [
     ...recorded.filter(({ since }) => Date.now() - since < NEW_BOUND_MS).map((bound) => sizeFailed(bound, examined)),
     ...repairs.flatMap((repair) => (repair.action === 'leave' ? podLeft(repair.breach, repair.why) : [])),
-    ...failures.filter(({ pod }) => !pod.isReady && !sizeIsCause.has(pod) && !hasRepair.has(pod)).map(sizeNotTheCause),
+    ...unexplained.map(sizeNotTheCause),
   ];
 }

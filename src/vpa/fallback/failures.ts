@@ -18,6 +18,8 @@ export interface ContainerFailure {
   readonly pod: RunningPod;
   readonly container: string;
   readonly symptom: Symptom;
+  /** The container fails at the sizes in its manifest, and not at any that a VPA gave it. */
+  readonly isAtWrittenSize: boolean;
   /** The bounds that would prevent the same failure in other pods. Empty if the size is not the cause. */
   readonly bounds: readonly SizeBound[];
 }
@@ -59,6 +61,8 @@ export function findFailures(pods: readonly SizedPod[], periodMs: number, now: n
     symptoms.map((found): ContainerFailure => {
       const { container, symptom } = found;
       const writtenSizes = written.containers[indexOfContainer(written, container)]?.sizes ?? found.sizes;
+      const isAtWrittenSize = sameSizes(found.sizes, writtenSizes);
+      if (isAtWrittenSize) return { pod, container, symptom, isAtWrittenSize, bounds: [] };
       const healthy = (observed.get(container) ?? []).filter(
         (each) => !each.symptom && sameSizes(each.written, writtenSizes),
       );
@@ -66,7 +70,7 @@ export function findFailures(pods: readonly SizedPod[], periodMs: number, now: n
         boundsAgainst(goodSizes, found, writtenSizes, now).filter((bound) => !failsAtGoodSize(pod, bound));
       const byReadyPods = against(healthy.map(({ sizes }) => sizes));
       const isSettled = byReadyPods.length > 0 || isOfRelease(pod, found, healthy);
-      return { pod, container, symptom, bounds: isSettled ? byReadyPods : against([writtenSizes]) };
+      return { pod, container, symptom, isAtWrittenSize, bounds: isSettled ? byReadyPods : against([writtenSizes]) };
     }),
   );
   return { failures, failsAtGoodSize };
@@ -122,8 +126,6 @@ function isLike(symptom: Symptom | undefined, bound: SizeBound): boolean {
 /** Where several good sizes differ from the failing one, the safest is taken, so that one replacement is enough. */
 function boundsAgainst(goodSizes: readonly Sizes[], found: ContainerSymptom, written: Sizes, now: number): SizeBound[] {
   const { container, symptom, resources, sizes: failed } = found;
-  // A container that fails at its written size was not broken by sizing.
-  if (sameSizes(failed, written)) return [];
   return resources.flatMap((resource) => {
     const amount = { resource, symptom };
     const good = goodSizes.reduce((safest, sizes) => (isRiskier(amount, safest, sizes) ? sizes : safest), failed);

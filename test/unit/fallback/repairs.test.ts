@@ -89,3 +89,17 @@ describe('behind the mutation policy, an eviction', () => {
     expect(world.evicted).toHaveLength(1);
   });
 });
+
+test.for([
+  ['was never sized', undefined, []],
+  ['was given more of everything', { memory: '500Mi' }, ['SizeNotTheCause']],
+  ['is as slow at the written size that it was sent back to', { memory: '100Mi' }, ['SizeFailed', 'SizeNotTheCause']],
+])('the Events about a slow-starting pod that %s', async ([, recommend, expected]) => {
+  const world = startWorld({
+    requests: { cpu: '1', memory: '400Mi' },
+    replicas: 1,
+    behaviour: { readyAfterMs: 600_000 },
+  });
+  await world.undergo({ recommend, waitTicks: 20 });
+  expect([isReady(world.lives[0].pod), world.events]).toEqual([false, expected]);
+});
