@@ -87,7 +87,8 @@ function unschedulable({ json: pod, running }: LivePod): Risk | undefined {
   return { code: 'unschedulable', message, fix };
 }
 
-function stuckResize({ json: pod }: LivePod): Risk | undefined {
+function stuckResize({ json: pod, running }: LivePod): Risk | undefined {
+  if (!running.resize) return undefined;
   const { reason, message: why } =
     conditionOf(pod, 'PodResizePending') ?? conditionOf(pod, 'PodResizeInProgress') ?? {};
   if (!reason) return undefined;

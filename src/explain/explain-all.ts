@@ -33,7 +33,7 @@ export async function explainAll(
     const subjects = source.subject ? [source.subject] : await subjectsIn(surveyed);
     for (const [index, subject] of subjects.entries()) {
       onProgress?.(index, subjects.length);
-      const explanation = await explain(subject, surveyed);
+      const explanation = await explain(subject, surveyed, !!source.subject);
       explanations.push(explanation);
       ofWorkloads.push(...asFindings(explanation, subject, source));
     }

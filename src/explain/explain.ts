@@ -57,18 +57,21 @@ export interface Explanation {
   readonly guarded: readonly Risk[];
   readonly advice: readonly Advice[];
   readonly notes: readonly Note[];
-  /** As it would be stored. Absent for a workload with no template and no pod. */
+  /** As it would be stored. Absent in a table, and for a workload with no template and no pod. */
   readonly pod?: Manifest;
 }
 
 /** Runs the webhook's decision on a pod, or on the next pod of a workload. A malformed one is explained as failed. */
-export async function explain(subject: Manifest, survey: Survey): Promise<Explanation> {
+export async function explain(subject: Manifest, survey: Survey, withPod = true): Promise<Explanation> {
   const isPod = isCore(subject, 'Pod');
   const workload = await readWorkload(isPod ? workloadOf(subject, survey.reader) : subject, survey);
   const written = isPod ? subject : workload.template;
   try {
     if (!written && workload.error) throw workload.error;
-    return await (written ? explainPod(subject, written, workload, survey) : explainOperated(subject, survey));
+    if (!written) return await explainOperated(subject, survey);
+    const prediction = await predict(written, survey);
+    const explanation = await explainPod(subject, written, prediction, workload, survey);
+    return withPod ? { ...explanation, pod: asStoredPod(written, prediction, survey) } : explanation;
   } catch (error) {
     if (!(error instanceof MalformedError)) throw error;
     return { ...withoutPod(subject, survey), outcome: 'failed', reason: 'malformed', message: error.message };
@@ -83,10 +86,10 @@ const AS_IF_CREATED: Note = {
 async function explainPod(
   subject: Manifest,
   written: Manifest,
+  prediction: Prediction,
   workload: Workload,
   survey: Survey,
 ): Promise<Explanation> {
-  const prediction = await predict(written, survey);
   const { namespace, pod, verdict, chain, matched } = prediction;
   const { warnings = [], decision } = verdict;
   const shown = isVpaOff(prediction) ? await predict(written, turnedOn(survey)) : prediction;
@@ -125,7 +128,6 @@ async function explainPod(
       ...(await notesOnTotals(workload, shown === prediction ? next : shown, survey)),
       ...survey.notes(namespace, owners.concat(end ?? [])),
     ],
-    pod: asStoredPod(written, prediction, survey),
   };
 }
 

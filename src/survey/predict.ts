@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { applyPatch, type Operation } from 'rfc6902';
 import { admitPod, type PodVerdict } from '../admission/admit-pod.ts';
 import type { Matched } from '../admission/decide.ts';
@@ -7,8 +8,10 @@ import { withDefaults, withLateDefaults, withRuntimeClass } from '../kube/defaul
 import type { Manifest } from '../kube/manifest.ts';
 import { type Pod, parsePod } from '../kube/pod.ts';
 import { fieldAt } from '../kube/template.ts';
+import { oncePerKey } from '../once.ts';
 import { MODE_ANNOTATION } from '../vpa/policy/annotations.ts';
 import { withResults } from '../vpa/sizing/size.ts';
+import { memoize } from './memoize.ts';
 import type { Source } from './source.ts';
 
 /** What would happen to a pod if it were created now. */
@@ -24,8 +27,15 @@ export interface Prediction {
   readonly sized?: Pod;
 }
 
-/** The pod after the admission plugins that run before any webhook. Throws if it is malformed. */
+// A workload's template is needed several times in a row: for its written size, and for each replica under a quota.
+const lastReceived = memoize((_: Source) => new LRUCache<Manifest, Manifest>({ max: 4 }));
+
+/** The pod after the admission plugins that run before any webhook. Callers share it. Throws if it is malformed. */
 export function asReceived(written: Manifest, source: Source): Manifest {
+  return oncePerKey<Manifest, Manifest>(lastReceived(source), written, () => afterPlugins(written, source));
+}
+
+function afterPlugins(written: Manifest, source: Source): Manifest {
   const { reader, origin, minor } = source;
   const { managedFields: _, ...metadata }: Manifest['metadata'] & { managedFields?: unknown } = written.metadata;
   const name = String(fieldAt(written, 'spec.runtimeClassName') ?? '');
@@ -49,8 +59,8 @@ export async function predict(
   const { options, deadline } = source;
   const { namespace = '' } = written.metadata;
   const received = asReceived(written, source);
-  const pod = parsePod(received);
   const verdict = await admitPod(received, namespace, reader, options, deadline);
+  const pod = verdict.received ?? parsePod(received);
   const { decision } = verdict;
   const matched = decision?.kind === 'matched' ? decision : undefined;
   const sized = matched && matched.policies.mode.value !== 'off' ? withResults(pod, matched.sizing) : undefined;

@@ -5,10 +5,11 @@ import { RESOURCES, type Side, type Sizes, sameSizes } from '../kube/resources.t
 import type { RunningPod } from '../kube/running-pod.ts';
 import { fieldAt, isCore } from '../kube/template.ts';
 import { isOurAnnotation } from '../vpa/annotations/annotations.ts';
+import { recordOf } from '../vpa/annotations/record.ts';
 import { asCreatedNow, mayHaveBeenSized, RESIZED_IN_PLACE } from '../vpa/running/originals.ts';
 import { asReceived } from './predict.ts';
 import type { Source } from './source.ts';
-import { runningPodOf, templatePodOf } from './workloads.ts';
+import { containerNamesOf, runningPodOf, templatePodOf } from './workloads.ts';
 
 /** A stored pod, beside what it would be if no VPA had touched it. */
 export interface LivePod {
@@ -23,7 +24,9 @@ export interface LivePod {
 export function toLivePod(json: Manifest, source: Source): LivePod {
   const running = runningPodOf(json);
   const isTouched = mayHaveBeenSized(running);
-  const template = isTouched ? ownTemplateOf(running, source) : undefined;
+  const originals = recordOf(running)?.originals;
+  const needsTemplate = isTouched && running.containers.some(({ name }) => !originals?.has(name));
+  const template = needsTemplate ? ownTemplateOf(running, source) : undefined;
   const written = asCreatedNow(running, [], template && sizesIn(template, source));
   const differs = ({ sizes }: Pod['containers'][number], index: number): boolean =>
     [running.containers[index]?.sizes, running.inEffect[index]].some((each) => each && !sameSizes(each, sizes));
@@ -49,8 +52,9 @@ export function nextPodOf(workload: Manifest, newest: LivePod | undefined, sourc
   const template = templatePodOf(workload, source.reader);
   if (!newest) return template;
   if (!template) return withWrittenSizes(newest);
-  const own = ownTemplateOf(newest.running, source);
-  return withContainersOf(withWrittenSizes(newest), template, own);
+  const declared = containerNamesOf(template);
+  if (containerNamesOf(newest.json).every((name) => declared.includes(name))) return template;
+  return withContainersOf(withWrittenSizes(newest), template, ownTemplateOf(newest.running, source));
 }
 
 /** `template` with the containers that were injected into `pod`, which was made from `own`. */

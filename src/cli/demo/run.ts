@@ -69,7 +69,7 @@ async function fallbackOf(workload: Workload, source: Source): Promise<string[]>
 }
 
 async function showNextPod({ template }: Workload, source: Source): Promise<string[]> {
-  const pod = template && asReceived(template, source);
+  const pod = template && structuredClone(asReceived(template, source));
   return pod ? beforeAndAfter(pod, await review(pod, source)) : [];
 }
 

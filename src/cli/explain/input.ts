@@ -1,4 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
+import { compile } from 'zod/mini';
+import { compileSchemasWith } from '../../kube/schema.ts';
 import { sizingOf } from '../../settings/sizing.ts';
 import { openFiles } from '../../survey/open/files.ts';
 import type { WantedObject } from '../../survey/open/wanted.ts';
@@ -48,6 +50,8 @@ export async function openConnected(
     import('../../cluster/client/writer.ts'),
     import('../../survey/open/cluster.ts'),
   ]);
+  // A cluster has thousands of pods to parse.
+  compileSchemasWith(compile);
   const source = await openCluster(cluster.api, new ClusterWriter(cluster.connection), {
     ...needs,
     namespace: flags.allNamespaces ? undefined : (flags.namespace ?? cluster.namespace),

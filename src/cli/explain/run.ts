@@ -29,7 +29,7 @@ export async function runExplain(words: readonly string[], flags: ExplainFlags &
 
 function asJson(explanations: readonly Explanation[], findings: readonly Shown[], ofOne: boolean): object {
   const all = explanations.map(explanationJson);
-  return { ...(ofOne ? all[0] : { workloads: all.map(({ pod: _, ...rest }) => rest) }), findings };
+  return { ...(ofOne ? all[0] : { workloads: all }), findings };
 }
 
 function explanationJson({ advice, notes, ...rest }: Explanation): Record<string, unknown> {
