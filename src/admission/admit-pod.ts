@@ -29,9 +29,10 @@ export async function admitPod(
   reader: ClusterReader,
   options: SizingOptions,
   deadline: number,
+  maxBytes?: number,
 ): Promise<PodVerdict> {
   if (!isDnsLabel(namespace)) throw new MalformedError('the namespace has a name that none can have');
-  const received = parsePod(json);
+  const received = parsePod(json, maxBytes);
   // Where we do not enforce, a record is another installation's, and its sizes are not ours to take back.
   const earlier = isEnforcing(options) ? readEarlierCall(received) : undefined;
   const pod = earlier ? withoutOurAnnotations(earlier.original) : received;

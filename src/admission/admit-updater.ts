@@ -1,4 +1,4 @@
-import { ClusterError, type Failure, MalformedError, toFailure } from '../errors.ts';
+import { type Failure, isFailedRead, MalformedError, toFailure } from '../errors.ts';
 import { isDnsLabel, isDnsSubdomain } from '../kube/names.ts';
 import { type Pod, parsePod } from '../kube/pod.ts';
 import { parseRunningPod } from '../kube/running-pod.ts';
@@ -48,8 +48,7 @@ export async function admitUpdater(
     const cached = await review(await readerForSweep(resize ? undefined : name, reading, options));
     return cached.denial || cached.outcome === 'skipped' ? cached : await review(reader, started);
   } catch (error) {
-    const isFailedRead = error instanceof ClusterError || error instanceof MalformedError;
-    if (!isFailedRead) throw error;
+    if (!isFailedRead(error)) throw error;
     const failure = toFailure(error);
     if (resize && mayEndBoost(resize)) return endBoostAlone(resize.running, resize.asked, failure);
     return { ...refusedBy(call, CLUSTER_UNREADABLE, { call, failure }), failure };

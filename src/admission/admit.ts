@@ -42,7 +42,7 @@ async function dispatch(
     case 'Pod':
       if (!inScope(namespaces, namespace)) return skip('namespace-ignored');
       if (policies?.mode === 'off') return skip('mode-off');
-      return admitPod(request.object, namespace, reader, settings, deadline);
+      return admitPod(request.object, namespace, reader, settings, deadline, request.maxBytes);
     case 'VPA':
       return (await import('./admit-vpa.ts')).admitVpa(request, settings);
     case 'eviction':

@@ -12,12 +12,12 @@ const RESERVE_BYTES = 32 * 1024;
  * Whether the API server would store the pod, now that it has our annotations. etcd gets it as protobuf, which is
  * shorter than the JSON that is measured here, and without its managedFields if they do not fit.
  */
-export function annotationsFit({ annotations, labels, rawSpec }: Pod): boolean {
+export function annotationsFit({ annotations, labels, rawSpec, maxSpecBytes = Infinity }: Pod): boolean {
   const annotationBytes = bytesOf(annotations);
   if (annotationBytes > MAX_ANNOTATION_BYTES) return false;
   const framingBytes = 8 * (labels.size + (annotations?.size ?? 0));
-  const specBytes = Buffer.byteLength(JSON.stringify(rawSpec));
-  return annotationBytes + bytesOf(labels) + framingBytes + specBytes + RESERVE_BYTES <= MAX_OBJECT_BYTES;
+  const bytesLeft = MAX_OBJECT_BYTES - RESERVE_BYTES - annotationBytes - bytesOf(labels) - framingBytes;
+  return maxSpecBytes <= bytesLeft || Buffer.byteLength(JSON.stringify(rawSpec)) <= bytesLeft;
 }
 
 function bytesOf(map: ReadonlyMap<string, string> = new Map()): number {

@@ -1,4 +1,4 @@
-import { ClusterError } from '../errors.ts';
+import { failedWith } from '../errors.ts';
 import type { Pod } from '../kube/pod.ts';
 import { applySizing } from '../vpa/annotations/annotations.ts';
 import type { NamespaceLimits } from '../vpa/fit/constraints.ts';
@@ -70,7 +70,7 @@ async function sizeToFit(pod: Pod, governed: Governed, reading: Reading): Promis
   // The cautious size is safe, so it stands if the whole list takes more than half of the time that is left.
   const context = { ...reading.context, deadline: (Date.now() + reading.context.deadline) / 2 };
   return currentLimits(governed, pod, { ...reading, context }).then(within, (error: unknown) => {
-    if (error instanceof ClusterError && ['timeout', 'rate-limited'].includes(error.reason)) return cautious;
+    if (failedWith(error, 'timeout', 'rate-limited')) return cautious;
     throw error;
   });
 }

@@ -57,6 +57,7 @@ export async function whatGoverns(
   const isOff = policies.mode.value === 'off';
   const isHeld = policies.hpa.value === 'hold' && !isOff;
   const periodMs = isOff ? 0 : policies.learningPeriod.value.ms;
+  if (!isHeld && periodMs === 0) return { policies, hpas: [], raises: [], options, now, ...found };
   const [all, raises] = await Promise.all([
     isHeld ? (earlyHpas ?? readHpas()) : [],
     periodMs > 0 ? raisesFor(pod, found, reading, { periodMs, now, early }) : [],

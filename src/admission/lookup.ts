@@ -50,7 +50,7 @@ export async function lookUp(
   const readTheRest = (): Reads => startReads(reader, namespace, controller, context);
   const early = reader.expectsVpas?.(namespace) ? readTheRest() : undefined;
   const likely = await reading;
-  if (likely.size === 0 && likely.onlyFor === undefined) return skipPod('no-vpa', 'the namespace has no VPA');
+  if (likely.size === 0 && likely.onlyFor === undefined) return skipPod('no-vpa', 'no VPA targets its workload');
 
   const { owners, rules } = early ?? readTheRest();
   const chain = await owners;
@@ -82,7 +82,7 @@ function startReads(reader: ClusterReader, namespace: string, controller: OwnerR
     reader.namespaceAnnotations(namespace, context),
   ]);
   // A failure matters only if the decision comes to need that read.
-  void Promise.allSettled([owners, rules]);
+  for (const read of [owners, rules]) read.catch(() => {});
   return { owners, rules };
 }
 

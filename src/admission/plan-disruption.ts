@@ -1,4 +1,4 @@
-import { ClusterError, MalformedError, toFailure } from '../errors.ts';
+import { isFailedRead, toFailure } from '../errors.ts';
 import { refusesAnother } from '../kube/quota-use.ts';
 import { sameSizes } from '../kube/resources.ts';
 import type { RunningPod } from '../kube/running-pod.ts';
@@ -92,7 +92,7 @@ export async function planBoostEnd(change: ResizeChange, plan: PlanInputs): Prom
   const isSafe = async (): Promise<boolean> =>
     (await isProven(change, plan)) && (limitsLoweredLive(running, change.to).length === 0 || lowersLimitsLive(plan));
   const unsafeIfUnread = (error: unknown): false => {
-    if (!(error instanceof ClusterError || error instanceof MalformedError)) throw error;
+    if (!isFailedRead(error)) throw error;
     reading.context.stale.push(toFailure(error));
     return false;
   };

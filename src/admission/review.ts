@@ -17,10 +17,16 @@ const request = z.object({
 
 const review = z.object({ apiVersion: z.literal('admission.k8s.io/v1'), kind: z.literal('AdmissionReview'), request });
 
-export type AdmissionRequest = z.infer<typeof request>;
+export interface AdmissionRequest extends z.infer<typeof request> {
+  /** The whole review is no larger than this. */
+  maxBytes?: number;
+}
 
-export function parseReview(json: unknown): AdmissionRequest {
-  return parse(review, json, 'the body is not an admission.k8s.io/v1 AdmissionReview').request;
+/** Throws a SyntaxError if the body is not JSON. */
+export function parseReview(body: string): AdmissionRequest {
+  const { request } = parse(review, JSON.parse(body), 'the body is not an admission.k8s.io/v1 AdmissionReview');
+  // In JSON, no character takes more than six bytes.
+  return Object.assign(request, { maxBytes: 6 * body.length });
 }
 
 /** What the API server is told. Anything without a `denial` is allowed. */

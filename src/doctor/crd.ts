@@ -1,6 +1,6 @@
 import { servedKinds } from '../cluster/client/discovery.ts';
-import { failedWith } from '../cluster/client/statuses.ts';
 import { ofTarget, VPAS } from '../cluster/readers/collections.ts';
+import { failedWith } from '../errors.ts';
 import { groupsOf } from '../kube/groups.ts';
 import { fieldAt } from '../kube/template.ts';
 import { VPA_CRD } from '../manifests/selectable-field.ts';

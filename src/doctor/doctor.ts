@@ -1,5 +1,4 @@
-import { failedWith } from '../cluster/client/statuses.ts';
-import { messageOf } from '../errors.ts';
+import { failedWith, messageOf } from '../errors.ts';
 import type { Role } from '../installation/component.ts';
 import { isPaused } from '../installation/webhooks.ts';
 import { checkComponentRights } from './component-rights.ts';

@@ -1,4 +1,4 @@
-import { failedWith } from '../cluster/client/statuses.ts';
+import { failedWith } from '../errors.ts';
 import { probeWebhook } from '../installation/probe.ts';
 import { findUpstream, type Upstream } from '../installation/updater.ts';
 import { isOurs, listWebhooks } from '../installation/webhooks.ts';

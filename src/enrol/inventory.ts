@@ -1,10 +1,10 @@
 import * as z from 'zod/mini';
 import type { ApiReads, Terms } from '../cluster/client/api.ts';
-import { failedWith } from '../cluster/client/statuses.ts';
 import { NAMESPACES, VPAS } from '../cluster/readers/collections.ts';
 import { Mirror } from '../cluster/readers/mirror.ts';
 import { fieldOf } from '../cluster/readers/raw-json.ts';
 import type { Collection } from '../cluster/readers/snapshot.ts';
+import { failedWith } from '../errors.ts';
 import { controllerRef, type OwnerRef } from '../kube/owner.ts';
 import { optional, parse } from '../kube/schema.ts';
 import type { Labels } from '../kube/selector.ts';

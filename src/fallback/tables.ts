@@ -1,5 +1,5 @@
 import type { ApiReads } from '../cluster/client/api.ts';
-import { failedWith } from '../cluster/client/statuses.ts';
+import { failedWith } from '../errors.ts';
 import { sameSizes } from '../kube/resources.ts';
 import type { PreparedSizing } from '../manifests/sizing-table.ts';
 import { tableKeyOf } from '../sync/prepare.ts';

@@ -80,7 +80,7 @@ function unreadable(error: unknown): Refusal {
 
 function toRequest(body: string): AdmissionRequest | Refusal {
   try {
-    return parseReview(JSON.parse(body));
+    return parseReview(body);
   } catch (error) {
     if (!(error instanceof SyntaxError || error instanceof MalformedError)) throw error;
     // The parser's own message would quote the body.

@@ -1,5 +1,5 @@
 import type { ApiReads } from '../cluster/client/api.ts';
-import { failedWith } from '../cluster/client/statuses.ts';
+import { failedWith } from '../errors.ts';
 
 /** Why the recommender can get no usage from `metrics.k8s.io`. Undefined if it can. Discovery needs no right. */
 export async function whyNoMetrics(api: ApiReads, deadline: number): Promise<string | undefined> {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { failedWith } from '../cluster/client/statuses.ts';
 import type { ClusterWriter } from '../cluster/client/writer.ts';
 import { commandFor } from '../doctor/outcome.ts';
+import { failedWith } from '../errors.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import type { Pod } from '../kube/pod.ts';
 import { isObject } from '../kube/schema.ts';

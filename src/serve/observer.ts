@@ -22,7 +22,7 @@ export function serveObserver(verbosity: number, log: Log, metrics: Observer): O
     }
   };
   return {
-    // Writing to stdout blocks, and the pod need not wait for it.
+    // The pod need not wait for its metrics and its log line.
     admitted: (request, verdict, timing) => setImmediate(admitted, request, verdict, timing),
     refused: (refusal) => {
       metrics.refused(refusal);

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NamespaceScope } from '../admission/scope.ts';
-import { failedWith } from '../cluster/client/statuses.ts';
 import type { ClusterWriter } from '../cluster/client/writer.ts';
-import { type Cause, ClusterError, messageOf, SettingError } from '../errors.ts';
+import { ClusterError, failedWith, messageOf, SettingError } from '../errors.ts';
 import { DIGESTS_VARIABLE, isAccepted } from '../http/token.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { configurationNamed, PREVIEW_CONFIGURATION, SERVE_CONFIGURATION } from '../manifests/names.ts';
@@ -12,7 +11,6 @@ import type { SettingsOf } from '../settings/table.ts';
 import type { Log } from '../telemetry/log.ts';
 import { readCaBundle } from './certificates.ts';
 
-const TRANSIENT: readonly Cause[] = ['timeout', 'throttled', 'server-error'];
 const ATTEMPTS = 5;
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 10_000;
@@ -98,7 +96,7 @@ function addressOf(configuration: Manifest | undefined): string | undefined {
 /** Finds, by a dry run, what no second attempt would fix: a wrong kubeconfig, or no right to register. */
 export async function checkRegistration(writer: ClusterWriter, configuration: Manifest): Promise<void> {
   await writer.create(configuration, { dryRun: true }).catch((error: unknown) => {
-    if (TRANSIENT.some((cause) => failedWith(error, cause))) return;
+    if (failedWith(error, 'timeout', 'throttled', 'server-error')) return;
     throw new SettingError('--register-webhook', `${messageOf(error)}; check --kubeconfig, or set it to false`);
   });
 }

@@ -17,7 +17,7 @@ import { type Environment, fromEnvironment } from '../settings/environment.ts';
 import { toNamespace } from '../settings/readers.ts';
 import { admissionSettingsOf } from '../settings/sizing.ts';
 import type { SettingsOf } from '../settings/table.ts';
-import { stdoutLog } from '../telemetry/log.ts';
+import { batchedStdoutLog, stdoutLog } from '../telemetry/log.ts';
 import { type PrometheusMetrics, prometheusMetrics } from '../telemetry/prometheus.ts';
 import { followCertificate, onChange, readTls } from './certificates.ts';
 import { keepVpas } from './enrol.ts';
@@ -54,9 +54,8 @@ export async function serve(
   );
   compileSchemasWith(compile);
   const metrics = prometheusMetrics();
-  const app = createApp({ admit, digests, observer: serveObserver(flags.v, log, metrics) }).get('/healthz', (c) =>
-    c.text('ok'),
-  );
+  const observer = serveObserver(flags.v, batchedStdoutLog(), metrics);
+  const app = createApp({ admit, digests, observer }).get('/healthz', (c) => c.text('ok'));
   const reviews = https.createServer(tls, getRequestListener(app.fetch));
   const status = http.createServer(getRequestListener(statusApp(metrics).fetch));
 

@@ -1,4 +1,4 @@
-import { type Cause, type CauseDetail, ClusterError } from '../../errors.ts';
+import { type CauseDetail, ClusterError } from '../../errors.ts';
 
 /** `action` reads like a right: `list limitranges in namespace shop`. `said` is the API server's own message. */
 export function errorForStatus(status: number, action: string, said = ''): ClusterError {
@@ -20,10 +20,6 @@ export function errorForStatus(status: number, action: string, said = ''): Clust
         options,
       );
   }
-}
-
-export function failedWith(error: unknown, reason: Cause): error is ClusterError {
-  return error instanceof ClusterError && error.reason === reason;
 }
 
 /** Why the API server could not call a webhook, in its words. Undefined for any other error. */

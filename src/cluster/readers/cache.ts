@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { ReadContext } from '../../admission/reader.ts';
-import { ClusterError, MalformedError, toFailure } from '../../errors.ts';
+import { failedWith, isFailedRead, toFailure } from '../../errors.ts';
 import { type Address, actionOf, type Listed, type Terms } from '../client/api.ts';
 import { byDeadline } from '../client/deadline.ts';
 
@@ -72,17 +72,18 @@ export class ReadCache {
     this.#laneOf = laneOf;
   }
 
-  async get<T>(key: string, context: ReadContext, source: CachedRead<T>): Promise<T> {
+  get<T>(key: string, context: ReadContext, source: CachedRead<T>): Promise<T> {
     const entry = this.#entries.get(key);
-    if (entry && this.#isCurrent(entry.readAt, context)) {
-      if (this.#isDue(entry) && !this.#flights.has(key)) this.#start(key, context.deadline, source).catch(() => {});
-      return entry.value as T;
-    }
+    if (!entry || !this.#isCurrent(entry.readAt, context)) return this.#read(key, context, source);
+    if (this.#isDue(entry) && !this.#flights.has(key)) this.#start(key, context.deadline, source).catch(() => {});
+    return Promise.resolve(entry.value as T);
+  }
+
+  async #read<T>(key: string, context: ReadContext, source: CachedRead<T>): Promise<T> {
     try {
       return await this.#share(key, context, source);
     } catch (error) {
-      const isFailedRead = error instanceof ClusterError || error instanceof MalformedError;
-      const last = isFailedRead && source.mayBeStale && !context.notBefore && this.#entries.peek(key);
+      const last = isFailedRead(error) && source.mayBeStale && !context.notBefore && this.#entries.peek(key);
       if (!last || Math.abs(Date.now() - last.readAt) > MAX_STALE_MS) throw error;
       context.stale.push(toFailure(error));
       return last.value as T;
@@ -129,7 +130,7 @@ export class ReadCache {
       return (await byDeadline(flight.value, context.deadline, actionOf(source.address))) as T;
     } catch (error) {
       // The shared read ran out of its first caller's time, not of ours.
-      const outOfTime = error instanceof ClusterError && ['timeout', 'rate-limited'].includes(error.reason);
+      const outOfTime = failedWith(error, 'timeout', 'rate-limited');
       if (!outOfTime || context.deadline < flight.deadline + RETRY_MS || this.#flights.get(key) === flight) throw error;
       return this.#share(key, context, source);
     }

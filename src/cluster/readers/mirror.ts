@@ -1,9 +1,6 @@
-import { ClusterError } from '../../errors.ts';
+import { ClusterError, failedWith } from '../../errors.ts';
 import type { Address, ApiReads, Selection, Terms } from '../client/api.ts';
-import { failedWith } from '../client/statuses.ts';
 import { fieldOf } from './raw-json.ts';
-
-const BACKLOG_FAULTS = ['refused', 'malformed', 'timeout'] as const;
 
 /**
  * A copy of a collection that is listed once and then follows its changes, so a quiet cluster costs almost nothing.
@@ -47,7 +44,7 @@ export class Mirror<T> {
   async #watch(terms: Terms, from: string, seconds: number): Promise<void> {
     const events = await this.#api.watch(this.#address, terms, this.#selection, from, seconds).catch((error) => {
       // The backlog may be too old, too large or too slow to send, and it only grows.
-      if (BACKLOG_FAULTS.some((reason) => failedWith(error, reason))) this.#resourceVersion = undefined;
+      if (failedWith(error, 'refused', 'malformed', 'timeout')) this.#resourceVersion = undefined;
       throw error;
     });
     for (const { type, object } of events) {

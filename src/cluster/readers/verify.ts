@@ -1,11 +1,10 @@
 import { PROBE_NAME } from '../../admission/probe.ts';
 import type { NamespaceScope } from '../../admission/scope.ts';
-import { ClusterError } from '../../errors.ts';
+import { ClusterError, failedWith } from '../../errors.ts';
 import { BUILT_IN_OWNERS } from '../../kube/owner.ts';
 import { REVISION_KINDS } from '../../kube/revisions.ts';
 import { type Address, type ApiReads, actionOf } from '../client/api.ts';
 import { byDeadline } from '../client/deadline.ts';
-import { failedWith } from '../client/statuses.ts';
 import { HPAS, LIMIT_RANGES, NAMESPACES, PODS, QUOTAS, VPAS } from './collections.ts';
 
 /** It does not exist, so nothing that a tenant stores or serves takes part. A 404 proves a right as an object would. */

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { ReadContext, VpasRead } from '../../admission/reader.ts';
+import { failedWith } from '../../errors.ts';
 import type { ApiReads } from '../client/api.ts';
-import { failedWith } from '../client/statuses.ts';
 import type { ReadCache } from './cache.ts';
 import { ofTarget, VPAS } from './collections.ts';
 import { groupByField, withoutManagedFields } from './raw-json.ts';
