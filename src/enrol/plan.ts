@@ -1,5 +1,6 @@
 import { inScope, type NamespaceScope } from '../admission/scope.ts';
-import { nameOf, type OwnerRef } from '../kube/owner.ts';
+import { groupBy } from '../kube/groups.ts';
+import { nameOf } from '../kube/owner.ts';
 import type { Entry, Inventory, VpaEntry } from './inventory.ts';
 import { isUpToDate, madeFor, namesFor } from './vpa.ts';
 import { type Defaults, type Wanted, wantedOf } from './wanted.ts';
@@ -30,7 +31,12 @@ export function planEnrolment(
       .filter(({ name, beingDeleted }) => !beingDeleted && inScope(scope, name))
       .map((each) => [each.name, each]),
   );
-  const index = { ...indexOf(vpas), lenders: new Set(lenders) };
+  const index: Index = {
+    ours: groupBy(vpas, (vpa) => keyOf(vpa.namespace, madeFor(vpa))),
+    targeted: new Set(vpas.filter((vpa) => !madeFor(vpa)).map(({ namespace, target }) => keyOf(namespace, target))),
+    names: new Set(vpas.map(({ namespace, name }) => `${namespace}/${name}`)),
+    lenders: new Set(lenders),
+  };
   const plans = workloads.flatMap((workload) => {
     const namespace = open.get(workload.namespace);
     if (!namespace || workload.controller || workload.beingDeleted) return [];
@@ -65,26 +71,14 @@ function changesTo(own: readonly VpaEntry[], workload: Entry, updateMode: string
   });
 }
 
-const keyOf = (namespace: string, workload: Pick<OwnerRef, 'kind' | 'name'>): string =>
-  `${namespace}/${nameOf(workload)}`;
+const keyOf = (namespace: string, workload: VpaEntry['target']): string =>
+  workload ? `${namespace}/${nameOf(workload)}` : '';
 
 interface Index {
-  /** By their workloads. */
+  /** The VPAs that we generated, by their workloads. */
   readonly ours: ReadonlyMap<string, readonly VpaEntry[]>;
   /** The workloads that any other VPA targets. */
   readonly targeted: ReadonlySet<string>;
   readonly names: ReadonlySet<string>;
   readonly lenders: ReadonlySet<string>;
-}
-
-function indexOf(vpas: readonly VpaEntry[]): Omit<Index, 'lenders'> {
-  const ours = new Map<string, VpaEntry[]>();
-  const targeted = new Set<string>();
-  for (const vpa of vpas) {
-    const workload = madeFor(vpa);
-    const key = workload && keyOf(vpa.namespace, workload);
-    if (key) ours.set(key, [...(ours.get(key) ?? []), vpa]);
-    else if (vpa.target) targeted.add(keyOf(vpa.namespace, vpa.target));
-  }
-  return { ours, targeted, names: new Set(vpas.map(({ namespace, name }) => `${namespace}/${name}`)) };
 }

@@ -3,6 +3,7 @@ import { dirname, relative, resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { messageOf } from '../errors.ts';
 import { podFromTemplate } from '../kube/template.ts';
+import { oncePerKey } from '../once.ts';
 import { isVpa } from '../vpa/vpa.ts';
 import { exclusionBy, type FileEntry, filesAt } from './files.ts';
 import type { Delivery } from './gitops/delivery.ts';
@@ -12,6 +13,7 @@ import { build } from './kustomize.ts';
 import { locator } from './locator.ts';
 import { parseManifests } from './parse.ts';
 import { type ReadFile, readFile } from './read-file.ts';
+import { hasPlaceholder } from './templates.ts';
 import { ANY_NAMESPACE } from './unseen.ts';
 
 /** Objects that are applied together. */
@@ -24,6 +26,8 @@ export interface Build extends Input {
   readonly unbuilt?: readonly Located[];
   /** The objects in files that lie beside a kustomization, and that it does not list. */
   readonly unlisted?: readonly Located[];
+  /** The absolute paths of its files, if Flux or Argo CD applies them with no kustomization. */
+  readonly plainFiles?: readonly string[];
   /** The Flux Kustomization or Argo CD Application that applies them, and the folder that they come from. */
   readonly delivery?: Delivery & { readonly folder: string };
   /** Where that applies them, if the files tell clusters apart. */
@@ -32,6 +36,11 @@ export interface Build extends Input {
 
 export function mayShareCluster(a: Pick<Build, 'cluster'>, b: Pick<Build, 'cluster'>): boolean {
   return !a.cluster || !b.cluster || a.cluster === b.cluster;
+}
+
+/** An object that names no namespace, or has a variable for it, gets one when it is applied. */
+export function mayShareNamespace(a: { namespace?: string }, b: { namespace?: string }): boolean {
+  return !a.namespace || !b.namespace || a.namespace === b.namespace || hasPlaceholder([a.namespace, b.namespace]);
 }
 
 /** Reads each file and builds each kustomization once, however often it is asked for. */
@@ -52,7 +61,7 @@ export class Builder {
   }
 
   filesAt(path: string): Promise<FileEntry[]> {
-    return once(this.#listings, path, () => filesAt(path, this.#exclude));
+    return oncePerKey(this.#listings, path, () => filesAt(path, this.#exclude));
   }
 
   isExcluded(folder: string): boolean {
@@ -62,7 +71,7 @@ export class Builder {
 
   async read(entry: FileEntry): Promise<ReadFile> {
     const key = JSON.stringify([resolve(entry.path), entry.named, entry.skipped]);
-    const file = await once(this.#files, key, () => readFile(entry));
+    const file = await oncePerKey(this.#files, key, () => readFile(entry));
     this.mentionsVpa ||= file.mentions === 'vpa';
     return file;
   }
@@ -76,7 +85,7 @@ export class Builder {
 
   /** `text` stands in for the kustomization's own file, which then need not exist. */
   build(file: string, text?: string): Promise<Build> {
-    return once(this.#builds, JSON.stringify([resolve(file), text]), async () => {
+    return oncePerKey(this.#builds, JSON.stringify([resolve(file), text]), async () => {
       const top = await this.kustomizations.read(file, text);
       const texts = text === undefined ? undefined : new Map([[resolve(file), text]]);
       return buildOne(top, await this.sourcesOf(top), () => build(top, this.roots, texts));
@@ -84,10 +93,15 @@ export class Builder {
   }
 }
 
-function once<T>(cache: Map<string, T>, key: string, compute: () => T): T {
-  const value = cache.get(key) ?? compute();
-  cache.set(key, value);
-  return value;
+/** Runs as many at once as there are cores, and reports each that ends. */
+export function inParallel<Item, Result>(
+  items: readonly Item[],
+  run: (item: Item) => Promise<Result>,
+  onProgress?: (done: number, total: number) => void,
+): Promise<Result[]> {
+  let done = 0;
+  const counted = (item: Item): Promise<Result> => run(item).finally(() => onProgress?.(++done, items.length));
+  return Readable.from(items).map(counted, { concurrency: availableParallelism() }).toArray();
 }
 
 export interface Builds {
@@ -120,21 +134,14 @@ export async function buildAll(
   // Those that include one another in a circle have no top, and Kustomize says so.
   const tops = [...outermost, ...whole.filter((each) => !covered.has(resolve(each.file)) && isInCircle(each, all))];
 
-  let done = 0;
-  const buildCounted = ({ file }: Kustomization): Promise<Build> =>
-    builder.build(file).finally(() => onProgress?.(++done, tops.length));
-  const builds = await Readable.from(tops).map(buildCounted, { concurrency: availableParallelism() }).toArray();
+  const builds = await inParallel(tops, ({ file }) => builder.build(file), onProgress);
   const findings: InputFinding[] = [];
   for (const unused of all.filter(({ file }) => !covered.has(resolve(file)) && !included.has(resolve(file)))) {
     const sources = await builder.sourcesOf(unused);
     const leftOut = writtenIn(unused, sources).map(({ object }) => nameAsWritten(object));
+    const location = atLine(unused.file, false);
     if (sources.some(({ mentions }) => mentions))
-      findings.push({
-        code: 'not-in-kustomization',
-        message: UNUSED_COMPONENT,
-        location: atLine(unused.file, false),
-        leftOut,
-      });
+      findings.push({ code: 'not-in-kustomization', message: UNUSED_COMPONENT, location, leftOut });
   }
   return { builds, included, findings };
 }

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import type { OwnerRead } from '../admission/reader.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { nameOf, type OwnerRef, parseScale } from '../kube/owner.ts';
-import { check, isObject, optional } from '../kube/schema.ts';
+import { isObject, optional, tryParse } from '../kube/schema.ts';
 import { labelSelector } from '../kube/selector.ts';
 import { fieldAt, podFromTemplate, refTo } from '../kube/template.ts';
 import { typeOf } from './kinds.ts';
@@ -30,23 +30,15 @@ const definition = z.object({
 export type Definitions = ReadonlyMap<string, z.infer<typeof definition>['spec']['versions']>;
 
 export function definitionsIn(objects: readonly Manifest[]): Definitions {
-  return new Map(
-    objects.flatMap((object) => {
-      const parsed = object.kind === 'CustomResourceDefinition' && check(definition, object);
-      if (!parsed || !('value' in parsed)) return [];
-      const { group, names, versions } = parsed.value.spec;
-      return [[`${group}/${names.kind}`, versions]];
-    }),
-  );
+  const specs = objects
+    .filter(({ kind }) => kind === 'CustomResourceDefinition')
+    .flatMap((object) => tryParse(definition, object)?.spec ?? []);
+  return new Map(specs.map(({ group, names, versions }) => [`${group}/${names.kind}`, versions]));
 }
 
-const versionsOf = (object: Manifest, definitions: Definitions): ReturnType<Definitions['get']> =>
-  definitions.get(typeOf(object));
-
 export function isServedByItsCrd(object: Manifest, definitions: Definitions): boolean {
-  return !!versionsOf(object, definitions)?.some(
-    ({ name, served }) => served && object.apiVersion.endsWith(`/${name}`),
-  );
+  const versions = definitions.get(typeOf(object)) ?? [];
+  return versions.some(({ name, served }) => served && object.apiVersion.endsWith(`/${name}`));
 }
 
 const USUAL_PATHS = {
@@ -61,7 +53,7 @@ export function scaleOf(
   definitions: Definitions,
   isTarget: boolean,
 ): { read: OwnerRead; assumption?: string } {
-  const versions = versionsOf(object, definitions);
+  const versions = definitions.get(typeOf(object));
   if (versions) {
     const version = versions.find(({ name }) => object.apiVersion.endsWith(`/${name}`)) ?? versions[0];
     return { read: readScale(object, version?.subresources?.scale) };
@@ -78,7 +70,7 @@ export function scaleOf(
 /** The same of an owner that is in no file. It exists, because an object names it as its controller. */
 export function scaleOfAbsent(ref: OwnerRef, definitions: Definitions, isTarget: boolean): ReturnType<typeof scaleOf> {
   const object = { apiVersion: ref.apiVersion, kind: ref.kind, metadata: { name: ref.name } };
-  if (isTarget || versionsOf(object, definitions)) return scaleOf(object, definitions, isTarget);
+  if (isTarget || definitions.has(typeOf(ref))) return scaleOf(object, definitions, isTarget);
   const assumption = `${nameOf(ref)} is in no file, and is assumed to have no /scale; if it has one, a VPA must target it and not what it owns: add its CRD to the input to be sure`;
   return { read: 'unscalable', assumption };
 }
@@ -106,6 +98,5 @@ function readScale(object: Manifest, paths: z.infer<typeof scalePaths> | undefin
   });
   if (!labelSelectorPath || selector !== undefined || (paths !== USUAL_PATHS && !isUnapplied(object))) return owner;
   // Its controller will publish a selector that its own pods match.
-  const written = check(labelSelector, fieldAt(object, 'spec.selector'));
-  return { ...owner, selector: 'value' in written ? written.value : [] };
+  return { ...owner, selector: tryParse(labelSelector, fieldAt(object, 'spec.selector')) ?? [] };
 }

@@ -3,6 +3,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join, relative, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { FileError } from '../errors.ts';
+import { decode } from '../kube/yaml.ts';
 
 const STANDARD_INPUT = '-';
 export const STANDARD_INPUT_NAME = 'standard input';
@@ -72,6 +73,8 @@ function fileEntry(path: string, hidden: boolean): FileEntry[] {
   if (MANIFEST.test(path)) return [{ path, named: false, skipped: hidden ? 'hidden' : undefined }];
   return GENERATOR.test(path) ? [{ path, named: false, skipped: 'extension' }] : [];
 }
+
+export const readText = async (path: string): Promise<string> => decode(await readBounded(path));
 
 export async function readBounded(path: string): Promise<Buffer> {
   const chunks: Buffer[] = [];

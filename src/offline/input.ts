@@ -95,6 +95,11 @@ export function placeOf({ file, lineOf }: Location): string {
   return `${file}:${lineOf()}`;
 }
 
+/** `file:line: message` */
+export function withPlace({ location, message }: InputFinding): string {
+  return location ? `${placeOf(location)}: ${message}` : message;
+}
+
 /** The steps of `spec.items[0].limits[cpu]`. */
 export function toPath(field = ''): FieldPath {
   return [...field.matchAll(/\["?([^\]"]*)"?\]|[^.[]+/g)].map(([step, inBrackets]) => inBrackets ?? step);

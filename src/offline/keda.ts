@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { Manifest } from '../kube/manifest.ts';
-import { groupOf } from '../kube/names.ts';
-import { check, optional } from '../kube/schema.ts';
+import { optional, tryParse } from '../kube/schema.ts';
+import { typeOf } from './kinds.ts';
 
 const text = optional(z.string());
 const trigger = z.object({
@@ -20,10 +20,9 @@ const scaledObject = z.object({
 
 /** The HPA that KEDA makes of a ScaledObject. Undefined for any other object. */
 export function hpaOfScaledObject(object: Manifest): Manifest | undefined {
-  const parsed =
-    object.kind === 'ScaledObject' && groupOf(object.apiVersion) === 'keda.sh' && check(scaledObject, object);
-  if (!parsed || !('value' in parsed)) return undefined;
-  const { scaleTargetRef, minReplicaCount, advanced, triggers } = parsed.value.spec;
+  const parsed = typeOf(object) === 'keda.sh/ScaledObject' && tryParse(scaledObject, object);
+  if (!parsed) return undefined;
+  const { scaleTargetRef, minReplicaCount, advanced, triggers } = parsed.spec;
   const { apiVersion = 'apps/v1', kind = 'Deployment', name } = scaleTargetRef;
   return {
     apiVersion: 'autoscaling/v2',

@@ -3,8 +3,9 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { messageOf } from '../errors.ts';
 import { isObject } from '../kube/schema.ts';
 import { fieldAt } from '../kube/template.ts';
-import { decode, parseYaml } from '../kube/yaml.ts';
-import { readBounded } from './files.ts';
+import { parseYaml } from '../kube/yaml.ts';
+import { oncePerKey } from '../once.ts';
+import { readText } from './files.ts';
 import { isPlugin, REMOTE, type Reference, referencesIn } from './references.ts';
 import { ANY_NAMESPACE } from './unseen.ts';
 
@@ -42,13 +43,12 @@ export interface External {
 
 const NEEDS_HELM = 'it renders a Helm chart: pipe `kustomize build --enable-helm` of it to -f -';
 
-interface Found {
+/** A kustomization while it is being read. */
+interface Found extends Kustomization {
   readonly files: Set<string>;
   readonly patches: Set<string>;
   readonly obstacles: string[];
   readonly externals: External[];
-  /** Stands in for the first file. */
-  readonly text?: string;
   namespace?: string;
 }
 
@@ -75,9 +75,9 @@ export class Kustomizations {
 
   /** `text` stands in for the file's own. */
   async read(file: string, text?: string): Promise<Kustomization> {
-    const found: Found = { files: new Set(), patches: new Set(), obstacles: [], externals: [], text };
+    const found: Found = { file, text, files: new Set(), patches: new Set(), obstacles: [], externals: [] };
     await this.#visit(resolve(file), { folder: dirname(file), inPlugin: false }, found);
-    return { file, ...found };
+    return found;
   }
 
   async #visit(path: string, { folder, inPlugin, namespace: outer }: Context, found: Found): Promise<void> {
@@ -115,10 +115,7 @@ export class Kustomizations {
   }
 
   async #parse(path: string, text?: string): Promise<Parsed> {
-    if (text !== undefined) return parse(text);
-    const parsed = this.#parsed.get(path) ?? readBounded(path).then(decode).then(parse);
-    this.#parsed.set(path, parsed);
-    return parsed;
+    return text === undefined ? oncePerKey(this.#parsed, path, () => readText(path).then(parse)) : parse(text);
   }
 }
 

@@ -62,8 +62,10 @@ async function kustomize(args: readonly string[], temporary = ''): Promise<strin
     try {
       return (await promisify(execFile)(program, [command, ...args], options)).stdout;
     } catch (error) {
-      if (!isObject(error) || error.code !== 'ENOENT')
-        throw new Error(describeFailure(`${program} ${command}`, causeOf(error).replaceAll(temporary, '')));
+      if (isObject(error) && error.code === 'ENOENT') continue;
+      const cause = causeOf(error).replaceAll(temporary, '');
+      const shortened = cause.length > MAX_MESSAGE_LENGTH ? `…${cause.slice(-MAX_MESSAGE_LENGTH)}` : cause;
+      throw new Error(`\`${program} ${command}\` of it fails (${shortened})`);
     }
   }
   throw new Error(
@@ -75,10 +77,6 @@ async function areWithin(files: readonly string[], roots: readonly string[]): Pr
   const real = (paths: readonly string[]): Promise<string[]> => Promise.all(paths.map(realPathOf));
   const folders = await real(roots);
   return (await real(files)).every((file) => isWithin(file, folders));
-}
-
-function describeFailure(command: string, cause: string): string {
-  return `\`${command}\` of it fails (${cause.length > MAX_MESSAGE_LENGTH ? `…${cause.slice(-MAX_MESSAGE_LENGTH)}` : cause})`;
 }
 
 function causeOf(error: unknown): string {

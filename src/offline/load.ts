@@ -1,4 +1,5 @@
 import { basename, dirname, join, resolve, sep } from 'node:path';
+import { groupBy } from '../kube/groups.ts';
 import { type Build, type Builder, buildAll } from './builds.ts';
 import { atLine, type Input, type InputFinding, joined, nameAsWritten } from './input.ts';
 import { isKustomization } from './kustomizations.ts';
@@ -58,13 +59,9 @@ const namesIn = ({ objects, findings }: Input): string[] => [
 
 function asUnlisted(file: ReadFile): Input {
   const message = 'the kustomization beside it does not list it, so it is not applied: list it, or name it with -f';
-  const finding = {
-    code: 'not-in-kustomization',
-    message,
-    location: atLine(file.path, false),
-    leftOut: namesIn(file),
-  } as const;
-  return { objects: [], findings: file.mentions && finding.leftOut.length > 0 ? [finding] : [] };
+  const [location, leftOut] = [atLine(file.path, false), namesIn(file)];
+  const finding: InputFinding = { code: 'not-in-kustomization', message, location, leftOut };
+  return { objects: [], findings: file.mentions && leftOut.length > 0 ? [finding] : [] };
 }
 
 /** What Helm reads of a chart. Anything else in its folder may be a manifest of its own. */
@@ -80,16 +77,13 @@ function chartOf({ path, named }: ReadFile, charts: ReadonlySet<string>): string
 }
 
 function chartFindings(files: readonly ReadFile[], charts: ReadonlySet<string>): InputFinding[] {
-  const names = new Map<string, string[]>();
-  for (const file of files) {
-    const chart = chartOf(file, charts);
-    if (chart && !names.get(chart)?.push(...namesIn(file))) names.set(chart, namesIn(file));
-  }
-  return [...names].map(([chart, leftOut]) => ({
+  const byChart = groupBy(files, (file) => chartOf(file, charts) ?? '');
+  byChart.delete('');
+  return [...byChart].map(([chart, own]) => ({
     code: 'helm-chart',
     message: `it is a Helm chart, and is not checked: run \`helm template ${asPathWord(chart)} | vpa-webhook explain -f -\``,
     location: atLine(join(chart, 'Chart.yaml'), false),
-    leftOut,
+    leftOut: own.flatMap(namesIn),
   }));
 }
 

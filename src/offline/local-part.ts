@@ -1,17 +1,16 @@
 import { dirname, resolve } from 'node:path';
 import { isObject } from '../kube/schema.ts';
 import { fieldAt } from '../kube/template.ts';
-import { decode, parseYaml } from '../kube/yaml.ts';
-import { readBounded } from './files.ts';
+import { parseYaml } from '../kube/yaml.ts';
+import { readText } from './files.ts';
+import { listAt } from './gitops/values.ts';
 import { isKustomization, type Kustomization } from './kustomizations.ts';
 import { REMOTE, referencesIn } from './references.ts';
 
 /** Stand in for files, by their absolute paths. */
 export type Texts = ReadonlyMap<string, string>;
 
-type Fields = Record<string, unknown>;
-
-const listOf = (value: unknown): unknown[] => [value ?? []].flat();
+const GENERATORS = ['configMapGenerator', 'secretGenerator'];
 
 /**
  * Each kustomization's file, rewritten so that Kustomize builds only the local objects. URLs, charts and generators only
@@ -24,7 +23,7 @@ export async function withoutExternals(
 ): Promise<Texts> {
   const documents = new Map<string, unknown[]>();
   for (const file of files) {
-    const text = texts.get(file) ?? decode(await readBounded(file));
+    const text = texts.get(file) ?? (await readText(file));
     documents.set(file, isKustomization(file) ? parseYaml(text) : parseIfYaml(text));
   }
   const isExternal = (entry: unknown): boolean => externals.some(({ name }) => name === entry);
@@ -33,20 +32,19 @@ export async function withoutExternals(
   const rewritten = new Map(texts);
   for (const [file, [written]] of documents) {
     if (!isKustomization(file) || !isObject(written)) continue;
-    const { helmCharts, helmChartInflationGenerator, patchesStrategicMerge, patches, ...own } = written;
+    const { helmCharts, helmChartInflationGenerator, patchesStrategicMerge, ...own } = written;
     const keep = (field: string, test: (entry: unknown) => boolean): void => {
-      own[field] = listOf(own[field]).filter(test);
+      own[field] = listAt(own, field).filter(test);
     };
     for (const field of ['resources', 'bases', 'generators']) keep(field, (entry) => !isExternal(entry));
     keep('replicas', mayBeLocal);
-    for (const field of ['configMapGenerator', 'secretGenerator'])
-      keep(field, (entry) => !isMerged(entry) || mayBeLocal(entry));
+    for (const field of GENERATORS) keep(field, (entry) => !isMerged(entry) || mayBeLocal(entry));
 
     const read = (pathOrText: unknown): unknown[] =>
       documents.get(resolve(dirname(file), String(pathOrText))) ?? parseYaml(String(pathOrText));
     own.patches = [
-      ...listOf(patchesStrategicMerge).flatMap((patch) => withTargets(read(patch))),
-      ...listOf(patches).flatMap((entry) =>
+      ...listAt(written, 'patchesStrategicMerge').flatMap((patch) => withTargets(read(patch))),
+      ...listAt(written, 'patches').flatMap((entry) =>
         isObject(entry) && !entry.target ? withTargets(read(entry.path ?? entry.patch), entry.options) : [entry],
       ),
     ];
@@ -69,9 +67,7 @@ const isMerged = (generator: unknown): boolean => /^(?:merge|replace)$/.test(Str
 
 /** Could an entry's `name` be that of a local object, to which a base may have added a prefix or a suffix? */
 function localNameTest(documents: readonly unknown[]): (entry: unknown) => boolean {
-  const generators = documents.flatMap((each) =>
-    ['configMapGenerator', 'secretGenerator'].flatMap((field) => listOf(fieldAt(each, field))),
-  );
+  const generators = documents.flatMap((each) => GENERATORS.flatMap((field) => listAt(each, field)));
   const scalableOrData = /^(?:Deployment|StatefulSet|ReplicaSet|ReplicationController|ConfigMap|Secret)$/;
   const names = [
     ...documents
@@ -87,7 +83,7 @@ function localNameTest(documents: readonly unknown[]): (entry: unknown) => boole
 }
 
 /** A strategic merge patch that has a `target` may match nothing. */
-function withTargets(patches: readonly unknown[], options?: unknown): Fields[] {
+function withTargets(patches: readonly unknown[], options?: unknown): object[] {
   return patches.filter(isObject).map((patch) => {
     const [name, namespace] = [fieldAt(patch, 'metadata.name'), fieldAt(patch, 'metadata.namespace')];
     return { patch: JSON.stringify(patch), options, target: { kind: patch.kind, name, namespace } };

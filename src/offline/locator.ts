@@ -1,3 +1,4 @@
+import { groupBy } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { type Located, type Location, nameAsWritten } from './input.ts';
 
@@ -6,14 +7,7 @@ const MAX_SEPARATORS = 12;
 
 /** Finds where a built object was first written. Kustomize may have added a prefix, a suffix or a hash to its name. */
 export function locator(written: readonly Located[]): (object: Manifest) => Location | undefined {
-  const byName = new Map(
-    written
-      .toReversed()
-      .map(({ object, location }) => [
-        nameAsWritten(object),
-        location && { ...location, writtenAs: nameAsWritten(object) },
-      ]),
-  );
+  const byName = groupBy(written, ({ object }) => nameAsWritten(object));
   return ({ kind, metadata }) => {
     const name = String(metadata.name);
     const cuts = [
@@ -22,9 +16,9 @@ export function locator(written: readonly Located[]): (object: Manifest) => Loca
       name.length,
     ];
     const parts = cuts.flatMap((start) => cuts.filter((end) => end > start).map((end) => name.slice(start, end)));
-    return parts
-      .sort((a, b) => b.length - a.length)
-      .map((part) => byName.get(`${kind}/${part}`))
-      .find(Boolean);
+    const longestFirst = parts.sort((a, b) => b.length - a.length).map((part) => `${kind}/${part}`);
+    const writtenAs = longestFirst.find((each) => byName.has(each));
+    const location = byName.get(writtenAs ?? '')?.[0].location;
+    return location && { ...location, writtenAs };
   };
 }

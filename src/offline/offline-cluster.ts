@@ -3,7 +3,7 @@ import { ObjectReader } from '../cluster/readers/object-reader.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { groupOf } from '../kube/names.ts';
 import { builtInOwner, controllerRef, nameOf, type OwnerRef } from '../kube/owner.ts';
-import { check } from '../kube/schema.ts';
+import { tryParse } from '../kube/schema.ts';
 import { fieldAt, isCore, podFromTemplate, refTo } from '../kube/template.ts';
 import { asApplied } from './as-applied.ts';
 import { type Definitions, definitionsIn, isServedByItsCrd, scaleOf, scaleOfAbsent } from './custom-owners.ts';
@@ -73,8 +73,7 @@ function keyOf(namespace: string | undefined, ref: OwnerRef): string {
 }
 
 function customControllerOf(object: Manifest): string[] {
-  const parsed = check(controllerRef, fieldAt(object, 'metadata.ownerReferences'));
-  const ref = 'value' in parsed ? parsed.value : undefined;
+  const ref = tryParse(controllerRef, fieldAt(object, 'metadata.ownerReferences'));
   return ref && !builtInOwner(ref) ? [keyOf(object.metadata.namespace, ref)] : [];
 }
 

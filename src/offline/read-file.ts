@@ -1,6 +1,5 @@
 import { FileError, messageOf } from '../errors.ts';
-import { decode } from '../kube/yaml.ts';
-import { type FileEntry, fileNameOf, readBounded } from './files.ts';
+import { type FileEntry, fileNameOf, readText } from './files.ts';
 import { atLine, type Input, type InputFinding, placeOf } from './input.ts';
 import { mayHoldVpa, mayHoldWorkload } from './kinds.ts';
 import { parseManifests } from './parse.ts';
@@ -36,7 +35,7 @@ async function readEntry({ path, named, skipped }: FileEntry): Promise<Omit<Read
   if (skipped === 'linked-folder') return only('not-read', WHY_SKIPPED[skipped]);
   let text: string;
   try {
-    text = decode(await readBounded(path));
+    text = await readText(path);
   } catch (error) {
     return skipped ? only('not-read', WHY_SKIPPED[skipped]) : only('unreadable-file', messageOf(error));
   }

@@ -8,9 +8,8 @@ import { ENROLLED_KINDS } from '../../manifests/rbac.ts';
 import { borrowerOf } from '../../survey/lent-template.ts';
 import type { Survey } from '../../survey/survey.ts';
 import { readWorkloads, type Workload } from '../../survey/workload.ts';
-import { controllerRefOf } from '../../survey/workloads.ts';
+import { controllerRefOf, vpaNamed } from '../../survey/workloads.ts';
 import type { PolicyValue } from '../../vpa/policy/keys.ts';
-import { VPA_API_VERSION, VPA_KIND } from '../../vpa/vpa.ts';
 
 /** A workload that has no VPA, with the one to print for it or the reason why there is none. */
 export type Lacking = { readonly workload: Workload; readonly notes?: readonly string[] } & (
@@ -58,9 +57,7 @@ async function vpaFor(workload: Workload, survey: Survey, autoVpa: PolicyValue<'
   if (!wanted.updateMode)
     return { ...about, why: wanted.isOptedOut ? 'auto-vpa is none' : 'a namespace named kube-* must be given with -n' };
   const names = namesFor(entry);
-  const name = names.find(
-    (each) => !reader.find(namespace, { apiVersion: VPA_API_VERSION, kind: VPA_KIND, name: each }),
-  );
+  const name = names.find((each) => !vpaNamed(each, namespace, reader));
   return name
     ? { ...about, vpa: plainVpa(name, entry, wanted.updateMode) }
     : { ...about, why: `other VPAs have the names ${names.join(' and ')}` };

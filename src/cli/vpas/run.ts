@@ -1,8 +1,7 @@
-import { FileError } from '../../errors.ts';
+import { groupsOf } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { nameOf } from '../../kube/owner.ts';
-import { type InputFinding, isNoObjectCode, placeOf } from '../../offline/input.ts';
-import { groupsOf } from '../../survey/groups.ts';
+import { type InputFinding, isNoObjectCode, withPlace } from '../../offline/input.ts';
 import type { Source } from '../../survey/source.ts';
 import { survey } from '../../survey/survey.ts';
 import type { PolicyValue } from '../../vpa/policy/keys.ts';
@@ -23,15 +22,13 @@ export async function runVpas(flags: VpasFlags): Promise<number> {
   const findings = sources.flatMap(({ files }) => files?.findings ?? []);
   // To ignore a Namespace's annotations would give its VPAs another mode than was meant.
   const fatal = findings.find(({ code, kind }) => kind?.toLowerCase() === 'namespace' && !isNoObjectCode(code));
-  if (fatal) throw new FileError(fatal.location ? placeOf(fatal.location) : 'the input', fatal.message);
+  if (fatal) throw new Error(withPlace(fatal));
 
   const documents: string[] = [];
   const lacking: Lacking[] = [];
   const notes = findings
     .filter(hidesSomething)
-    .map(({ location, message, code }) =>
-      location && code !== 'not-seen' ? `${placeOf(location)}: ${message}` : message,
-    );
+    .map((each) => (each.code === 'not-seen' ? each.message : withPlace(each)));
   for (const source of sources) {
     const own = await lackingVpas(await survey(source), flags.updateMode);
     if (own.length === 0) checkNamespace(source);

@@ -1,11 +1,11 @@
 import { posix, sep } from 'node:path';
 import picomatch from 'picomatch';
 import type { Manifest } from '../../kube/manifest.ts';
-import { check, isObject } from '../../kube/schema.ts';
+import { isObject, tryParse } from '../../kube/schema.ts';
 import { labelSelector, matches } from '../../kube/selector.ts';
 import { fieldAt } from '../../kube/template.ts';
-import { decode, parseYaml } from '../../kube/yaml.ts';
-import { readBounded } from '../files.ts';
+import { parseYaml } from '../../kube/yaml.ts';
+import { readText } from '../files.ts';
 import type { Located } from '../input.ts';
 import { listAt, mapStrings } from './values.ts';
 
@@ -38,9 +38,9 @@ export async function applicationsOf({ object, location }: Located, listFiles: L
 
 async function generate(generator: unknown, listFiles: ListFiles): Promise<Parameters[]> {
   const all = await beforeSelector(generator, listFiles);
-  const selector = check(labelSelector, fieldAt(generator, 'selector') ?? {});
-  if (all === NOT_KNOWN || !('value' in selector)) return NOT_KNOWN;
-  return all.filter((parameters) => matches(selector.value, parameters));
+  const selector = tryParse(labelSelector, fieldAt(generator, 'selector') ?? {});
+  if (all === NOT_KNOWN || !selector) return NOT_KNOWN;
+  return all.filter((parameters) => matches(selector, parameters));
 }
 
 async function beforeSelector(generator: unknown, listFiles: ListFiles): Promise<Parameters[]> {
@@ -63,8 +63,7 @@ async function fromGit(git: unknown, listFiles: ListFiles): Promise<Parameters[]
   for (const [file, onDisk] of await matching(listAt(git, 'files'), listFiles, (each) => [each])) {
     const ofPath = [...pathParameters(prefix, posix.dirname(file)), ...names(`${prefix}.filename`, file)];
     // The parameters of a file that cannot be parsed stay as placeholders, and those are reported.
-    const values = await readBounded(onDisk)
-      .then(decode)
+    const values = await readText(onDisk)
       .then(parseYaml)
       .catch(() => [{}]);
     for (const value of values.flat()) all.push([...flatten(value), ...ofPath]);

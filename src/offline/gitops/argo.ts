@@ -3,12 +3,7 @@ import { check, optional } from '../../kube/schema.ts';
 import type { Located } from '../input.ts';
 import { hasPlaceholder } from '../templates.ts';
 import { qualifiedNameOf } from '../unseen.ts';
-import { type Delivery, metadataSchema } from './delivery.ts';
-
-const text = optional(z.string());
-const flag = optional(z.boolean());
-const list = optional(z.array(z.unknown()));
-const map = optional(z.record(z.string(), z.unknown()));
+import { type Delivery, flag, list, map, metadataSchema, text } from './delivery.ts';
 
 const kustomize = z.object({
   namespace: text,

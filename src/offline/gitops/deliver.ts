@@ -4,58 +4,45 @@ import picomatch from 'picomatch';
 import type { Manifest } from '../../kube/manifest.ts';
 import { isObject } from '../../kube/schema.ts';
 import { isCore } from '../../kube/template.ts';
-import { decode, parseYaml } from '../../kube/yaml.ts';
+import { parseYaml } from '../../kube/yaml.ts';
 import type { Build, Builder } from '../builds.ts';
-import { type FileEntry, readBounded } from '../files.ts';
+import { type FileEntry, readText } from '../files.ts';
 import { type InputFinding, joined, type Located } from '../input.ts';
 import { isKustomization, kustomizationIn } from '../kustomizations.ts';
 import { hasPlaceholder } from '../templates.ts';
 import { ANY_NAMESPACE } from '../unseen.ts';
 import type { Delivery, DeliverySettings } from './delivery.ts';
+import { listAt } from './values.ts';
 import { withVariables } from './variables.ts';
 
 /** What a delivery makes of a folder. */
-export interface Delivered {
-  readonly builds: readonly Build[];
-  /** The absolute path of each file that went into them. */
-  readonly files: readonly string[];
+export async function deliver(delivery: Delivery, folder: string, builder: Builder): Promise<Build[]> {
+  const builds = await buildFolder(delivery, folder, builder);
+  return builds.map((build) => asDelivered(build, delivery, build.kustomization ?? folder));
 }
 
-export async function deliver(delivery: Delivery, folder: string, builder: Builder): Promise<Delivered> {
-  const { builds, files } = await buildFolder(delivery, folder, builder);
-  return {
-    builds: builds.map((build) => asDelivered(build, delivery, build.kustomization ?? folder)),
-    files: [...files, ...builds.flatMap(({ top }) => [...(top?.files ?? [])])],
-  };
-}
-
-async function buildFolder({ settings, location }: Delivery, folder: string, builder: Builder): Promise<Delivered> {
-  const edits = editsIn(settings, folder);
-  const hasEdits = Object.keys(edits).length > 0;
-  const buildEdited = async (file: string, written: unknown): Promise<Delivered> => {
-    const build = await builder.build(file, JSON.stringify(edited(isObject(written) ? written : {}, edits)));
+async function buildFolder({ settings, location }: Delivery, folder: string, builder: Builder): Promise<Build[]> {
+  const hasEdits = Object.keys(editsIn(settings, folder)).length > 0;
+  const buildEdited = async (file: string, text: string): Promise<Build> => {
+    const build = await builder.build(file, kustomizationAsDelivered(text, settings, folder));
     const findings = build.findings.map((each) => (each.code === 'not-built' ? { ...each, location } : each));
-    return { builds: [{ ...build, findings }], files: [] };
+    return { ...build, findings };
   };
 
   const own = await kustomizationIn(folder);
   if (own) {
     // If it cannot be parsed, building it as it is says why.
-    const written =
+    const build =
       hasEdits &&
-      (
-        await readBounded(own)
-          .then(decode)
-          .then(parseYaml)
-          .catch(() => [])
-      )[0];
-    return written ? buildEdited(own, written) : { builds: [await builder.build(own)], files: [] };
+      (await readText(own)
+        .then((text) => buildEdited(own, text))
+        .catch(() => undefined));
+    return [build || (await builder.build(own))];
   }
   const entries = contentsOf(folder, await builder.filesAt(folder), settings);
-  const paths = entries.map(({ path }) => path);
   if (hasEdits && settings.generatesKustomization) {
-    const resources = paths.map((path) => relative(folder, isKustomization(path) ? dirname(path) : path));
-    return buildEdited(join(folder, 'kustomization.yaml'), { resources });
+    const resources = entries.map(({ path }) => relative(folder, isKustomization(path) ? dirname(path) : path));
+    return [await buildEdited(join(folder, 'kustomization.yaml'), JSON.stringify({ resources }))];
   }
   const builds: Build[] = [];
   const plain = [];
@@ -63,7 +50,7 @@ async function buildFolder({ settings, location }: Delivery, folder: string, bui
     if (isKustomization(entry.path)) builds.push(await builder.build(entry.path));
     else plain.push(await builder.read(entry));
   }
-  return { builds: [joined(plain), ...builds], files: paths.map((path) => resolve(path)) };
+  return [{ ...joined(plain), plainFiles: plain.map(({ path }) => resolve(path)) }, ...builds];
 }
 
 /** The manifests of a folder, and the kustomization of each subfolder that has one in place of its files. */
@@ -95,26 +82,25 @@ function contentsOf(
 
 /** The text of a folder's kustomization, with the fields that Flux or Argo CD adds to it. */
 export function kustomizationAsDelivered(text: string, settings: DeliverySettings, folder: string): string {
-  return JSON.stringify(edited(parseYaml(text).find(isObject) ?? {}, editsIn(settings, folder)));
+  const kustomization = parseYaml(text).find(isObject) ?? {};
+  for (const [field, edit] of Object.entries(editsIn(settings, folder)))
+    kustomization[field] = merge(kustomization[field], edit);
+  return JSON.stringify(kustomization);
 }
 
-/** Those that change something. */
+/** The edits that are not empty. */
 function editsIn({ edits, ignoreMissingComponents }: DeliverySettings, folder: string): Record<string, unknown> {
-  const components = [edits.components ?? []]
-    .flat()
-    .filter((path) => !ignoreMissingComponents || existsSync(resolve(folder, String(path))));
+  const components = listAt(edits, 'components').filter(
+    (path) => !ignoreMissingComponents || existsSync(resolve(folder, String(path))),
+  );
   const isSet = (value: unknown): boolean => Object.keys(value ?? {}).length > 0;
   return Object.fromEntries(Object.entries({ ...edits, components }).filter(([, value]) => isSet(value)));
 }
 
 /** A list is added to, a mapping is merged, and anything else is replaced. */
-function edited(kustomization: Record<string, unknown>, edits: Record<string, unknown>): Record<string, unknown> {
-  const merge = (own: unknown, edit: unknown): unknown => {
-    if (Array.isArray(own) && Array.isArray(edit)) return [...new Set([...own, ...edit])];
-    return isObject(own) && isObject(edit) ? { ...own, ...edit } : edit;
-  };
-  const merged = Object.entries(edits).map(([field, edit]) => [field, merge(kustomization[field], edit)]);
-  return { ...kustomization, ...Object.fromEntries(merged) };
+function merge(own: unknown, edit: unknown): unknown {
+  if (Array.isArray(own) && Array.isArray(edit)) return [...new Set([...own, ...edit])];
+  return isObject(own) && isObject(edit) ? { ...own, ...edit } : edit;
 }
 
 /** The namespace that a delivery gives its objects, if the files tell it. */

@@ -2,10 +2,12 @@ import * as z from 'zod/mini';
 import { type Fault, optional } from '../../kube/schema.ts';
 import type { Location } from '../input.ts';
 
-export const metadataSchema = z.object({
-  labels: optional(z.record(z.string(), z.unknown())),
-  annotations: optional(z.record(z.string(), z.unknown())),
-});
+export const text = optional(z.string());
+export const flag = optional(z.boolean());
+export const list = optional(z.array(z.unknown()));
+export const map = optional(z.record(z.string(), z.unknown()));
+
+export const metadataSchema = z.object({ labels: map, annotations: map });
 export type Metadata = z.infer<typeof metadataSchema>;
 
 /** A Flux Kustomization's or an Argo CD Application's order to apply one folder, or one chart. */

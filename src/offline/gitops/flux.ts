@@ -2,10 +2,8 @@ import * as z from 'zod/mini';
 import { check, optional } from '../../kube/schema.ts';
 import type { Located } from '../input.ts';
 import { qualifiedNameOf } from '../unseen.ts';
-import { type Delivery, metadataSchema } from './delivery.ts';
+import { type Delivery, flag, list, metadataSchema, text } from './delivery.ts';
 
-const text = optional(z.string());
-const list = optional(z.array(z.unknown()));
 const reference = z.object({ kind: z.string(), name: z.string() });
 
 const kustomization = z.object({
@@ -19,7 +17,7 @@ const kustomization = z.object({
     patchesStrategicMerge: list,
     patchesJson6902: optional(z.array(z.object({ patch: z.unknown(), target: z.unknown() }))),
     components: list,
-    ignoreMissingComponents: optional(z.boolean()),
+    ignoreMissingComponents: flag,
     commonMetadata: optional(metadataSchema),
     kubeConfig: optional(z.record(z.string(), optional(z.object({ name: text })))),
     postBuild: optional(

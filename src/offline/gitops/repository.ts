@@ -1,11 +1,10 @@
 import { readdir } from 'node:fs/promises';
-import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
-import { Readable } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
 import { groupsOf } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
-import { type Build, Builder, mayShareCluster } from '../builds.ts';
+import { oncePerKey } from '../../once.ts';
+import { type Build, Builder, inParallel, mayShareCluster } from '../builds.ts';
 import { parallelFoldersOf } from '../environments.ts';
 import { isWithin } from '../files.ts';
 import type { Located, Location } from '../input.ts';
@@ -14,12 +13,12 @@ import { type LoadOptions, loadWith } from '../load.ts';
 import { isFromCluster, qualifiedNameOf, type Unseen, unseenBehind } from '../unseen.ts';
 import { applicationsOf, type ListFiles } from './application-set.ts';
 import { argoDeliveries } from './argo.ts';
-import { asDelivered, type Delivered, deliver, namespaceOf } from './deliver.ts';
+import { asDelivered, deliver, namespaceOf } from './deliver.ts';
 import type { Delivery } from './delivery.ts';
 import { fluxDeliveries } from './flux.ts';
 import { findFolder, foldersOf } from './repository-folders.ts';
 import { withUnappliedNamed } from './unapplied.ts';
-import { VariableSources } from './variable-sources.ts';
+import { type VariableSources, variableSourcesIn, variablesOf } from './variable-sources.ts';
 import { withVariables } from './variables.ts';
 
 export interface AppliedFiles {
@@ -46,25 +45,18 @@ export async function loadAsApplied(paths: readonly string[], options: LoadOptio
   const plain = (await loadWith(builder, paths, options)).map((build) => ({ ...build, ...withVariables(build) }));
   let current: Pick<AppliedFiles, 'builds' | 'unseen'> = { builds: plain, unseen: [] };
   const rounds = new Set(['[]']);
-  const results = new Map<string, Promise<Delivered>>();
+  const results = new Map<string, Promise<Build[]>>();
   while (rounds.size <= MAX_ROUNDS) {
     const orders = await ordersIn(current.builds, builder);
     const round = JSON.stringify([...orders.keys()].sort());
     if (rounds.has(round)) break;
     rounds.add(round);
-
-    let done = 0;
-    const carryOut = ([key, order]: [string, Order]): Promise<Delivered> => {
-      const result = results.get(key) ?? deliverOrder(order, builder);
-      results.set(key, result);
-      return result.finally(() => options.onProgress?.(++done, orders.size));
-    };
-    const delivered: Delivered[] = await Readable.from(orders)
-      .map(carryOut, { concurrency: availableParallelism() })
-      .toArray();
-    const taken = new Set(delivered.flatMap(({ files }) => files));
+    const carryOut = ([key, order]: [string, Order]): Promise<Build[]> =>
+      oncePerKey(results, key, () => deliverOrder(order, builder));
+    const delivered = (await inParallel([...orders], carryOut, options.onProgress)).flat();
+    const taken = new Set(delivered.flatMap(({ top, plainFiles = [] }) => [...(top?.files ?? plainFiles)]));
     current = {
-      builds: [...plain.flatMap((build) => without(build, taken)), ...delivered.flatMap(({ builds }) => builds)],
+      builds: [...plain.map((build) => without(build, taken)), ...delivered],
       unseen: [...orders.values()].flatMap(({ unseen }) => unseen ?? []),
     };
   }
@@ -83,16 +75,13 @@ interface Order {
   readonly unseen?: Unseen;
 }
 
-async function deliverOrder({ delivery, folder }: Order, builder: Builder): Promise<Delivered> {
+async function deliverOrder({ delivery, folder }: Order, builder: Builder): Promise<Build[]> {
   if (folder) return deliver(delivery, folder, builder);
   // Argo CD may still create a Namespace for it.
   const { objects, cluster } = asDelivered({ objects: [], findings: [] }, delivery);
   const { name, location, fault } = delivery;
   const message = `${name} cannot be followed: ${fault?.field}: ${fault?.message}`;
-  return {
-    builds: [{ objects, cluster, findings: fault ? [{ code: 'not-read', message, location }] : [] }],
-    files: [],
-  };
+  return [{ objects, cluster, findings: fault ? [{ code: 'not-read', message, location }] : [] }];
 }
 
 /** By a key that is equal for orders with the same result. */
@@ -113,17 +102,15 @@ async function ordersIn(builds: readonly Build[], builder: Builder): Promise<Map
     deliveries.push(...(await deliveriesOf(located, cluster, builder)));
   }
   const folders = foldersOf(deliveries, builder.roots);
-  const sources = new VariableSources(deliveries.length > 0 ? builds : []);
+  const sources = variableSourcesIn(deliveries.length > 0 ? builds : []);
 
   const orders = new Map<string, Order>();
   for (const delivery of deliveries) {
     const folder = folders.get(delivery);
     if (folder && builder.isExcluded(folder)) continue;
     const order = await orderOf(withClusterAndVariables(delivery, folder, sources), folder);
-    orders.set(
-      JSON.stringify([order.folder, order.unseen && [delivery.name, delivery.path], order.delivery.settings]),
-      order,
-    );
+    const hidden = order.unseen && [delivery.name, delivery.path];
+    orders.set(JSON.stringify([order.folder, hidden, order.delivery.settings]), order);
   }
   return orders;
 }
@@ -131,7 +118,7 @@ async function ordersIn(builds: readonly Build[], builder: Builder): Promise<Map
 function withClusterAndVariables(delivery: Delivery, folder: string | undefined, sources: VariableSources): Delivery {
   const isBootstrap = delivery.mayBootstrap && folder && isWithin(delivery.location?.file ?? '', [folder]);
   const settings = { ...delivery.settings, cluster: isBootstrap ? folder : delivery.settings.cluster };
-  return { ...delivery, settings: { ...settings, variables: sources.variablesOf({ ...delivery, settings }) } };
+  return { ...delivery, settings: { ...settings, variables: variablesOf({ ...delivery, settings }, sources) } };
 }
 
 const NEEDS_A_PROGRAM = /\.jsonnet$|^helmfile\./;
@@ -161,12 +148,12 @@ async function deliveriesOf(located: Located, cluster: string | undefined, build
 }
 
 /** What is left of a build once the deliveries have taken their files. */
-function without(build: Build, taken: ReadonlySet<string>): Build[] {
-  if (build.top && !taken.has(resolve(build.top.file))) return [build];
+function without(build: Build, taken: ReadonlySet<string>): Build {
+  if (build.top && !taken.has(resolve(build.top.file))) return build;
   // A file that was named with -f may have joined a kustomization.
   const isLeft = ({ location }: { location?: Location }): boolean => !location || !taken.has(resolve(location.file));
   const { objects, findings, unlisted } = build;
-  return [{ objects: objects.filter(isLeft), findings: findings.filter(isLeft), unlisted: unlisted?.filter(isLeft) }];
+  return { objects: objects.filter(isLeft), findings: findings.filter(isLeft), unlisted: unlisted?.filter(isLeft) };
 }
 
 /** A folder that comes to the same objects twice counts once. If it comes to others, each build is told apart by name. */
@@ -174,14 +161,11 @@ function distinct(builds: readonly Build[]): Build[] {
   const isSame = (a: Build, b: Build): boolean =>
     mayShareCluster(a, b) && isDeepStrictEqual(objectsOf(a), objectsOf(b));
   const objectsOf = ({ objects }: Build): Manifest[] => objects.map(({ object }) => object);
-  const byFolder = new Map<unknown, Build[]>();
   // Of two that are the same, the one whose cluster is known stays.
-  for (const build of builds.toSorted((a, b) => Number(!a.cluster) - Number(!b.cluster))) {
-    const kept = byFolder.get(build.delivery?.folder ?? build) ?? [];
-    if (!kept.some((other) => isSame(build, other))) kept.push(build);
-    byFolder.set(build.delivery?.folder ?? build, kept);
-  }
-  return [...byFolder.values()].flatMap((kept) => {
+  const knownFirst = builds.toSorted((a, b) => Number(!a.cluster) - Number(!b.cluster));
+  return groupsOf(knownFirst, (build) => build.delivery?.folder ?? build).flatMap((ofFolder) => {
+    const kept: Build[] = [];
+    for (const build of ofFolder) if (!kept.some((other) => isSame(build, other))) kept.push(build);
     const byCluster = new Set(kept.map(({ cluster }) => cluster)).size === kept.length;
     const labelOf = ({ delivery, cluster }: Build): string =>
       `${delivery?.folder} (${(byCluster && cluster) || delivery?.name})`;

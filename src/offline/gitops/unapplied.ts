@@ -21,16 +21,12 @@ export function withUnappliedNamed(builds: readonly Build[]): Build[] {
     const findings = [...build.findings];
     const objects = build.objects.filter(({ object, location }) => {
       const twins = byName.get(nameAsWritten(object)) ?? [];
-      const { namespace } = object.metadata;
       // An overlay that shares only a base with an applied one is another environment.
-      if (build.top)
-        return !twins.some(
-          (twin) =>
-            twin.top &&
-            build.top?.files.has(resolve(twin.top.file)) &&
-            (!namespace || namespace === twin.object.metadata.namespace),
-        );
-      const twin = namespace && twins.find((each) => each.object.metadata.namespace === namespace);
+      const isIncluded = ({ top }: Pick<Build, 'top'>): boolean => !!top && !!build.top?.files.has(resolve(top.file));
+      const { namespace } = object.metadata;
+      const inNamespace = twins.filter((each) => !namespace || namespace === each.object.metadata.namespace);
+      if (build.top) return !inNamespace.some(isIncluded);
+      const twin = namespace && inNamespace[0];
       if (!twin || location?.named || !(bearsOnSizes(object) || podFromTemplate(object))) return true;
       const message = `${qualifiedNameOf(object)} is ignored here, because ${twin.delivery.name} applies the one in ${twin.delivery.folder}`;
       findings.push({ code: 'assumed', message, location });

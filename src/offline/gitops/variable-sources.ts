@@ -1,39 +1,33 @@
 import { resolve, sep } from 'node:path';
+import { groupBy } from '../../kube/groups.ts';
 import { isObject } from '../../kube/schema.ts';
 import { isCore } from '../../kube/template.ts';
-import { type Build, mayShareCluster } from '../builds.ts';
+import { type Build, mayShareCluster, mayShareNamespace } from '../builds.ts';
 import { type Located, nameAsWritten } from '../input.ts';
 import type { Delivery, Variables } from './delivery.ts';
 
 type Holder = Located & Pick<Build, 'cluster'>;
 
-/** The ConfigMaps and Secrets of a repository, from which Flux may take variables. */
-export class VariableSources {
-  readonly #byName = new Map<string, Holder[]>();
+/** The ConfigMaps and Secrets of a repository by `Kind/name`, from which Flux may take variables. */
+export type VariableSources = ReadonlyMap<string, readonly Holder[]>;
 
-  constructor(builds: readonly Build[]) {
-    for (const { objects, unbuilt = [], cluster } of builds) {
-      for (const each of [...objects, ...unbuilt]) {
-        if (!isCore(each.object, 'ConfigMap') && !isCore(each.object, 'Secret')) continue;
-        const holders = this.#byName.get(nameAsWritten(each.object)) ?? [];
-        this.#byName.set(nameAsWritten(each.object), holders);
-        holders.push({ ...each, cluster });
-      }
-    }
-  }
+export function variableSourcesIn(builds: readonly Build[]): VariableSources {
+  const holders = builds
+    .flatMap(({ objects, unbuilt = [], cluster }) => [...objects, ...unbuilt].map((each) => ({ ...each, cluster })))
+    .filter(({ object }) => isCore(object, 'ConfigMap') || isCore(object, 'Secret'));
+  return groupBy(holders, ({ object }) => nameAsWritten(object));
+}
 
-  /** Those written in the Kustomization win, and then those of its later sources. */
-  variablesOf({ variablesFrom = [], settings, location }: Delivery): Variables | undefined {
-    const found = variablesFrom.map(({ kind, name, namespace }) => {
-      const holders = (this.#byName.get(`${kind}/${name}`) ?? []).filter(
-        (each) =>
-          mayShareCluster(each, settings) &&
-          (each.object.metadata.namespace ?? namespace) === (namespace ?? each.object.metadata.namespace),
-      );
-      return agreedOn(nearestTo(location?.file ?? '', holders).map(dataOf));
-    });
-    return settings.variables && Object.assign({}, ...found, settings.variables);
-  }
+/** Those written in the Kustomization win, and then those of its later sources. */
+export function variablesOf(delivery: Delivery, sources: VariableSources): Variables | undefined {
+  const { variablesFrom = [], settings, location } = delivery;
+  const found = variablesFrom.map(({ kind, name, namespace }) => {
+    const holders = (sources.get(`${kind}/${name}`) ?? []).filter(
+      (each) => mayShareCluster(each, settings) && mayShareNamespace(each.object.metadata, { namespace }),
+    );
+    return agreedOn(nearestTo(location?.file ?? '', holders).map(dataOf));
+  });
+  return settings.variables && Object.assign({}, ...found, settings.variables);
 }
 
 /** Each cluster's folder has a ConfigMap of the same name, and a Kustomization goes with the one beside it. */

@@ -82,23 +82,18 @@ function expand(text: string, variables: Variables, onDefault: (name: string) =>
 
 /** The shell's string functions, but for those with a wildcard. */
 function transform(value: string, operation: string): string | undefined {
-  const [, operator = '', argument = ''] = /^(\^\^?|,,?|##?|%%?|\/\/?|:|$)([^*?[$\\]*)$/.exec(operation) ?? [
-    '',
-    'none',
-  ];
+  const [, written, argument = ''] = /^(\^\^?|,,?|##?|%%?|\/\/?|:|$)([^*?[$\\]*)$/.exec(operation) ?? [];
+  // With no wildcard, the longest match is the shortest.
+  const operator = written?.replace(/^([#%])\1/, '$1') ?? 'none';
   const [from = '', to = ''] = argument.split(operator === ':' ? ':' : '/');
-  const withoutPrefix = value.startsWith(argument) ? value.slice(argument.length) : value;
-  const withoutSuffix = value.endsWith(argument) ? value.slice(0, value.length - argument.length) : value;
   const results: Record<string, string | undefined> = {
     '': value,
     '^': value.slice(0, 1).toUpperCase() + value.slice(1),
     '^^': value.toUpperCase(),
     ',': value.slice(0, 1).toLowerCase() + value.slice(1),
     ',,': value.toLowerCase(),
-    '#': withoutPrefix,
-    '##': withoutPrefix,
-    '%': withoutSuffix,
-    '%%': withoutSuffix,
+    '#': value.startsWith(argument) ? value.slice(argument.length) : value,
+    '%': value.endsWith(argument) ? value.slice(0, value.length - argument.length) : value,
     '/': value.replace(from, () => to),
     '//': value.replaceAll(from, () => to),
     ':': /^\d+(?::\d+)?$/.test(argument) ? value.slice(Number(from)).slice(0, to ? Number(to) : undefined) : undefined,

@@ -3,12 +3,12 @@ import { MalformedError, messageOf } from '../../errors.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { BUILT_IN_OWNERS, builtInOwner, nameOf, type Owner, type OwnerRef } from '../../kube/owner.ts';
 import { parsePod } from '../../kube/pod.ts';
-import { type Candidate, matchVpa, toCandidate } from '../../vpa/match.ts';
+import { type Candidate, matchVpa, toCandidate, type VpaIndex } from '../../vpa/match.ts';
 import { isVpa, type Vpa } from '../../vpa/vpa.ts';
 import type { Fixable } from '../finding.ts';
 import { lentTemplate } from '../lent-template.ts';
 import type { Source } from '../source.ts';
-import { livePodsOf, templatePodOf } from '../workloads.ts';
+import { livePodsOf, namespaceOf, templatePodOf } from '../workloads.ts';
 import { withContainersOf } from '../written.ts';
 import { mayBeInjected, policiesForNoContainer } from './containers.ts';
 import { NearMatches } from './near-match.ts';
@@ -86,11 +86,11 @@ async function diagnose(object: Manifest, candidate: Candidate, context: Context
   const ofTarget = link
     ? (unusableTarget(ref, chain, namespace) ?? (await lentTemplate(reader.find(namespace, ref), reader)))
     : lostTarget(object, ref, chain, nearMatches, files);
+  const rivals = rivalry(candidate, ref, await reader.vpas(namespace));
   if (ofTarget) {
     // Two VPAs are rivals for a target that cannot be seen, too.
     const mayExist = ofTarget.code === 'target-not-rendered' || ofTarget.code === 'target-left-out';
-    const rivals = mayExist ? await rivalry(candidate, ref, namespace, context) : [];
-    return [{ ...ofTarget, message: `${targets(candidate)}, ${ofTarget.message}` }, ...rivals];
+    return [{ ...ofTarget, message: `${targets(candidate)}, ${ofTarget.message}` }, ...(mayExist ? rivals : [])];
   }
 
   const vpa = candidate.read();
@@ -99,7 +99,7 @@ async function diagnose(object: Manifest, candidate: Candidate, context: Context
   const workload = reader.find(namespace, ref);
   return [
     ...oldVersion(candidate, ref),
-    ...(await rivalry(candidate, ref, namespace, context)),
+    ...rivals,
     ...(workload ? againstWorkload(object, vpa, workload, link?.owner, context) : []),
     ...recommendation(object, vpa, context),
   ];
@@ -117,7 +117,7 @@ function againstWorkload(
   const template = templatePodOf(workload, reader);
   if (!template) return [];
   const pod = parsePod(withContainersOf(pods[0], template));
-  const namespace = reader.find('', { apiVersion: 'v1', kind: 'Namespace', name: workload.metadata.namespace ?? '' });
+  const namespace = namespaceOf(workload, reader);
   // A Job or a custom owner in a file gets its selector only once it is applied.
   const selector = owner?.selector?.length || workload.kind === 'CronJob' ? owner?.selector : undefined;
   return [
@@ -139,13 +139,8 @@ function oldVersion(candidate: Candidate, ref: OwnerRef): Fixable[] {
 }
 
 /** A VPA in mode Off only recommends, so it is no rival. */
-async function rivalry(
-  candidate: Candidate,
-  ref: OwnerRef,
-  namespace: string,
-  { reader }: Context,
-): Promise<Fixable[]> {
-  const { ignored } = matchVpa(await reader.vpas(namespace), ref);
+function rivalry(candidate: Candidate, ref: OwnerRef, vpas: VpaIndex): Fixable[] {
+  const { ignored } = matchVpa(vpas, ref);
   const loss = ignored.find(({ name }) => name === candidate.name);
   if (loss?.reason !== 'outranked') return [];
   const message = `${targets(candidate)}, but so does VPA ${loss.by}, and only that one applies`;

@@ -1,7 +1,7 @@
 import type { Manifest } from '../../kube/manifest.ts';
 import { nameOf } from '../../kube/owner.ts';
-import { isObject } from '../../kube/schema.ts';
 import { fieldAt, isCore, refTo, templatePathOf } from '../../kube/template.ts';
+import { listAt } from '../../offline/gitops/values.ts';
 import { isNoObjectCode, toPath } from '../../offline/input.ts';
 import { POLICIES_PATH, validateVpa } from '../../vpa/validation/validate.ts';
 import { isVpa } from '../../vpa/vpa.ts';
@@ -12,8 +12,10 @@ import { badAnnotations } from './annotations.ts';
 import type { VpaFinding } from './diagnose.ts';
 import { schemaFindings } from './vpa-schema.ts';
 
-/** What is to be said of the files and their objects, with `ofVpas` in their places. Without its neighbours, only the subject's annotations count. */
+/** The findings about the files, their objects and `ofVpas`. Unless `withNeighbours`, only the annotations of the workload that was asked about count. */
 export function findingsOf(source: Source, ofVpas: readonly VpaFinding[], withNeighbours = true): Finding[] {
+  const { reader, subject } = source;
+  const askedAbout = subject ? [workloadOf(subject, reader)] : [];
   const ofObjects = objectFindings(source);
   const refusals = ofObjects.filter(({ code }) => code === 'vpa-denied' || code === 'outside-schema');
   const refused = new Set(refusals.map(({ object }) => object));
@@ -21,7 +23,7 @@ export function findingsOf(source: Source, ofVpas: readonly VpaFinding[], withNe
   return [
     ...inputFindings(source),
     ...ofObjects,
-    ...annotationFindings(source, withNeighbours ? source.reader.objects : holdersFor(source)),
+    ...annotationFindings(source, withNeighbours ? reader.objects : askedAbout),
     ...located(unsaid, source),
   ];
 }
@@ -75,10 +77,7 @@ function containerAmounts(object: Manifest): string[] {
 
 /** The paths of `fields` in each item of a list. */
 function itemsAt(object: Manifest, list: string, fields: readonly string[]): string[] {
-  const items = fieldAt(object, list);
-  return (Array.isArray(items) ? items : []).flatMap((item, index) =>
-    isObject(item) ? fields.map((field) => `${list}[${index}].${field}`) : [],
-  );
+  return [...listAt(object, list).keys()].flatMap((index) => fields.map((field) => `${list}[${index}].${field}`));
 }
 
 /** A long number is how the API server formats a fraction of a Gi. */
@@ -88,11 +87,6 @@ function memoryInMilli(object: Manifest, fields: readonly string[]): Finding[] {
     const message = `${digits}m is in thousandths of a byte`;
     return digits ? [{ code: 'memory-in-milli', field, message, fix: `write ${digits}Mi` }] : [];
   });
-}
-
-/** The workload that was asked about, or the one of the pod that was. */
-function holdersFor({ subject, reader }: Source): Manifest[] {
-  return subject ? [workloadOf(subject, reader)] : [];
 }
 
 /** A VPA in a file has its annotations judged with the rest of it. */

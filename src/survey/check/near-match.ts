@@ -1,11 +1,12 @@
 import { distance } from 'fastest-levenshtein';
 import type { ObjectReader } from '../../cluster/readers/object-reader.ts';
+import { addTo } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { groupOf } from '../../kube/names.ts';
 import { deploymentNameOf, nameOf, type OwnerRef } from '../../kube/owner.ts';
 import { refTo } from '../../kube/template.ts';
+import { oncePerKey } from '../../once.ts';
 import type { Fixable } from '../finding.ts';
-import { addTo } from '../groups.ts';
 import type { Files } from '../source.ts';
 import { controllerRefOf, keyOf, makesPods } from '../workloads.ts';
 
@@ -36,9 +37,8 @@ export class NearMatches {
       const { namespace = '', name } = object.metadata;
       addTo(this.#byKindAndName, nameOf(refTo(object)).toLowerCase(), object);
       if (!makesPods(object, reader)) continue;
-      const byName = this.#workloads.get(namespace) ?? new Map();
+      const byName = oncePerKey(this.#workloads, namespace, () => new Map());
       addTo(byName, name, object);
-      this.#workloads.set(namespace, byName);
       const [controller, writtenAs] = [controllerRefOf(object), locations?.get(object)?.writtenAs];
       if (controller) this.#owned.set(keyOf(namespace, controller), object);
       if (writtenAs) this.#renamed.set(`${namespace}/${writtenAs}`, object);

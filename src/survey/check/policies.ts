@@ -41,14 +41,10 @@ const OF_A_RESOURCE = /^(cpu|memory)-(limit|request)(?:\.(.+))?$/;
 /** The rules for a limit or a request, on a VPA or its workload, that apply to none of the containers they are for. */
 export function rulesWithoutEffect(vpa: Vpa, workload: Manifest, { containers }: Pod): Fixable[] {
   const holders = [
-    { holder: `VPA ${vpa.name}`, annotations: [...vpa.annotations], isVpa: true },
-    {
-      holder: `the target of VPA ${vpa.name}`,
-      annotations: Object.entries(workload.metadata.annotations ?? {}),
-      isVpa: false,
-    },
+    { annotations: [...vpa.annotations], isVpa: true },
+    { annotations: Object.entries(workload.metadata.annotations ?? {}), isVpa: false },
   ];
-  return holders.flatMap(({ holder, annotations, isVpa }) =>
+  return holders.flatMap(({ annotations, isVpa }) =>
     annotations.flatMap(([key, text]): Fixable[] => {
       const [, resource, side, only] =
         (key.startsWith(POLICY_PREFIX) && OF_A_RESOURCE.exec(key.slice(POLICY_PREFIX.length))) || [];
@@ -58,7 +54,7 @@ export function rulesWithoutEffect(vpa: Vpa, workload: Manifest, { containers }:
       const obstacles = policies.map((policy) => obstacleIn(policy, resource as Resource, side === 'limit'));
       const [obstacle] = obstacles;
       if (!obstacle || obstacles.includes(undefined)) return [];
-      const message = `${key}: ${text} on ${holder} does nothing, because ${obstacle.why}`;
+      const message = `${key}: ${text} on ${isVpa ? '' : 'the target of '}VPA ${vpa.name} does nothing, because ${obstacle.why}`;
       const field = isVpa ? `metadata.annotations[${key}]` : POLICIES_PATH;
       return [{ code: 'policy-without-effect', field, message, fix: `${obstacle.fix}, or remove the annotation` }];
     }),

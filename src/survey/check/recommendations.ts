@@ -3,7 +3,7 @@ import type { Manifest } from '../../kube/manifest.ts';
 import type { Pod } from '../../kube/pod.ts';
 import { ifPositive } from '../../kube/quantity.ts';
 import { RESOURCES, readable, resourceList } from '../../kube/resources.ts';
-import { check, optional } from '../../kube/schema.ts';
+import { optional, tryParse } from '../../kube/schema.ts';
 import { fieldAt } from '../../kube/template.ts';
 import { POLICIES_PATH } from '../../vpa/validation/validate.ts';
 import { controls, policyFor, type Vpa } from '../../vpa/vpa.ts';
@@ -22,8 +22,7 @@ export const HARM = { cpu: 'starved of CPU', memory: 'OOM-killed or evicted' } a
 
 /** A VPA's target for each container, before and after its own minAllowed and maxAllowed. */
 export function needsOf(object: Manifest | undefined): z.infer<typeof needs> {
-  const parsed = check(needs, fieldAt(object, RECOMMENDATIONS));
-  return 'value' in parsed ? parsed.value : [];
+  return tryParse(needs, fieldAt(object, RECOMMENDATIONS)) ?? [];
 }
 
 export function capsBelowNeed(object: Manifest, vpa: Vpa, { containers }: Pod): Fixable[] {

@@ -51,20 +51,9 @@ function notInFiles({ unchecked, unapplied, maker }: Whereabouts, near: Fixable 
 }
 
 function unscalable(owned: Fixable['meant'], near: Fixable | undefined): Fixable {
-  const code = 'target-unscalable';
-  if (owned)
-    return {
-      code,
-      message: 'which has no /scale',
-      fix: `set its targetRef to ${nameOf(owned)}, which it owns`,
-      meant: owned,
-    };
-  return {
-    code,
-    message: 'which has no /scale, or is of an unknown kind',
-    fix: near?.fix ?? TO_THE_TOP,
-    meant: near?.meant,
-  };
+  const message = owned ? 'which has no /scale' : 'which has no /scale, or is of an unknown kind';
+  const fix = owned ? `set its targetRef to ${nameOf(owned)}, which it owns` : (near?.fix ?? TO_THE_TOP);
+  return { code: 'target-unscalable', message, fix, meant: owned ?? near?.meant };
 }
 
 /** Why a target that was found gives a VPA no pods. */
@@ -76,13 +65,10 @@ export function unusableTarget(ref: OwnerRef, chain: OwnerChain, namespace: stri
     return top.owner.selector
       ? undefined
       : { code: 'no-selector', message: 'whose /scale has no usable status.selector', fix: GIVE_A_SELECTOR };
+  const meant = { namespace, kind: top.ref.kind, name: top.ref.name };
   const message = `but only the topmost owner counts, and that is ${name}`;
-  const about = { code: 'not-topmost', meant: { namespace, kind: top.ref.kind, name: top.ref.name } } as const;
-  return top.owner.selector
-    ? { ...about, message, fix: `set its targetRef to ${name}` }
-    : {
-        ...about,
-        message: `${message}, whose /scale has no selector, so neither target works`,
-        fix: `${GIVE_A_SELECTOR}; then set its targetRef to ${name}`,
-      };
+  const finding: Fixable = { code: 'not-topmost', meant, message, fix: `set its targetRef to ${name}` };
+  if (top.owner.selector) return finding;
+  const neither = `${message}, whose /scale has no selector, so neither target works`;
+  return { ...finding, message: neither, fix: `${GIVE_A_SELECTOR}; then ${finding.fix}` };
 }

@@ -6,7 +6,7 @@ import type { Build } from '../../offline/builds.ts';
 import { splitByEnvironment } from '../../offline/environments.ts';
 import { fileNameOf } from '../../offline/files.ts';
 import { type AppliedFiles, loadAsApplied } from '../../offline/gitops/repository.ts';
-import { type InputFinding, isNoObjectCode, placeOf } from '../../offline/input.ts';
+import { type InputFinding, isNoObjectCode, placeOf, withPlace } from '../../offline/input.ts';
 import type { LoadOptions } from '../../offline/load.ts';
 import { type OfflineCluster, offlineCluster } from '../../offline/offline-cluster.ts';
 import type { SizingOptions } from '../../vpa/vpa.ts';
@@ -34,8 +34,8 @@ export async function openFiles(request: FilesRequest): Promise<Source[]> {
   // A file that should have held an object is a finding of its own, and so is a chart.
   const isAside = ({ code }: InputFinding): boolean => isNoObjectCode(code) && code !== 'helm-chart';
   if (builds.every(({ objects }) => objects.length === 0) && findings.every(isAside)) {
-    const { location, message } = findings.find(({ code }) => code !== 'no-object') ?? {};
-    const example = location ? ` (${placeOf(location)}: ${message})` : '';
+    const skipped = findings.find(({ code }) => code !== 'no-object');
+    const example = skipped ? ` (${withPlace(skipped)})` : '';
     throw new FileError(fileNames, `no Kubernetes object was found${example}`);
   }
   const sources = sourcesOf(
@@ -127,9 +127,7 @@ function withSubject(sources: readonly Source[], wanted: WantedObject, fileNames
   if (finding?.location) throw new FileError(placeOf(finding.location), finding.message);
   // A chart or a kustomization may give it a name that is in no file.
   const unrendered = findings.find(({ code }) => code === 'helm-chart' || code === 'not-built');
-  const why = unrendered?.location
-    ? `${placeOf(unrendered.location)}: ${unrendered.message}`
-    : sources[0]?.files?.notSeen?.message;
+  const why = unrendered ? withPlace(unrendered) : sources[0]?.files?.notSeen?.message;
   const hint = why ? ` (${why})` : '';
   throw new Error(`${asked} is not in ${fileNames}${namespace ? `, in namespace ${namespace}` : ''}${hint}`);
 }

@@ -1,10 +1,10 @@
 import { dirname, join, resolve } from 'node:path';
+import { addTo, groupsOf } from '../../kube/groups.ts';
 import type { Build } from '../../offline/builds.ts';
 import { type InputFinding, placeOf } from '../../offline/input.ts';
 import { typeOf } from '../../offline/kinds.ts';
 import { hasPlaceholder } from '../../offline/templates.ts';
 import { ANY_NAMESPACE, type Unseen } from '../../offline/unseen.ts';
-import { addTo, groupsOf } from '../groups.ts';
 import { isWorkload } from './siblings.ts';
 
 /** What one is called, what several are, and why their workloads are not seen. */

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { addTo, groupBy, groupsOf } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { builtInOwner, nameOf } from '../../kube/owner.ts';
 import { fieldAt, podFromTemplate } from '../../kube/template.ts';
@@ -9,7 +10,6 @@ import { typeOf } from '../../offline/kinds.ts';
 import { toCandidate } from '../../vpa/match.ts';
 import { policyAnnotationsOf } from '../../vpa/policy/annotations.ts';
 import { isVpa } from '../../vpa/vpa.ts';
-import { addTo, groupsOf } from '../groups.ts';
 
 // A repository spreads one cluster over many kustomizations: a workload's VPA, Namespace and LimitRange may each be in
 // another. Two overlays of one base are different environments, however, and must not lend each other anything.
@@ -27,13 +27,10 @@ export class Siblings {
   readonly #keys: ReadonlyMap<Build, ReadonlySet<string>>;
 
   constructor(builds: readonly Build[]) {
-    const isCounted = (object: Manifest): boolean =>
-      !!object.metadata.namespace && (isWorkload(object) || isVpa(object));
     const keysIn = ({ objects }: Build): string[] =>
-      objects
-        .map(({ object }) => object)
-        .filter(isCounted)
-        .map(keyOf);
+      objects.flatMap(({ object }) =>
+        object.metadata.namespace && (isWorkload(object) || isVpa(object)) ? keyOf(object) : [],
+      );
     this.#keys = new Map(builds.map((build) => [build, new Set(keysIn(build))]));
   }
 
@@ -50,11 +47,7 @@ export function withSiblingsObjects(builds: readonly Build[]): Build[] {
   const siblings = new Siblings(builds);
   const all = builds.flatMap((build) => build.objects.map((each): Held => ({ ...each, build })));
   const { arrived, departed } = vpasToTheirTargets(all, siblings);
-  const offers = new Map<string, Held[]>();
-  for (const held of all) {
-    const need = needMetBy(held.object);
-    if (need) addTo(offers, need, held);
-  }
+  const offers = groupBy(all, ({ object }) => needMetBy(object));
 
   return builds.map((build) => {
     const own = [...build.objects.filter(({ object }) => !departed.has(object)), ...(arrived.get(build) ?? [])];
@@ -77,8 +70,7 @@ function vpasToTheirTargets(
   all: readonly Held[],
   siblings: Siblings,
 ): { arrived: Map<Build, Held[]>; departed: Set<Manifest> } {
-  const vpas = new Map<string | undefined, Held[]>();
-  for (const held of all) if (isVpa(held.object)) addTo(vpas, targetKeyOf(held.object), held);
+  const vpas = groupBy(all, ({ object }) => isVpa(object) && targetKeyOf(object));
   const targets = all.filter(({ object }) => object.metadata.namespace && vpas.has(keyOf(object)));
   const [arrived, departed] = [new Map<Build, Held[]>(), new Set<Manifest>()];
   for (const holders of groupsOf(targets, ({ object }) => keyOf(object))) {

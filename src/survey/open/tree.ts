@@ -1,11 +1,10 @@
+import { addTo } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { nameOf, type OwnerRef } from '../../kube/owner.ts';
-import type { Build } from '../../offline/builds.ts';
+import { type Build, mayShareNamespace } from '../../offline/builds.ts';
 import { type InputFinding, type Located, nameAsWritten } from '../../offline/input.ts';
-import { hasPlaceholder } from '../../offline/templates.ts';
 import { toCandidate } from '../../vpa/match.ts';
 import { isVpa } from '../../vpa/vpa.ts';
-import { addTo } from '../groups.ts';
 import type { Maker, NotSeen } from './not-seen.ts';
 import { type Held, Siblings } from './siblings.ts';
 
@@ -44,7 +43,7 @@ export class Tree {
     const namesakes = this.#holders.get(nameAsWritten(vpa)) ?? [];
     const written = namesakes.find(({ build }) => build === own)?.object ?? vpa;
     const holders = (this.#holders.get(nameOf(target)) ?? []).filter(({ object }) =>
-      mayShareNamespace(object, written),
+      mayShareNamespace(object.metadata, written.metadata),
     );
     // An overlay that has this VPA too is another environment, and not another part of this one.
     const sibling = holders.find(
@@ -70,17 +69,14 @@ export class Tree {
     const isAtHome = (vpa: Held): boolean =>
       vpa.build.unbuilt?.length
         ? vpa.build.unbuilt.some(({ object }) => nameAsWritten(object) === name)
-        : holders.some((held) => held.build === vpa.build && mayShareNamespace(held.object, vpa.object));
+        : holders.some(
+            (held) => held.build === vpa.build && mayShareNamespace(held.object.metadata, vpa.object.metadata),
+          );
     const isUnread = ({ object }: Held): boolean => this.#leftOut.has(nameAsWritten(object));
     return strays.find(
       (vpa) =>
-        mayShareNamespace(vpa.object, written ?? workload) &&
+        mayShareNamespace(vpa.object.metadata, (written ?? workload).metadata) &&
         (vpa.build === own ? isUnread(vpa) : this.#siblings.are(vpa.build, own) && !isAtHome(vpa)),
     );
   }
-}
-
-/** One that names no namespace, or has a variable for it, gets one when it is applied. */
-function mayShareNamespace({ metadata: a }: Manifest, { metadata: b }: Manifest): boolean {
-  return !a.namespace || !b.namespace || a.namespace === b.namespace || hasPlaceholder([a.namespace, b.namespace]);
 }
