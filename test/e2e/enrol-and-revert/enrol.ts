@@ -143,8 +143,11 @@ export function defineEnrolTests(plane) {
       spec: { replicas: 0, workloadRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'lender' } },
     };
     await until('the CRD to be served', () => plane.kube.create(rollout));
+    const printed = (await command('vpas', '-n', 'lent')).stdout;
     await beat('lent');
     expect(await modesIn('lent')).toEqual({ 'other-deployment': 'Off' });
+    expect(printed.match(/[\w-]+-deployment/g)).toEqual(['other-deployment']);
+    expect((await command('doctor')).stdout).not.toContain('lent/Deployment/lender');
   });
 
   test('we set its target and its mode, and what a person adds stays', async () => {
