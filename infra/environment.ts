@@ -17,7 +17,7 @@ function clusterEnvironment({ name, endpoint, certificateAuthority }: ClusterPro
   return { CLUSTER_NAME: name, CLUSTER_ENDPOINT: endpoint, CLUSTER_CA: shortened(certificateAuthority, toPem) };
 }
 
-/** What a function that takes settings is told. */
+/** The environment variables of the admission function or the heartbeat. */
 export function environmentOf(consumer: 'admission' | 'heartbeat', props: VpaWebhookProps): Variables {
   const { cluster } = props;
   return {
@@ -32,7 +32,7 @@ export function installationOf(props: VpaWebhookProps): string {
   return JSON.stringify(withDefaultProps('installer', props));
 }
 
-/** All that the installer may be asked for. */
+/** The installer refuses an event whose properties differ from these variables. */
 export function installerEnvironment(properties: InstallerProperties, owner: string): Variables {
   const { ClusterCa, Installation } = properties;
   const values = {

@@ -23,7 +23,7 @@ export function bundlePath(bundle: string): string {
   return inPackage('dist', 'functions', bundle);
 }
 
-/** It says why a deploy failed, so it outlives the rollback. Its name is generated, so a second try gets another. */
+/** A log group that survives a rollback, to show why the deploy failed. A second deploy generates another name. */
 export function keptLogGroup(scope: Construct, id: string, retention: RetentionDays): LogGroup {
   return new LogGroup(scope, id, { retention, removalPolicy: RemovalPolicy.RETAIN });
 }
@@ -97,8 +97,8 @@ export class BundledFunction extends Construct {
   }
 
   /**
-   * Lambda deletes the interfaces with these rights, minutes after the function. A security group cannot be deleted
-   * until its interfaces are, so rights that go after the group outlive them.
+   * Lambda deletes the interfaces with these rights, minutes after the function. CloudFormation cannot delete the
+   * security group until then, so the group depends on the policy, which is thus deleted last.
    */
   #allowNetworkInterfaces({ securityGroups = [] }: VpcPlacement): void {
     const statement = { actions: NETWORK_INTERFACE_ACTIONS, resources: ['*'] };

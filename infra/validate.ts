@@ -10,7 +10,7 @@ import type { VpaWebhookProps } from './props.ts';
 
 const isKnown = (value: unknown): boolean => value !== undefined && !Token.isUnresolved(value);
 
-/** Throws one error that lists every setting at fault. A value that only CloudFormation will know is not judged. */
+/** Throws one error that lists every setting at fault. A value that only CloudFormation will know is not checked. */
 export function validate(props: VpaWebhookProps): void {
   const given = new Map<string, unknown>(Object.entries(props));
   const { name = '', endpoint = '', certificateAuthority = '' } = props.cluster ?? {};

@@ -114,12 +114,12 @@ export class VpaWebhook extends Construct {
       bundle: 'installer',
       description: "Applies and removes the cluster's side of vpa-webhook",
       memorySize: 512,
-      // It waits for the new version to be warm.
+      // With provisioned concurrency, the installer waits for the new version to be warm.
       timeout: Duration.minutes(provisionedConcurrency ? 12 : 5),
     });
     // All of them, so that a rollback can register the old one at once.
     for (const each of secrets) each.grantRead(installer.role);
-    // Nothing less may create RBAC.
+    // No narrower access policy of EKS may create RBAC objects.
     const policyArn = `arn:${Aws.PARTITION}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy`;
     installer.enter(cluster.name, { accessPolicies: [{ policyArn, accessScope: { type: 'cluster' } }] });
 

@@ -21,7 +21,7 @@ function refusing(variable: string, condition: string, cause: string): string {
   return block('validation', attributes({ condition, error_message: message }));
 }
 
-/** What a plan can find wrong with a setting. The functions' own parsers judge the rest, early in the apply. */
+/** What a plan can find wrong with a setting. The functions' own parsers check the rest, early in the apply. */
 export function validationsOf(name: string, setting: Setting): string[] {
   const variable = `var.${terraformNameOf(name)}`;
   const { type, default: fallback, required } = setting;
@@ -77,7 +77,7 @@ const RETENTIONS = Object.values(RetentionDays).filter((days) => typeof days ===
 const KNOWN_GATES = [...GATES, 'AllAlpha', 'AllBeta', 'InPlaceOrRecreate'];
 const CPU = String.raw`^\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[eE][+-]?0*\d{1,3}|[numkMGTPE]?)$`;
 
-/** What a setting's schema cannot say. A test holds these to the readers. */
+/** Checks that a setting's schema cannot express. A test compares them with the settings' parsers. */
 const FURTHER_RULES: Readonly<Record<string, (value: string) => Rule>> = {
   maxAllowedCpuBoost: (value) => [matches(value, CPU), `${VALUE} is not a quantity that Kubernetes can read`],
   featureGates: (value) => [

@@ -35,7 +35,7 @@ resource "aws_lambda_function" "installer" {
   runtime          = local.runtime
   architectures    = [local.architecture]
   memory_size      = 512
-  # It waits for the new version to be warm.
+  # With provisioned concurrency, the installer waits for the new version to be warm.
   timeout = coalesce(var.provisioned_concurrency, 0) > 0 ? 720 : 300
   tags    = var.tags
 
@@ -72,7 +72,7 @@ resource "aws_eks_access_policy_association" "installer" {
   region        = var.region
   cluster_name  = var.cluster_name
   principal_arn = aws_eks_access_entry.function["installer"].principal_arn
-  # Nothing less may create RBAC.
+  # No narrower access policy of EKS may create RBAC objects.
   policy_arn = "arn:${data.aws_partition.this.partition}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
 
   access_scope {

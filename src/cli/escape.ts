@@ -1,10 +1,10 @@
 // Text from a file or a cluster stays text in every output.
 
 /**
- * What a terminal or a CI log would obey, or a reader cannot see: control and format characters, line separators, the
+ * Invisible text, and commands to a terminal or a CI log: control and format characters, line separators, the
  * `[` of `##[error]`, `##vso[` and `##teamcity[`, and the `::` that begins a command of GitHub Actions.
  */
-const OBEYED = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]|\[(?<=##[a-z]{0,16}\[)|:(?=:)(?<=^\s*:)/giu;
+const UNSAFE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]|\[(?<=##[a-z]{0,16}\[)|:(?=:)(?<=^\s*:)/giu;
 
 const hex = (code: number, digits: number): string => code.toString(16).padStart(digits, '0');
 
@@ -14,7 +14,7 @@ function asUnicodeEscapes(text: string): string {
 
 /** For a terminal or a log, on one line. Text that is printable already stays as it is. */
 export function printable(text: string): string {
-  return text.replace(OBEYED, (found) =>
+  return text.replace(UNSAFE, (found) =>
     found < '\u0100' ? `\\x${hex(found.charCodeAt(0), 2)}` : asUnicodeEscapes(found),
   );
 }
@@ -22,7 +22,7 @@ export function printable(text: string): string {
 /** JSON that parses to the same value, and is as safe to show as printable text. */
 export function printableJson(value: unknown): string {
   // A line break that is left is JSON's own: it has escaped those in strings.
-  return JSON.stringify(value, null, 2).replace(OBEYED, (found) => (found === '\n' ? found : asUnicodeEscapes(found)));
+  return JSON.stringify(value, null, 2).replace(UNSAFE, (found) => (found === '\n' ? found : asUnicodeEscapes(found)));
 }
 
 /** The message of a GitHub Actions workflow command. */

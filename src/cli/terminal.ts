@@ -39,7 +39,7 @@ export function labelled(label: string, text: string, style?: Style): string {
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the codes that `paint` writes
 const PAINT = /(\x1b\[(?:1|2|22|31|32|33|39)m)/;
 
-/** Each item is one line, whatever it holds, and only the colours of `paint` are obeyed. */
+/** Each item is one line, whatever it holds, and every escape code is printed as text but the colours of `paint`. */
 function toText(lines: readonly string[]): string {
   const escaped = (line: string): string =>
     (hasColour() ? line.split(PAINT) : [line]).map((part, index) => (index % 2 ? part : printable(part))).join('');

@@ -4,7 +4,7 @@ import { eksAccess } from '../cluster/client/eks.ts';
 import { messageOf, SettingError } from '../errors.ts';
 import type { Target } from './target.ts';
 
-/** What every AWS client of one target is made with. */
+/** The configuration of every AWS client for one target. */
 export interface Account {
   readonly region: string;
   readonly profile?: string;

@@ -30,7 +30,7 @@ export class Cdk {
     this.#stackName = stackNameOf(settings.cluster);
     this.#say = say;
     writeFileSync(join(this.#folder, PLAN_FILE), JSON.stringify({ settings, cluster }));
-    // The CDK gives the app's command to a shell, which would have to be kept from the package's path.
+    // The CDK runs the app's command in a shell. With this stub, the package's path needs no quoting.
     const app = pathToFileURL(inPackage('dist', 'app', 'index.mjs'));
     writeFileSync(join(this.#folder, 'app.mjs'), `import ${JSON.stringify(app)};\n`);
   }
@@ -48,7 +48,7 @@ export class Cdk {
     return JSON.parse(readFileSync(join(this.#folder, ASSEMBLY, `${this.#stackName}.template.json`), 'utf8'));
   }
 
-  /** Of the templates alone: a change set would be something created before anyone has agreed. */
+  /** Compares the templates, because a change set would create something in AWS before the user has agreed. */
   diff(): Promise<void> {
     return this.#run(['diff', '--method=template', `--app=${ASSEMBLY}`], this.#say);
   }

@@ -2,7 +2,7 @@ import { type CheckOutcome, fail } from '../doctor/outcome.ts';
 import type { StackPlan } from './lookup.ts';
 import { REGIONS_WITHOUT_FUNCTION_URLS } from './regions.ts';
 
-/** What EKS's description alone shows to be wrong. No stack is made for such a cluster. */
+/** The faults that DescribeCluster shows. No stack is made for a cluster that has one. */
 export function clusterFaults({ settings, cluster }: StackPlan): CheckOutcome[] {
   const { cluster: name, mutationPolicy, subnets = [] } = settings;
   const { arn, endpoint, certificateAuthority, status, accessConfig, version = '' } = cluster;
@@ -17,7 +17,7 @@ export function clusterFaults({ settings, cluster }: StackPlan): CheckOutcome[] 
   } = cluster.resourcesVpcConfig ?? {};
   // Outside a VPC the functions have no fixed address, so only an endpoint that is open to all lets them in.
   const open = endpointPublicAccess && publicAccessCidrs?.includes('0.0.0.0/0');
-  // The cluster's own may be public, and a function in a public subnet cannot reach Secrets Manager.
+  // The cluster's own subnets may be public, and a function in a public subnet cannot reach Secrets Manager.
   const needed = endpointPrivateAccess
     ? `that reach Secrets Manager (the cluster has ${subnetIds.join(', ')})`
     : 'whose NAT address it allows';

@@ -12,7 +12,7 @@ export type DeployOutcome =
   | { readonly outcome: 'created' | 'updated' | 'unchanged' | 'declined' }
   | { readonly outcome: 'failed'; readonly cause: string };
 
-/** Whoever watches a deploy, and agrees to it. */
+/** Shows a deploy's progress to the user, and asks for confirmation. */
 export interface Operator {
   checked(results: readonly CheckResult[]): void;
   changing(settings: readonly SettingChange[]): void;
@@ -28,7 +28,7 @@ export interface DeployOptions {
   readonly ignoreChecks?: readonly string[];
 }
 
-/** Checks, shows, asks and deploys. It never rejects, so that one cluster's failure is its own. */
+/** Checks, shows, asks and deploys. It never rejects, so that one cluster's failure stops no other. */
 export async function deploy(target: Target, options: DeployOptions, operator: Operator): Promise<DeployOutcome> {
   let cdk: Cdk | undefined;
   try {

@@ -11,7 +11,7 @@ export const MAX_FLEET_BYTES = 256 * 1024;
 /** Maps that merge one another with `<<`. */
 const MAX_MERGE_DEPTH = 100;
 
-/** Words that people reach for, and that are not near the real key. */
+/** Likely mistakes that edit distance would not correct. */
 const SYNONYMS = new Map([['name', 'cluster']]);
 
 const KEYS = [...TARGET_KEYS.keys()];
@@ -42,7 +42,7 @@ export function parseFleet(name: string, text: string): Target[] {
   return list.items.map((item) => {
     const merged = [...new Map([...defaults, ...file.props(item, 'a cluster')])];
     const given = new Map(merged.flatMap(([key, prop]) => (prop === null ? [] : [[key, prop] as const])));
-    const target = file.blaming(item, () => toTarget(given));
+    const target = file.withLineOf(item, () => toTarget(given));
     const stack = stackKeyOf(target);
     if (stacks.has(stack))
       throw file.fault(item, `${target.settings.cluster} is listed twice with the same Region and profile`);
@@ -87,7 +87,7 @@ class FleetFile {
     return this.#faultAt((isNode(node) && node.range?.[0]) || 0, cause);
   }
 
-  blaming<T>(node: unknown, read: () => T, prefix = ''): T {
+  withLineOf<T>(node: unknown, read: () => T, prefix = ''): T {
     try {
       return read();
     } catch (cause) {
@@ -146,7 +146,7 @@ class FleetFile {
   #prop(key: string, value: unknown, map: unknown): PropValue | null {
     const read = (): PropValue | null => this.#propOf(TARGET_KEYS.get(key) as Setting, value);
     const byNode = oncePerKey(this.#read, key, () => new Map());
-    return oncePerKey(byNode, value, () => this.blaming(value ?? map, read, `${key}: `));
+    return oncePerKey(byNode, value, () => this.withLineOf(value ?? map, read, `${key}: `));
   }
 
   #checkKey(name: string, key: unknown, keys: readonly string[]): void {

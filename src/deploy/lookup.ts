@@ -45,7 +45,7 @@ export async function lookUpTarget(account: Account, given: AppSettings): Promis
   return { settings, cluster, deployed, findings: [...findings, ...updater.findings, ...paused] };
 }
 
-/** The `updaterUser` to deploy with, which most clusters do not need, and what is wrong with the updater under it. */
+/** The `updaterUser` to deploy with, which most clusters do not need, and the updater's faults with that setting. */
 async function updaterOf(
   api: Promise<ApiReads>,
   { updaterNamespace, updaterUser, findUpdater = true }: AppSettings,

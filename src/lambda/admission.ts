@@ -19,7 +19,7 @@ export async function admissionHandler(env: Environment, log: Log): Promise<Retu
   const api = new ApiReads(await connectByEnvironment(env), { qps: settings.kubeApiQps, burst: settings.kubeApiBurst });
   const reader = new LiveReader(api, { ttlMs: settings.cacheTtlSeconds });
   const admission = admissionSettingsOf(settings, scopeOf(settings));
-  // The installer must know that it has proved this version, and not the one that the alias is leaving.
+  // The installer must know that its probe reached this version, and not the alias's earlier one.
   const functionVersion = env.AWS_LAMBDA_FUNCTION_VERSION ?? '$LATEST';
   const self = { version: VERSION, settings: { ...admission.self?.settings, functionVersion } };
   return handle(

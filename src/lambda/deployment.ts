@@ -2,7 +2,7 @@ import { toPem } from '../cluster/client/certificates.ts';
 import { digestOf } from '../http/token.ts';
 import { type Environment, required } from '../settings/environment.ts';
 
-// Whoever may invoke a function writes its event. Only a deployment writes its environment, so that has the last word.
+// Whoever may invoke a function writes its event. Only a deployment writes its environment, so events must match that.
 
 /** What the installer is asked for. A change to any of it is what makes CloudFormation or Terraform call. */
 export interface InstallerProperties {
@@ -17,11 +17,11 @@ export interface InstallerProperties {
   readonly Installation: string;
   /** Changes with the manifests' code, so that a new release applies its own, and with the `revision` prop. */
   readonly Revision: string;
-  /** Of the admission function, so that each change to it is proved. */
+  /** Of the admission function, so that the installer probes each new version. */
   readonly FunctionVersion: string;
 }
 
-/** The installer's variable for each property. Those that have none choose nothing that is installed. */
+/** The environment variable that each property must match. The other properties do not affect what is installed. */
 export const PROPERTY_VARIABLES = {
   ClusterName: 'CLUSTER_NAME',
   ClusterEndpoint: 'CLUSTER_ENDPOINT',
@@ -52,7 +52,7 @@ export function isDeployed(env: Environment, properties: InstallerProperties, na
   return [given, fingerprintOf(given), name === 'ClusterCa' && toPem(given)].includes(deployed);
 }
 
-/** Throws unless the deployment asked for all of it. The error quotes nothing, because it goes to the caller. */
+/** Throws unless every property matches the environment. The error quotes nothing, because it goes to the caller. */
 export function checkDeployed(env: Environment, properties: InstallerProperties): void {
   const other = (Object.keys(PROPERTY_VARIABLES) as Property[]).find((name) => !isDeployed(env, properties, name));
   if (other) throw new Error(`${other} is not what this function was deployed with, so nothing was changed`);

@@ -10,7 +10,7 @@ interface BeatOptions extends Pick<FallbackOptions, 'api' | 'writer' | 'log' | '
   readonly count: Count;
 }
 
-// A beat stays for the eviction that follows a record, which is due in a few seconds, and not for a slower retry.
+// A beat waits for the eviction that is due a few seconds after a bound is recorded. Later retries go to the next beat.
 const LONGEST_WAIT_MS = 12_000;
 const LAST_PASS_MS = 5000;
 

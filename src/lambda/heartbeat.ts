@@ -20,7 +20,7 @@ import { connectByEnvironment } from './connect.ts';
 import { fallbackBeat } from './fallback.ts';
 
 const SYNC_MS = 25_000;
-// Over before the next beat is due.
+// The fallback and enrolment must end before the next beat is due.
 const WORK_MS = 25_000;
 const ROOT_CA_MS = 5000;
 
@@ -48,7 +48,7 @@ export async function heartbeatHandler(
     enforcing && settings.mutationPolicy ? () => sync(api, writer, settings, Date.now() + SYNC_MS) : undefined;
   const renewLease = leaseRenewer({ api, writer, lease, configurations: [WEBHOOK_CONFIGURATION] });
 
-  /** Not knowing must cost no beat. */
+  /** A failed read of the cluster's CAs must not fail the beat. */
   const countUntrustedCas = async ({ trusts }: ProbeResult): Promise<object> => {
     const untrusted = await untrustedAuthorities(api, lease.namespace, trusts, Date.now() + ROOT_CA_MS).catch(
       () => undefined,
@@ -92,7 +92,7 @@ export async function heartbeatHandler(
   const undoFailedSizes = isUndoing ? fallbackBeat({ api, writer, settings, log, count, syncTables }) : undefined;
 
   return async (_, context) => {
-    // One that died during the freeze would hold a write for all of its timeout, and cost the Lease a beat.
+    // A socket that died while Lambda froze the process would hang a write until its timeout, and miss a renewal.
     connection.dropIdleSockets();
     const beat = await renew(context);
     // These come last, so that they never delay the Lease. They have half of the function's remaining time at most,

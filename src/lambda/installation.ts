@@ -24,7 +24,7 @@ export interface InstallerCall {
 
 export interface Installed {
   readonly paused: boolean;
-  /** What works badly as installed, each with the setting to change. */
+  /** Settings that do not match the cluster's updater, each with its fix. */
   readonly warnings: readonly string[];
 }
 
@@ -32,7 +32,7 @@ export interface Installed {
 const RESERVE_MS = 90_000;
 const REMOVAL_TIMEOUT_MS = 15_000;
 
-/** Installs or updates what was deployed, and proves the result. If it rejects, the cluster is as it was. */
+/** Installs or updates the cluster's objects, and probes the webhook. If it rejects, the cluster is as it was. */
 export async function install(
   { env, log, owner, remainingMs }: InstallerCall,
   properties: InstallerProperties,
@@ -64,7 +64,7 @@ export async function uninstall(call: InstallerCall, properties: InstallerProper
   }
   const deadline = Date.now() + Math.min(REMOVAL_TIMEOUT_MS, remainingMs - RESERVE_MS);
   const installer = new Installer(await connectByEnvironment(env), owner, deadline, log);
-  // Else a caller who had installed under another name would have the webhook outlive its function.
+  // The stack also removes a webhook that points at its own URL, even if another caller registered it.
   const ownUrl = owner === env[OWNER_VARIABLE] ? env.BASE_URL : undefined;
   await installer.remove(options, ownUrl).catch((error: unknown) => {
     if (installer.answered || !isGone(error, options)) throw error;
@@ -96,8 +96,8 @@ async function urlOf({ BaseUrl, SecretArn, TokenDigest }: InstallerProperties): 
 }
 
 /**
- * A cluster that refuses us, or has another certificate, is still there. Silence could be either, and is taken for
- * absence only if what would be left behind can do no harm.
+ * Whether the cluster has been deleted. One that answers 401, or has another certificate, still exists. A timeout counts
+ * only if the objects that would stay behind can neither reject nor size a pod.
  */
 export function isGone(error: unknown, { mode, failurePolicy, mutationPolicy }: Installation): boolean {
   if (!(error instanceof ClusterError)) return false;

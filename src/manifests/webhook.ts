@@ -79,7 +79,7 @@ export function webhookConfiguration(options: WebhookOptions): Manifest {
 
 /**
  * The updater's calls have their own entry, which fails closed: upstream's numbers ignore every guard. The match
- * condition keeps out everyone else. It selects every namespace, because an eviction gains nothing where no pod is sized.
+ * condition keeps out everyone else. It selects every namespace, to refuse evictions where no pod is sized.
  */
 function updaterWebhook(options: WebhookOptions): V1MutatingWebhook {
   const { clientConfig, timeoutSeconds, updaterUser, leaseNamespace: updaterNamespace } = options;

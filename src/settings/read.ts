@@ -7,7 +7,7 @@ import { type DefaultedPropsOf, type PropsOf, SETTINGS, type SettingsOf } from '
 /** Settings by name, each in the syntax of a flag or a variable. */
 export type SettingTexts = Readonly<Record<string, string | undefined>>;
 
-/** Hears of something in a setting that is ignored. */
+/** Takes a warning about a part of a setting that is ignored. */
 export type Notify = (notice: string) => void;
 
 /** The settings that any of `consumers` takes, by name. */
@@ -15,7 +15,7 @@ export function settingsOf(...consumers: Consumer[]): [name: string, setting: Se
   return Object.entries<Setting>(SETTINGS).filter(([, { usedBy }]) => consumers.some((each) => usedBy.includes(each)));
 }
 
-/** Reads a consumer's settings, with their defaults. A fault is blamed on what `labelOf` calls the setting. */
+/** Reads a consumer's settings, with their defaults. An error names the setting by its `labelOf`. */
 export function readSettings<C extends Consumer>(
   consumer: C,
   given: SettingTexts,

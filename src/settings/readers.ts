@@ -4,7 +4,7 @@ import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue } from '../kube/na
 import { MILLI, parseQuantity, type Quantity, roundUp } from '../kube/quantity.ts';
 import { parseDuration } from '../kube/time.ts';
 
-/** Runs `read`, and blames whatever it throws on `setting`. */
+/** Runs `read`, and puts the setting's name in front of any error. */
 export function readSetting<T>(setting: string, read: () => T): T {
   try {
     return read();

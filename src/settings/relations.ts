@@ -1,4 +1,4 @@
-/** A rule across two settings. It is judged wherever both are known: flags, variables, props, a fleet and Terraform. */
+/** A rule across two settings. It is checked wherever both are known: flags, variables, props, a fleet and Terraform. */
 export interface Relation {
   readonly setting: string;
   readonly kind: keyof typeof KINDS;
@@ -18,7 +18,7 @@ export const RELATIONS: readonly Relation[] = [
   },
 ];
 
-/** Each is judged on the texts of two settings that were both given. */
+/** Each is checked on the texts of two settings that were both given. */
 const KINDS = {
   excludes: { words: 'cannot be used with', holds: () => false },
   'at-most': { words: 'must not be above', holds: (own, other) => !(Number(own) > Number(other)) },

@@ -1,5 +1,5 @@
 /**
- * Whatever takes settings: a command by flags, a function by variables, the installer by its properties, the construct
+ * A reader of settings: a command by flags, a function by variables, the installer by its properties, the construct
  * (`stack`) by props, and the ready-made `app` by context.
  */
 export type Consumer =
@@ -29,7 +29,7 @@ export interface SettingType<Value = unknown, Prop extends PropValue = PropValue
   toText(prop: Prop): string;
   /** Parses a prop from a command line, as in `-c name=value`. `read` judges its value. */
   toProp(text: string): Prop;
-  /** Something in a text that is ignored, and that the user should hear of. */
+  /** A warning for a part of the text that is ignored, such as an unknown feature gate. */
   notice?(text: string): string | undefined;
   /** A flag that is given again adds to its value. */
   readonly accumulates?: boolean;
@@ -45,11 +45,11 @@ export interface Setting {
   readonly group: string;
   /** The stack and the functions must be given it. A command takes the default. */
   readonly required?: boolean;
-  /** A function for which it is optional even so. */
+  /** The one function that can start without a `required` setting. */
   readonly optionalFor?: Consumer;
-  /** It shapes the stack, so a value that only CloudFormation knows will not do. */
+  /** The setting decides which resources the stack has, so it cannot be an unresolved CDK token. */
   readonly needsPlainValue?: boolean;
-  /** Where they do not follow from the name. */
+  /** Only where the flag or the environment variable is not derived from the setting's name. */
   readonly flag?: string;
   readonly variable?: string;
 }

@@ -26,7 +26,7 @@ export function toAutoscaler(object: Manifest): Autoscaler | undefined {
   }
 }
 
-/** `Kind/name` of the object that a controller generates this one from, and would undo an edit for. */
+/** `Kind/name` of the object that a controller generates this one from. That controller would undo an edit. */
 export function generatorOf(object: Manifest): string | undefined {
   const name = object.kind === SCALED_OBJECT ? undefined : object.metadata.labels?.[KEDA_LABEL];
   const owner = controllerRefOf(object) ?? (name && { kind: SCALED_OBJECT, name });
@@ -43,7 +43,7 @@ export function autoscalersByTarget(objects: readonly Manifest[]): Map<string, A
 }
 
 /** Why a target cannot become an `AverageValue`, in which case the requests that it measures must stay. */
-export function whyFixed({ name, object }: Autoscaler, metric: Utilization, pod: Pod): string | undefined {
+export function whyNotConvertible({ name, object }: Autoscaler, metric: Utilization, pod: Pod): string | undefined {
   const generator = generatorOf(object);
   const hasHiddenMetrics = Object.keys(object.metadata.annotations ?? {}).some((key) =>
     /^autoscaling\.alpha\.kubernetes\.io\/(?:metrics|behavior)$/.test(key),
@@ -78,7 +78,7 @@ export function targetChangesOf(
   }));
 }
 
-/** Rounded down by less than 1%, or than a millicore, so that scaling out never starts later than it did. */
+/** Rounds a target down, by less than 1% or a millicore, so that the HPA never scales out later than it did. */
 function asTarget(nanos: bigint, resource: Resource): Quantity {
   const ofMemory = nanos % MEBI === 0n || nanos >= 100n * MEBI ? MEBI : MEBI / 1024n;
   const unit = resource === 'cpu' ? MILLI : ofMemory;

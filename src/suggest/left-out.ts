@@ -8,7 +8,7 @@ import { learningEnds } from '../vpa/policy/requests.ts';
 import type { SizingInputs } from '../vpa/sizing/propose.ts';
 import type { Reason } from './suggestion.ts';
 
-/** Why nothing at all is suggested for a workload. Undefined if its sizes can be looked at. */
+/** Why nothing at all is suggested for a workload. Undefined if the workload can be sized. */
 export function whyNotReady(
   { object, vpas }: Workload,
   prediction: Prediction | undefined,
@@ -33,10 +33,10 @@ export function whyNotReady(
 }
 
 /**
- * The containers that stay as they are written. One whose size has failed keeps both of its resources, because any edit
- * of them would end the bound that keeps it from that size.
+ * The containers that get no suggestion. After a size has failed, neither CPU nor memory is edited, because any change
+ * to the container's resources would end the fallback's bound.
  */
-export function untouchableContainers(
+export function skippedContainers(
   { injected, failures }: Workload,
   { pod, policies, now }: SizingInputs,
 ): Map<string, Reason> {

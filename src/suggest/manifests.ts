@@ -16,7 +16,7 @@ export function templateOf(workload: Manifest): Pod {
 
 const containersPathOf = (workload: Manifest): string[] => [...templatePathOf(workload), 'spec', 'containers'];
 
-/** What a workload's manifest needs, if anything, to give its pods these sizes. */
+/** The edits that make a workload's manifest give its pods these sizes. */
 export function sizeEdits(
   workload: Manifest,
   changes: readonly SuggestedChange[],
@@ -28,7 +28,7 @@ export function sizeEdits(
       const edits = changes
         .filter(({ container, resource, from, to }) => {
           const stated = sizes[resource][side];
-          // A default limit may stay unstated. A default request may not, because it follows a limit that is stated.
+          // A LimitRange's default limit need not be written. A request must be, or it would default to the limit.
           const staysDefault = side === 'limit' && !stated && sameAmount(from.limit, to.limit);
           return container === name && !sameAmount(stated, to[side]) && !staysDefault;
         })
@@ -52,7 +52,7 @@ export function patchesOf({ workload: { object }, sizes, targets }: Suggestion):
   ];
 }
 
-/** Only a built-in kind merges its containers by name. A patch of any other replaces the list, so it needs all of it. */
+/** A patch merges containers by name only for built-in kinds. For a custom kind it must hold the whole list. */
 function patchedContainers(workload: Manifest, edits: readonly FieldEdit[]): object[] {
   const path = containersPathOf(workload);
   if (!builtInOwner(workload)) return Object(fieldAt(withEdits(workload, edits), path.join('.')));

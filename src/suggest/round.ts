@@ -33,7 +33,7 @@ export function nextRoundAmount({ nanos }: Quantity, resource: Resource): Quanti
   return inWrittenUnits(decimal < binary ? decimal : binary, resource);
 }
 
-/** What could be written for an amount, the best first. One that is being lowered is never rounded past where it was. */
+/** The roundings of an amount, the best first. An amount that is being lowered is never rounded above the original. */
 function candidatesFor(amount: Quantity, original: Quantity | undefined, resource: Resource): Quantity[] {
   if (sameAmount(amount, original)) return [amount];
   const unit = WRITTEN_UNIT[resource];
@@ -63,7 +63,7 @@ function roundedSizes({ original, limitAt, floor, max }: Roundable, size: Size, 
     const starts = following && following.nanos > limit.nanos ? [following, limit] : [limit];
     return starts.flatMap((each) => candidatesFor(each, original.limit, resource));
   };
-  // An amount that is past a bound already, because the API server demands it, may stay where it is.
+  // A LimitRange may have forced an amount above its maximum. Rounding must then not raise it further.
   const isAllowed = (amount?: Quantity, unrounded?: Quantity, most?: Quantity): boolean =>
     !most || nanosOf(amount) <= most.nanos || nanosOf(amount) <= nanosOf(unrounded);
   return candidatesFor(exact, original.request, resource)

@@ -11,19 +11,19 @@ import type { SizingInputs } from '../vpa/sizing/propose.ts';
 import type { ResourceSizing, Sizing } from '../vpa/sizing/size.ts';
 import { describeExemption, describeStep } from '../vpa/sizing/steps.ts';
 import { policyFor } from '../vpa/vpa.ts';
-import { whyFixed } from './autoscalers.ts';
+import { whyNotConvertible } from './autoscalers.ts';
 import { type Roundable, roundColumn } from './round.ts';
 import type { Autoscaler, Reason, SuggestedChange } from './suggestion.ts';
 
 const SMALLEST_PERCENT = 10n;
 
-/** The webhook's sizing of a workload's next pod, and what else bears on writing it into the manifest. */
+/** The webhook's sizing of a workload's next pod, and the other limits on what its manifest may get. */
 interface SizedWorkload {
   readonly inputs: SizingInputs;
   readonly sizing: Sizing;
   readonly autoscalers: readonly Autoscaler[];
   /** The containers that must stay as they are written, by name. */
-  readonly untouchable: ReadonlyMap<string, Reason>;
+  readonly skipped: ReadonlyMap<string, Reason>;
 }
 
 /** One resource of one container: its new size, or with `leftOut`, why it keeps the old one. */
@@ -77,7 +77,7 @@ function candidateOf(
   resource: Resource,
   sizing: ResourceSizing,
 ): Candidate {
-  const { inputs, autoscalers, untouchable } = workload;
+  const { inputs, autoscalers, skipped } = workload;
   const { original, result, steps, wanted } = sizing;
   const policies = inputs.policies.ofContainer(container);
   const maxAllowed = ifPositive(policyFor(inputs.vpa, container).maxAllowed?.[resource]);
@@ -94,13 +94,13 @@ function candidateOf(
     },
     reasons: [...steps.slice(1).map(describeStep), ...repairs.flatMap(({ constraints }) => constraints)],
   };
-  const fixed = untouchable.get(container);
+  const fixed = skipped.get(container);
   if (fixed) return leftAsWritten(candidate, fixed);
   if (!isWorthWriting(original, result)) return candidate;
 
   const [obstacle] = autoscalers.flatMap((autoscaler) =>
     autoscaler.hpa.utilization.flatMap(
-      (metric) => (measures(metric, container, resource) && whyFixed(autoscaler, metric, inputs.pod)) || [],
+      (metric) => (measures(metric, container, resource) && whyNotConvertible(autoscaler, metric, inputs.pod)) || [],
     ),
   );
   if (obstacle) return leftAsWritten(candidate, { code: 'autoscaler', message: obstacle });
@@ -112,7 +112,7 @@ function candidateOf(
     : candidate;
 }
 
-/** An autoscaler sees no use above the limit. With a lower one it would scale out more slowly, or never. */
+/** A container cannot use more than its limit, so under a lower limit its HPA would scale out later, or never. */
 function withLimitKept(candidate: Candidate, autoscaler: string, resource: Resource, isGuaranteed: boolean): Candidate {
   const { original, wanted, max, reasons } = candidate;
   const hides = `a lower ${resource} limit would hide load from ${autoscaler}`;

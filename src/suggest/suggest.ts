@@ -8,7 +8,7 @@ import { isNoObjectCode, placeOf } from '../offline/input.ts';
 import { type Amounts, amountsIn, costWeightOf, minus } from '../report/amounts.ts';
 import type { ReportOptions } from '../report/row.ts';
 import { isSelected } from '../report/selection.ts';
-import type { Risk } from '../survey/finding.ts';
+import { RISKS_OF_UPDATING, type Risk } from '../survey/finding.ts';
 import { type Prediction, predict } from '../survey/predict.ts';
 import { QuotaSimulation } from '../survey/quota-simulation.ts';
 import { risksOf } from '../survey/risks/risks.ts';
@@ -21,7 +21,7 @@ import { keyOf } from '../survey/workloads.ts';
 import type { SizingInputs } from '../vpa/sizing/propose.ts';
 import { sizePod } from '../vpa/sizing/size.ts';
 import { autoscalersByTarget, targetChangesOf } from './autoscalers.ts';
-import { untouchableContainers, whyNotReady } from './left-out.ts';
+import { skippedContainers, whyNotReady } from './left-out.ts';
 import { sizesToWrite } from './sizes.ts';
 import type { Autoscaler, LeftOut, Reason, Suggestion } from './suggestion.ts';
 
@@ -123,7 +123,7 @@ async function suggestFor(workload: Workload, context: Context): Promise<Outcome
 
   const { matched, pod } = prediction;
   const inputs = await forAllReplicas(workload, matched, quotas);
-  const sized = { inputs, sizing: sizePod(inputs), autoscalers, untouchable: untouchableContainers(workload, inputs) };
+  const sized = { inputs, sizing: sizePod(inputs), autoscalers, skipped: skippedContainers(workload, inputs) };
   const columns = perResource((resource) => sizesToWrite(sized, resource));
   const all = pod.containers.flatMap((_, index) =>
     RESOURCES.flatMap((resource) => columns[resource].sized[index] ?? []),
@@ -153,7 +153,7 @@ async function suggestFor(workload: Workload, context: Context): Promise<Outcome
 
 /**
  * The webhook sizes one pod. A manifest sizes every replica and the surge pods of its rollout alike, so they share a
- * quota equally. No request is held for an HPA's sake, because its target moves too.
+ * quota equally. `hpa: hold` does not apply, because the HPA's target is changed too.
  */
 async function forAllReplicas(
   workload: Workload,
@@ -174,7 +174,7 @@ async function forAllReplicas(
   return { ...matched, hpas: [], namespaceLimits: { ...namespaceLimits, quotas, reserve } };
 }
 
-/** What a workload gives up is not offered to the next one, whose change may be merged without this one. */
+/** Charges the quota for growth, and credits no saving: another workload's change may be merged without this one. */
 async function chargeGrowth(
   { namespace, replicas }: Workload,
   from: Pod,
@@ -191,21 +191,12 @@ async function chargeGrowth(
   await quotas.charge(namespace, from, -replicas.wanted);
 }
 
-/** These come from a VPA that changes running pods, and a manifest does not. */
-const NOT_OF_A_MANIFEST: readonly Risk['code'][] = [
-  'hpa-conflict',
-  'too-few-replicas',
-  'only-replica',
-  'budget-allows-none',
-  'budget-traps-pods',
-];
-
 function risksAt(next: Pod, prediction: Prediction, matched: Matched, survey: Survey): Risk[] {
   const containers = matched.sizing.containers.map((each, index) => ({
     ...each,
     ...perResource((resource) => ({ ...each[resource], result: next.containers[index]?.sizes[resource] ?? {} })),
   }));
   const decision = { ...matched, sizing: { ...matched.sizing, containers } };
-  const atNext = { ...prediction, matched: decision, sized: next, verdict: { ...prediction.verdict, decision } };
-  return risksOf(atNext, survey).filter(({ code }) => !NOT_OF_A_MANIFEST.includes(code));
+  const atNext = { ...prediction, matched: decision, sized: next };
+  return risksOf(atNext, survey).filter(({ code }) => !RISKS_OF_UPDATING.includes(code));
 }

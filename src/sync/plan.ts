@@ -107,8 +107,8 @@ const replicaSet = z.object({
 });
 
 /**
- * The policy takes ReplicaSet `shop-5d8f` to belong to Deployment `shop`. That is believed only of a Deployment
- * that has such a ReplicaSet, and owns every one that is named so.
+ * The policy takes ReplicaSet `shop-5d8f` to belong to Deployment `shop`. That is safe only for a Deployment
+ * that has such a ReplicaSet, and owns every ReplicaSet with such a name.
  */
 async function deploymentsNamedByTheirPods(api: ApiReads, deadline: number): Promise<Map<string, boolean>> {
   const named = new Map<string, boolean>();

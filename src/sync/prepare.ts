@@ -24,7 +24,7 @@ export function isNamedByItsPods(ref: OwnerRef): boolean {
   return builtInOwner(ref) !== undefined && ref.kind !== 'CronJob';
 }
 
-/** Why the policy must leave a decision to the webhook. Undefined if it need not. */
+/** Why the policy must leave a decision to the webhook. Undefined if the policy can apply it. */
 export function whyWithheld(decision: Decision): string | undefined {
   if (decision.kind === 'skipped') return 'no VPA applies';
   const { namespaceLimits, chain, sizing, sized } = decision;
@@ -37,7 +37,7 @@ export function whyWithheld(decision: Decision): string | undefined {
   if (!chain.links.every(({ ref }) => isNamedByItsPods(ref)))
     return 'its target cannot be told from the name of its owner';
   if (namespaceLimits.quotas.length > 0) return 'the namespace has a ResourceQuota, whose use changes with every pod';
-  // A webhook that was skipped is not called again, so nothing would make room for a sidecar that came later.
+  // The API server does not reinvoke a webhook that it skipped, so a sidecar that is injected later could break the max.
   if (namespaceLimits.limitRanges.some(({ type }) => type === 'Pod'))
     return 'the namespace has a LimitRange on whole pods';
   if (

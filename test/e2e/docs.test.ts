@@ -51,6 +51,13 @@ test('each link between pages leads to a file and a heading', () => {
   expect(broken).toEqual([]);
 });
 
+test('the task pages have under 8,000 words, and no page sends its reader outside the repository', () => {
+  const taskPages = PAGES.filter((page) => dirname(page) === 'docs');
+  expect(taskPages).toContain('docs/quickstart.md');
+  expect(taskPages.map(textOf).join(' ').split(/\s+/).length).toBeLessThan(8000);
+  expect([...PAGES, 'test/cases/README.md'].filter((page) => textOf(page).includes('../shared'))).toEqual([]);
+});
+
 test('a command that is not run here names only scripts and flags that exist', async () => {
   const lines = BLOCKS.flatMap(([, commands]) => commands);
   const { scripts } = JSON.parse(textOf('package.json'));

@@ -38,7 +38,7 @@ function leftOutAsText({ leftOut, notes }: PrintedSuggestions): string[] {
   return [...groups, ...notes.map((note) => labelled('Note', note))];
 }
 
-/** What a patch cannot say. */
+/** The warnings and totals that go to standard error beside `-o patch`. */
 export function remarksAsText(printed: PrintedSuggestions): string[] {
   const warnings = printed.workloads.flatMap((workload) =>
     remarksOnSuggestion(workload).flatMap(([label, text]) =>

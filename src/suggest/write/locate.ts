@@ -11,7 +11,7 @@ export interface TextEdit extends FieldEdit {
   readonly mapping: Mapping;
 }
 
-/** An edit that has no place in the files. `sharedIn` is the file where it has one that other fields use too. */
+/** An edit for which no text can be changed. With `sharedIn`, that file has the text, but other fields use it too. */
 export interface Unplaced {
   readonly edit: FieldEdit;
   readonly sharedIn?: string;

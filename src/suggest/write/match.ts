@@ -8,7 +8,7 @@ import type { Pod } from '../../kube/pod.ts';
 import { formatAsWritten } from '../../kube/quantity.ts';
 import { RESOURCES, SIDES, type Sizes, sameAmount } from '../../kube/resources.ts';
 import { isNoObjectCode, nameAsWritten, placeOf } from '../../offline/input.ts';
-import { affectedMetrics, generatorOf, targetEdits, whyFixed } from '../autoscalers.ts';
+import { affectedMetrics, generatorOf, targetEdits, whyNotConvertible } from '../autoscalers.ts';
 import type { FieldEdit } from '../field-edit.ts';
 import { sizeEdits, templateOf } from '../manifests.ts';
 import type { Suggestion } from '../suggestion.ts';
@@ -19,7 +19,7 @@ export class NotWritten extends Error {
   override readonly name = 'NotWritten';
 }
 
-/** An object of the repository, and what it needs. */
+/** An object of the repository, and the edits to make to it. */
 export interface ObjectEdits extends Placed {
   readonly edits: readonly FieldEdit[];
 }
@@ -134,7 +134,7 @@ function autoscalerEdits(autoscaler: PlacedAutoscaler, { workload, sizes, target
   return affectedMetrics(autoscaler, sizes).flatMap((metric) => {
     const change = own.find((each) => isLike(each.metric, metric) && each.metric.percent === metric.percent);
     if (!change) throw differs();
-    const obstacle = workload.written && whyFixed(autoscaler, metric, workload.written);
+    const obstacle = workload.written && whyNotConvertible(autoscaler, metric, workload.written);
     if (obstacle) throw new NotWritten(`in ${whereIs(autoscaler)}, ${obstacle}`);
     return targetEdits({ ...change, autoscaler, metric });
   });

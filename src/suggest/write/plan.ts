@@ -10,7 +10,7 @@ import type { EditedFile } from './text-file.ts';
 import type { Unit } from './unit.ts';
 import { UnitEditor } from './unit-editor.ts';
 
-/** What becomes of one suggestion. */
+/** Whether a suggestion was written, and where. */
 export interface Placement {
   readonly status: 'edited' | 'already-there' | 'not-written';
   readonly files?: readonly string[];

@@ -26,7 +26,7 @@ export function readTextFile(path: string): TextFile {
   return { path, text: ordered(bytes).toString(encoding), encode: (text) => ordered(Buffer.from(text, encoding)) };
 }
 
-/** Saves every file or none. Each is written beside its place first, so that a full disk or a missing right shows early. */
+/** Saves every file or none. Each goes to a temporary file first, so that a full disk fails before any is replaced. */
 export async function saveAll(files: readonly EditedFile[]): Promise<void> {
   const staged: { file: EditedFile; target: string; draft: string }[] = [];
   const replaced: typeof staged = [];

@@ -65,12 +65,12 @@ export class Trace {
     return isMarkedMapping(mapping) ? changes.set(markerOf(), { value: 'here' }) : changes;
   }
 
-  /** Call it once, with all that the marked files come to. */
+  /** Call it once, with all the objects that are built from the marked files. */
   countUses(objects: readonly Manifest[]): void {
     for (const origin of objects.flatMap((object) => this.#originsIn(JSON.stringify(object)))) origin.uses++;
   }
 
-  /** Of a scalar, the value that sets it. Of a mapping, each one that was merged into it. */
+  /** For a scalar field, the text that sets it. For a mapping, each written mapping that was merged into it. */
   originsAt(marked: Manifest, path: readonly (string | number)[]): Origin[] {
     const value = fieldAt(marked, path.join('.'));
     return this.#originsIn(typeof value === 'string' ? value : Object.keys(value ?? {}).join());

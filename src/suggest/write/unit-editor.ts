@@ -22,7 +22,7 @@ const identityOf = (object: Manifest): string => `${object.metadata.namespace}/$
 export class UnitEditor {
   readonly #unit: Unit;
   readonly #repository: Repository;
-  /** Those that may be edited. */
+  /** The unit's files that may be edited. */
   readonly #files: ReadonlyMap<string, TextFile & { readonly yaml: YamlText }>;
   readonly #trace: Trace;
   #marked = new Map<string, Manifest>();
@@ -45,7 +45,7 @@ export class UnitEditor {
     return editor;
   }
 
-  /** Throws NotWritten unless each edit has a place that nothing else takes its value from. */
+  /** Finds the text for each edit. Throws NotWritten if there is none, or if other fields share it. */
   locate(target: ObjectEdits): TextEdit[] {
     const { object, edits } = target;
     const marked = this.#marked.get(identityOf(object)) ?? object;
@@ -96,7 +96,7 @@ export class UnitEditor {
     });
   }
 
-  /** Builds the edited files, and gives the targets that come out wrong. If only other objects do, it gives them all. */
+  /** Builds the edited files, and returns the targets that come out wrong: all of them if another object changed. */
   async failing<T extends ObjectEdits>(files: readonly EditedFile[], targets: readonly T[]): Promise<readonly T[]> {
     if (targets.length === 0) return [];
     const texts = new Map(files.map(({ path, edited }) => [path, edited]));

@@ -50,7 +50,7 @@ export function mappingsIn(file: string, start = 0, end = file.length): Mapping[
   return splitDocuments(file.slice(start, end)).flatMap(({ text }) => {
     const place = { offset: next, isInline: start > 0, isJson: /^[\s[]*\{\s*"/.test(text) };
     next += text.length;
-    // Errors are ignored: kubectl accepts some text that this parser faults, and every edit is checked afterwards.
+    // Errors are ignored: kubectl accepts some text that this parser rejects, and every edit is checked afterwards.
     const documents = parseAllDocuments(text, { schema: 'core', uniqueKeys: false, prettyErrors: false });
     return documents.flatMap(({ contents }) => mappingsUnder(contents, place, file));
   });
