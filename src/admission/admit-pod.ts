@@ -16,7 +16,7 @@ import { describeFault, describeKeptLimits, reasonOf } from './reasons.ts';
 import { failOpen, sizeChangesOf, type Verdict } from './verdict.ts';
 
 export interface PodVerdict extends Verdict {
-  /** Absent if none could be made. */
+  /** Absent if a read failed, or the pod is malformed. */
   readonly decision?: Decision;
 }
 
@@ -33,7 +33,7 @@ export async function admitPod(
 ): Promise<PodVerdict> {
   if (!isDnsLabel(namespace)) throw new MalformedError('the namespace has a name that none can have');
   const received = parsePod(json, maxBytes);
-  // Where we do not enforce, a record is another installation's, and its sizes are not ours to take back.
+  // Outside mode `enforce`, a record on the pod was written by another installation, so its sizes stay.
   const earlier = isEnforcing(options) ? readEarlierCall(received) : undefined;
   const pod = earlier ? withoutOurAnnotations(earlier.original) : received;
   const stale: Failure[] = [];

@@ -55,7 +55,7 @@ export async function admitUpdater(
   }
 }
 
-/** A pod keeps its owner. So the reads that depend on an `evicted` pod can share a round trip with its own. */
+/** A pod's owner never changes, so the reads of its owner and VPA start together with the read of the `evicted` pod. */
 async function readerForSweep(
   evicted: string | undefined,
   reading: Reading,
@@ -69,12 +69,12 @@ async function readerForSweep(
   return reader;
 }
 
-/** The VPA could not be read, so only the pod's annotation tells. */
+/** The VPA could not be read, so only the pod's annotation shows whether it is boosted. */
 function mayEndBoost({ running }: Disruption): boolean {
   return running.containers.some(({ name }) => sizesBeforeBoost(running, name));
 }
 
-/** A pod whose resize is refused stays boosted. So the CPU goes through, and nothing that a policy might forbid. */
+/** A refusal would leave the pod boosted. So the resize lowers the boosted CPU, and changes nothing else. */
 function endBoostAlone(running: Pod, asked: Pod, failure: Failure): Verdict {
   const ended = withBoostEnded(running, asked);
   const patch = podPatch(asked, { ...asked, containers: ended.containers });

@@ -13,7 +13,7 @@ export interface AdmissionSettings extends SizingOptions {
   readonly self?: SelfDescription;
 }
 
-/** A probe is answered before it gets here. */
+/** `answeringProbes` handles probes, so they never reach `dispatch`. */
 type Subject = Exclude<Verdict['subject'], 'probe'>;
 
 export function createAdmit(reader: ClusterReader, settings: AdmissionSettings): Admit {
@@ -47,7 +47,7 @@ async function dispatch(
       return (await import('./admit-vpa.ts')).admitVpa(request, settings);
     case 'eviction':
     case 'resize': {
-      // The match condition sees to this too, unless the configuration is of the user's own making.
+      // Our configuration's match condition checks the user too, but a configuration that a user wrote may lack it.
       if (!isUpdater(request.userInfo?.username, settings)) return skip('not-the-updater');
       if (!isEnforcing(settings)) return skip(`mode-${policies?.mode}`);
       const reading = { namespace, reader, context: { deadline, stale: [] } };

@@ -14,7 +14,7 @@ import type { ClusterReader, ReadContext } from './reader.ts';
 
 export interface Matched extends Pick<Found, 'chain' | 'match' | 'namespaceAnnotations'>, SizingInputs {
   readonly kind: 'matched';
-  /** It is carried out only in mode `enforce`. */
+  /** The sizing is applied to the pod only in mode `enforce`. */
   readonly sizing: Sizing;
   /** The pod as it should be stored. */
   readonly sized: Pod;
@@ -49,7 +49,7 @@ interface Sized {
   readonly sizing: Sizing;
 }
 
-/** By the cheapest reads that settle it: cached ones, then near a quota a sample of the workload's pods, then all of them. */
+/** Sizes the pod from cached reads. Near a quota it samples the workload's pods, and lists them all if it must. */
 async function sizeToFit(pod: Pod, governed: Governed, reading: Reading): Promise<Sized> {
   const { vpa, options, policies, hpas, raises, now } = governed;
   const within = (namespaceLimits: NamespaceLimits): Sized => {

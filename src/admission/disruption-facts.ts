@@ -30,7 +30,7 @@ export interface DisruptionFacts extends FactLoaders {
   readonly plan: () => Promise<PlannedChange>;
 }
 
-/** The facts about a pod that has a VPA. With `freshSince`, those that an allowance rests on are no older than that. */
+/** The facts about a pod that has a VPA. Reads that could allow the call are no older than `freshSince`. */
 export function factsOf(
   disruption: Disruption,
   governed: Governed,

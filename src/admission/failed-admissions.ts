@@ -8,7 +8,7 @@ import type { ClusterReader } from './reader.ts';
 import type { AdmissionRequest } from './review.ts';
 import type { Admit, Verdict } from './verdict.ts';
 
-/** A fault that fewer namespaces meet is no reason to stop the updater in all. */
+/** A bug that affects only one namespace must not stop the updater in the whole cluster. */
 const MIN_NAMESPACES = 2;
 
 /** How many namespaces are kept to be tried again, and for how long. */

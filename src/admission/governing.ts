@@ -9,7 +9,7 @@ import type { Reading } from './namespace-limits.ts';
 import { raisesFor } from './raises.ts';
 import { type NewOrStoredPod, readRevisionsEarly } from './revisions.ts';
 
-/** A pod's VPA, and all else that decides its size but for its originals and the quotas' use. */
+/** A pod's VPA, and the other inputs of its size, except its original size and the quotas' usage. */
 export interface Governed extends Found, Pick<SizingInputs, 'policies' | 'hpas' | 'raises' | 'options' | 'now'> {}
 
 /** The policies that each VPA's pods last got. A reader gives the same objects until it reads them again. */
@@ -42,7 +42,7 @@ export async function whatGoverns(
   const { namespace, reader, context } = reading;
   const { guards, hpa, learningPeriod } = options.policies ?? {};
   const now = context.now ?? Date.now();
-  // What the installation's policies make nearly every pod need goes in the first round trip.
+  // If the installation's policies need HPAs or revisions, those reads join the first round trip.
   const isLikelyHeld = hpa ? hpa === 'hold' : guards === 'standard';
   const stale: typeof context.stale = [];
   const readHpas = (): ReturnType<typeof reader.hpas> => reader.hpas(namespace, { ...context, stale });

@@ -22,7 +22,7 @@ export interface Skipped extends Trail {
   readonly message: string;
 }
 
-/** A pod's VPA, and what its namespace demands. */
+/** A pod's VPA, and its namespace's LimitRanges, quotas and policies. */
 export interface Found extends Required<Trail> {
   readonly kind: 'found';
   readonly vpa: Vpa;

@@ -13,7 +13,7 @@ import type { Found } from './lookup.ts';
 import type { Link } from './owners.ts';
 import type { ClusterReader, ReadContext, ReplicasRead } from './reader.ts';
 
-/** Where a decision reads. */
+/** The namespace, reader and deadline of one decision's reads. */
 export interface Reading {
   readonly namespace: string;
   readonly reader: ClusterReader;
@@ -38,7 +38,7 @@ export function cachedLimits(
 // About as many pods as a controller, at its default rate, creates while a cached quota is still in use.
 const PODS_PER_CACHE_PERIOD = 100;
 
-/** Could others have filled a quota since it was read, so that it matters to the pod? Unless it `isStored`, only growth does. */
+/** Whether other pods could have filled a quota since it was read. For a new pod, that matters only if its size grows. */
 export function isNearQuota(
   { chain }: Found,
   { pod, namespaceLimits, policies }: SizingInputs,
@@ -77,12 +77,12 @@ async function reread<T>(
     return typeof owner === 'string' ? link : { ...link, owner };
   };
   const [links, pods] = await Promise.all([Promise.all(found.chain.links.slice(0, 2).map(again)), readPods]);
-  // After the pods: one that was counted as existing, and is not in the quota, would have no quota kept for it.
+  // Quotas are read after the pods, so that every pod that was counted is also in the quota's usage.
   const quotas = await reader.quotas(namespace, fromNow(context));
   return [{ ...found, chain: { links }, quotas }, pods];
 }
 
-/** From reads that begin now, with the workload's pods listed, because its status still counts those that have gone. */
+/** Reads afresh, and lists the workload's pods, because a workload's status still counts pods that have gone. */
 export async function currentLimits(
   found: Found,
   pod: Pod,
@@ -128,7 +128,7 @@ export function countedLimits(
   existing?: string,
 ): NamespaceLimits {
   const workload = ownersOf(chain.links);
-  // A quota gives up on a pod that is stuck in its deletion.
+  // A quota stops counting a terminating pod once its grace period has ended.
   const isCounted = ({ name, goneBy }: Replica): boolean => name !== existing && !(goneBy && goneBy < Date.now());
   const reserve =
     replicas === 'unknown'

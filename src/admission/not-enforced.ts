@@ -12,7 +12,7 @@ import type { Governed } from './governing.ts';
 import type { Skipped } from './lookup.ts';
 import { reasonOf } from './reasons.ts';
 
-// What the modes `preview` and `off` do with a pod.
+// How a pod is admitted in the modes `preview` and `off`.
 
 /** An installation in preview runs beside upstream's webhook, which is called first and has sized the pod already. */
 export function beforeUpstream(pod: Pod, { options, limitRanges, chain }: Governed): Pod {
@@ -20,7 +20,7 @@ export function beforeUpstream(pod: Pod, { options, limitRanges, chain }: Govern
   return isSized ? asCreatedNow(pod, limitRanges, chain.links[0]?.owner.template) : pod;
 }
 
-/** The pod with its own sizes, and with what it would have had if that is to be previewed. */
+/** The pod with its sizes unchanged. In mode `preview`, an annotation gives the sizes that it would have had. */
 export function leftUnsized(pod: Pod, { options, policies: { mode } }: Governed, sizing: Sizing): Pod {
   const isSpared = sizing.containers.some((each) =>
     RESOURCES.some((resource) => !sameSize(each[resource].original, each[resource].upstream)),

@@ -14,7 +14,7 @@ import type { Governed } from './governing.ts';
 import type { Reading } from './namespace-limits.ts';
 import { podsOf, type SizedAgain } from './size-running.ts';
 
-/** A change, once the workload's other pods and the cluster's version have had their say. */
+/** A change, reduced to what the workload's other pods have proven and the cluster's version can do. */
 export interface PlannedChange {
   readonly change: Facts['change'];
   readonly stuckLimit?: Facts['stuckLimit'];
@@ -46,7 +46,7 @@ export function waveJudge({ running, call, governed, reading, sized, freshSince 
     const pods = await podsOf(governed, { ...reading, context: { ...reading.context, notBefore } });
     if (pods === 'unknown' || !controller) return NO_PEERS;
     const { inputs, quotas } = await sized();
-    // A new pod gets the smaller of these, if that is all that fits.
+    // A replacement falls back to the smaller of its written and its next size, so both must be refused.
     const isQuotaFull = [inputs.pod, next].every((pod) => quotas.some((quota) => refusesAnother(quota, pod)));
     return judgeWave({ running, call, next, restarts, vpa, controller, pods, isQuotaFull, ...timing });
   };

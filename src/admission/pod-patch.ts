@@ -15,7 +15,7 @@ export function podPatch(received: Pod, wanted: Pod): Operation[] {
     if (patch.length > start && !container.has.resources) patch.splice(start, 0, { op: 'add', path, value: {} });
   });
   for (const resource of RESOURCES) {
-    // Only one that the API server worked out from our earlier answer. It works it out again.
+    // The API server defaulted this pod-level request from our earlier patch, and will default it again.
     const defaulted = received.podLevel[resource].request && !wanted.podLevel[resource].request;
     if (defaulted) patch.push({ op: 'remove', path: `/spec/resources/requests/${resource}` });
   }

@@ -21,7 +21,7 @@ export const PROBE_ANNOTATIONS = {
 
 export const PROBE_OK = 'ok';
 
-/** What a webhook tells of itself. */
+/** The version and settings that a webhook reports in its answer to a probe. */
 export interface SelfDescription {
   readonly version: string;
   readonly settings: Readonly<Record<string, string | undefined>>;

@@ -52,7 +52,7 @@ async function raisesOnPods(
   { namespace, reader, context }: Reading,
   now: number,
 ): Promise<Raise[]> {
-  // A new pod keeps what it is told, and passes it on, so it must not rest on a cached answer.
+  // A new pod records the raises, and later pods copy them from it, so they must not come from the cache.
   const isStored = pod.createdAt !== undefined;
   const ofPeers = await reader.podAnnotations(
     namespace,

@@ -10,7 +10,7 @@ import type { Replica, ReplicaSample } from '../vpa/fit/replica.ts';
 import type { VpaIndex } from '../vpa/match.ts';
 import type { NamespaceScope } from './scope.ts';
 
-/** The terms on which one decision reads the cluster. Times are wall-clock milliseconds. */
+/** The deadline and freshness of one decision's reads. Times are wall-clock milliseconds. */
 export interface ReadContext {
   /** Every read settles by then. */
   readonly deadline: number;
@@ -25,7 +25,7 @@ export interface ReadContext {
 /** `missing`: there is no such object. `unscalable`: its kind is unknown, or has no /scale. */
 export type OwnerRead = Owner | 'missing' | 'unscalable';
 
-/** `unknown`: the source has no pods to tell of, as files have none. */
+/** `unknown`: the source has no pods, because it is a set of files. */
 export type ReplicasRead = readonly Replica[] | 'unknown';
 
 export type PodsRead = readonly RunningPod[] | 'unknown';
@@ -40,7 +40,7 @@ export interface RevisionsQuery {
   readonly kind: RevisionKind;
   /** The workload's name. */
   readonly owner: string;
-  /** It selects at least those. */
+  /** Selects at least the revisions of that workload. */
   readonly selector: Selector;
   /** A revision that exists, so an answer from before it was created will not do. */
   readonly including?: string;
@@ -53,15 +53,15 @@ export interface ClusterReader {
   owner(namespace: string, ref: OwnerRef, context: ReadContext): Promise<OwnerRead>;
   limitRanges(namespace: string, context: ReadContext): Promise<readonly LimitRangeItem[]>;
   quotas(namespace: string, context: ReadContext): Promise<readonly Quota[]>;
-  /** Those under our prefix. */
+  /** The Namespace's annotations that start with `vpa-webhook.io/`. */
   namespaceAnnotations(namespace: string, context: ReadContext): Promise<Labels>;
   hpas(namespace: string, context: ReadContext): Promise<readonly Hpa[]>;
   pod(namespace: string, name: string, context: ReadContext): Promise<PodRead>;
   /** The live pods that match a selector, whole. */
   pods(namespace: string, selector: Selector, context: ReadContext): Promise<PodsRead>;
-  /** Only what a quota needs of the same, by a read that begins after the call. */
+  /** The same pods, reduced to what a quota counts. This read never comes from the cache. */
   replicas(namespace: string, selector: Selector, context: ReadContext): Promise<ReplicasRead>;
-  /** They may include those of another kind of owner that has the same name. */
+  /** The result may include revisions of a workload that has the same name and another kind. */
   revisions(namespace: string, query: RevisionsQuery, context: ReadContext): Promise<readonly Revision[]>;
   /** Our annotations on a few of the pods that match, finished ones included. */
   podAnnotations(namespace: string, selector: Selector, context: ReadContext): Promise<readonly Labels[]>;
@@ -70,11 +70,11 @@ export interface ClusterReader {
   /** Proves, with no help from a cache, that each kind of read works. Gives the trusted CAs' fingerprints. */
   verify(deadline: number, scope: NamespaceScope): Promise<readonly string[]>;
 
-  // Only a reader whose reads take a round trip has these.
+  // The rest are optional: only a reader of a live cluster has them.
 
   /** Like `replicas`, but for a workload that is too large to list for each new pod. */
   sampleReplicas?(namespace: string, selector: Selector, context: ReadContext): Promise<ReplicaSample>;
-  /** For the updater's calls, which come for every workload in turn. */
+  /** A reader for the updater's calls, which come for every workload of the cluster in turn. */
   forSweep?(): Promise<SweepReader>;
   /** Any one pod that matches, as it is stored. */
   storedPod?(namespace: string, selector: Selector, deadline: number): Promise<unknown>;
@@ -89,6 +89,6 @@ export interface ClusterReader {
 }
 
 export interface SweepReader extends ClusterReader {
-  /** A pod that must be read again, as it was. It tells which other reads can start at the same time. */
+  /** The expired copy of a pod that must be read again. Its owner shows which other reads can start at the same time. */
   lastListedPod(namespace: string, name: string, context: ReadContext): RunningPod | undefined;
 }

@@ -32,7 +32,7 @@ export function outOfScope(call: Call): Verdict {
     : { subject: call, outcome: 'skipped', reason: NAMESPACE_IGNORED.code };
 }
 
-/** Walks the table. `facts` holds what was loaded on the way. */
+/** Tries the refusals in order, and loads only the facts that each needs. */
 async function firstRefusal(
   call: Call,
   loaders: Partial<FactLoaders>,
@@ -95,7 +95,7 @@ async function allowance(disruption: Disruption, facts: DisruptionFacts): Promis
   return { ...allowed, ...rewriting(asked, change, (await facts.sized()).next.sizing) };
 }
 
-/** In replicas. Fewer are as cheap to read one by one, and a list of more is too large. */
+/** The range of replicas for which one list is cheaper than a read of each pod. */
 const WORTH_A_LIST = { min: 3, max: 500 };
 
 /** An eviction holds only the pod's name, and a workload's evictions come together. One list saves a read for each. */

@@ -13,9 +13,9 @@ import type { PodsRead } from './reader.ts';
 
 /** A running pod's next size, and what that was worked out from. */
 export interface SizedAgain {
-  /** Their quotas have the pod's own use given back. */
+  /** In these inputs, the quotas do not count the pod's own usage. */
   readonly inputs: SizingInputs;
-  /** As they stand. */
+  /** The quotas with the pod's own usage still counted. */
   readonly quotas: readonly Quota[];
   readonly next: NextSize;
 }

@@ -40,11 +40,11 @@ export interface Verdict extends ReviewResponse {
   /** The name of a pod that exists. */
   readonly pod?: string;
   readonly sizes?: readonly SizeChange[];
-  /** A new pod as it came. On a second call it already has our sizes, and not those that `sizes` start from. */
+  /** A new pod as received. On a reinvocation it already has our sizes, while `sizes` starts from the originals. */
   readonly received?: Pod;
   /** How long a refused pod has been waiting, once that is five proving periods or more. */
   readonly overdueMs?: number;
-  /** What went wrong, even if a cached answer made up for it. */
+  /** The read that failed, even if a cached answer was used in its place. */
   readonly failure?: Failure;
 }
 

@@ -90,7 +90,7 @@ function toRequest(body: string): AdmissionRequest | Refusal {
 }
 
 const DEFAULT_TIMEOUT_MS = 10_000;
-/** The least and the most that an API server waits for a webhook. */
+/** The shortest and the longest timeout that a webhook can have. */
 const MIN_TIMEOUT_MS = 1000;
 const MAX_TIMEOUT_MS = 30_000;
 
@@ -100,7 +100,7 @@ function deadlineOf(timeout: string | undefined, receivedAt: number | undefined)
   const timeoutMs = count ? Number(count) * (unit === 's' ? 1000 : 1) : DEFAULT_TIMEOUT_MS;
   const budget = Math.min(Math.max(timeoutMs, MIN_TIMEOUT_MS), MAX_TIMEOUT_MS) * 0.8 - 100;
   const now = Date.now();
-  // Another machine's clock is believed only so far.
+  // The platform's clock may differ from ours, so it can take at most half of the time.
   const spent = Math.min(Math.max(0, now - (receivedAt ?? now)), budget / 2);
   return now + budget - spent;
 }

@@ -1,6 +1,6 @@
 const MAX_BODY_BYTES = 5 * 1024 * 1024;
 
-/** JSON takes six bytes for each `<` of a 3 MiB request, and an update carries two objects. This is far above that. */
+/** Far above any real review, which has two objects of up to 3 MiB at up to six bytes for a character. */
 const MAX_SKIPPED_BYTES = 256 * 1024 * 1024;
 
 const HEAD_BYTES = 1024;
@@ -18,7 +18,7 @@ export interface Oversized {
 
 /** The text of a body that is within the limit. Undefined for a larger one that is no review. */
 export async function readBody(request: Request): Promise<string | Oversized | undefined> {
-  // A stream is slow to make, and a declared length needs none.
+  // Creating a stream is slow, so a body with a Content-Length within the limit is read in one call.
   const declared = Number(request.headers.get('content-length') ?? Number.NaN);
   if (declared <= MAX_BODY_BYTES) return request.text();
   if (declared > MAX_SKIPPED_BYTES) return undefined;

@@ -15,7 +15,7 @@ const EXPLANATIONS: Readonly<Record<string, string>> = {
   EADDRNOTAVAIL: 'this machine does not have that address',
 };
 
-/** Each server's connections that have had no request. The API server opens spare ones, and Node takes them for busy. */
+/** Connections that have had no request. The API server opens spare ones, which Node does not close as idle. */
 const unused = new WeakMap<Server, Set<Socket>>();
 
 function trackUnused(server: Server): void {

@@ -37,7 +37,7 @@ export function readTls(flags: SettingsOf<'serve'>): Tls {
   return { cert, key, minVersion, ciphers: flags.tlsCiphers || undefined, expiresAt };
 }
 
-/** In base64. Undefined for a certificate that the API server's own roots vouch for. */
+/** The `caBundle`, in base64. Undefined if the API server is to use its own trusted roots. */
 export function readCaBundle({ clientCaFile }: SettingsOf<'serve'>): string | undefined {
   if (!clientCaFile) return undefined;
   return readPem('--client-ca-file', clientCaFile, toCertificate, 'PEM certificate')[0].toString('base64');

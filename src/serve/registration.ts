@@ -67,7 +67,7 @@ function endpointOf({ flags, digests, ownNamespace }: Registration): WebhookOpti
 
 /**
  * Replaces a configuration that is there already, upstream's included, with no moment in which there is none. A pause
- * outlasts that, and a change of mode too: its time is returned. Nothing is written until the pause is known.
+ * is kept, even across a change of mode, and its start time is returned.
  */
 async function register(writer: ClusterWriter, configuration: Manifest): Promise<string | undefined> {
   const { name } = configuration.metadata;
@@ -79,7 +79,7 @@ async function register(writer: ClusterWriter, configuration: Manifest): Promise
     // With the version that was read, so that a pause or a resume since then is not written over.
     const metadata = { ...wanted.metadata, resourceVersion: stored?.metadata.resourceVersion };
     if (!(await (stored ? writer.merge({ ...wanted, metadata }) : writer.create(wanted)))) continue;
-    // A preview leaves upstream's configuration, and another server's. Our own earlier one would go on refusing.
+    // A preview deletes the enforcing configuration only if it points at this server, which would refuse the updater.
     const isReplaced = name === SERVE_CONFIGURATION || addressOf(storedOther) === addressOf(configuration);
     if (storedOther && isReplaced) await writer.delete(other);
     return paused;
@@ -93,7 +93,7 @@ function addressOf(configuration: Manifest | undefined): string | undefined {
   return service ? `${service.namespace}/${service.name}` : url;
 }
 
-/** Finds, by a dry run, what no second attempt would fix: a wrong kubeconfig, or no right to register. */
+/** Finds, by a dry run, the faults that a retry cannot fix: a wrong kubeconfig, or no right to register. */
 export async function checkRegistration(writer: ClusterWriter, configuration: Manifest): Promise<void> {
   await writer.create(configuration, { dryRun: true }).catch((error: unknown) => {
     if (failedWith(error, 'timeout', 'throttled', 'server-error')) return;

@@ -26,7 +26,7 @@ import { keepLease } from './heartbeat.ts';
 import { serveObserver } from './observer.ts';
 import { checkRegistration, configurationOf, type Registration, registerWithRetries } from './registration.ts';
 
-/** What the command line had that does nothing. */
+/** Flags and values on the command line that have no effect. */
 interface Ignored {
   readonly notices: readonly string[];
   readonly ignoredFlags: readonly string[];

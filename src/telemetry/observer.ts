@@ -23,7 +23,7 @@ export interface Refusal {
 export interface Observer {
   admitted(request: AdmissionRequest, verdict: Verdict, timing: Timing): void;
   refused(refusal: Refusal): void;
-  /** A fault of our own that no verdict carries. */
+  /** An unexpected error outside any verdict. */
   crashed(error: unknown): void;
 }
 
@@ -47,7 +47,7 @@ export function levelOf({ failure }: Verdict): Level {
   return failure ? 'error' : 'info';
 }
 
-/** The fields of an admission's log line. A stranger chose some of them, so each is cut short. */
+/** The fields of an admission's log line. Some come from the caller, so each is truncated. */
 export function admissionFields(request: AdmissionRequest, verdict: Verdict, timing: Timing): object {
   return {
     uid: request.uid,

@@ -112,7 +112,7 @@ export function prometheusMetrics(): PrometheusMetrics {
       if (verdict.overdueMs) isOverdue(request.namespace ?? '', verdict.workload ?? '');
       if (failure) errors.inc({ cause: failure.reason });
       if (outcome === 'previewed') previews.inc({ reason });
-      // Upstream's webhook sees none of these, so its metrics leave them out.
+      // Upstream's webhook sees no eviction, resize or probe, so its metrics leave them out.
       if (subject === 'eviction' || subject === 'resize') ofUpdater[subject].inc({ outcome, reason });
       else if (subject !== 'probe') countUpstreams(verdict, timing);
     },

@@ -41,9 +41,9 @@ export function actionOf({ apiVersion, namespace, plural, name, subresource }: A
 
 /** The deadline and rate limiting of one read. A bare number stands for its deadline. */
 export interface Terms extends Pick<Get, 'deadline' | 'signal'> {
-  /** Its queue under the rate limit. Reads with none share one. */
+  /** The queue in which the read waits for the rate limit. Reads with no lane share one queue. */
   readonly lane?: string;
-  /** It is exempt from the rate and concurrency limits. Its caller must bound such reads. */
+  /** The read is exempt from the rate and concurrency limits, so its caller must limit how many it makes. */
   readonly unlimited?: boolean;
   /** Called each time that a request has had its turn, just before it is sent. */
   readonly onSend?: () => void;
@@ -64,7 +64,7 @@ interface ListOptions {
 
 export interface Listed<T> {
   readonly items: T[];
-  /** Of the JSON. */
+  /** The size of the JSON. */
   readonly bytes: number;
   /** No page was left unread. */
   readonly complete: boolean;
@@ -90,8 +90,8 @@ const PAGE_SIZE = 500;
 const ANSWER_MS = 1000;
 
 /**
- * How many reads may be under way at once. Each holds a socket of ours, and a seat in the API server. A custom kind is
- * answered for by a tenant's own server or conversion webhook, which may hang.
+ * How many reads may be under way at once. Each holds a socket of ours, and a seat in the API server. A custom kind may
+ * be served by a tenant's own API server or conversion webhook, which can hang.
  */
 const AT_ONCE = { inNamespace: 16, customInNamespace: 8, custom: 32 };
 
@@ -199,7 +199,7 @@ export class ApiReads {
     const query = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, timeoutSeconds: String(seconds) };
     const path = `${urlPathOf(address)}?${new URLSearchParams({ ...query, ...selectors })}`;
     const accept = metadataOnly ? METADATA_OF_EACH : undefined;
-    // It waits on purpose, so it must not hold one of the slots that bound slow reads.
+    // A watch waits on purpose, so it must not count against the limit on concurrent reads.
     const reply = await this.#read(address, { path, action, accept, unlimited: true, ...terms });
     if (reply.status !== 200) throw errorForStatus(reply.status, action);
     const lines = reply.body.split('\n').filter(Boolean);

@@ -15,7 +15,7 @@ export interface ClusterAccess {
   readonly server: string;
   /** What the kubeconfig calls the cluster. */
   readonly name?: string;
-  /** `rejected` says that the last ones got a 401, so none that were cached will do. */
+  /** `rejected` means that the last credentials got a 401, so cached ones must not be used. */
   credentials(rejected: boolean): Promise<Credentials>;
 }
 
@@ -96,11 +96,11 @@ export class Connection {
     if (this.#pool?.tls !== key) {
       this.dropIdleSockets();
       const { servername, rejectUnauthorized, ...material } = tls;
-      // One context for all connections: making one is most of the work of opening them.
+      // All connections share one TLS context, because creating it is the slowest part of opening one.
       const options = {
         keepAlive: true,
         maxSockets: 128,
-        // Fewer than the most, so that a new one can be opened when all the idle ones have died.
+        // Below `maxSockets`, so that a new socket can be opened when all the idle ones have died.
         maxFreeSockets: 48,
         servername,
         rejectUnauthorized,

@@ -15,7 +15,7 @@ type SendAgain = () => ClientRequest;
 export class DeadSocketWatch {
   readonly #dropIdleSockets: () => void;
   /**
-   * For each read that waits on an old socket, the way to send it again. The pool bounds them. A Set would keep
+   * For each read that waits on a reused socket, the function that sends it again. A Set would keep
    * finished reads and their buffers until a full garbage collection.
    */
   #silent: readonly SendAgain[] = [];

@@ -35,7 +35,7 @@ export function readKubeconfig(file: string): KubeconfigFile {
   const json = firstDocumentOf(file);
   const { users = [] } = parse(kubeconfig, json, `${file} is not a kubeconfig`);
   const config = new KubeConfig();
-  // As to kubectl, an entry matters only if it is used.
+  // Like kubectl, ignore an invalid entry unless the context uses it.
   config.loadFromString(JSON.stringify(json), { onInvalidEntry: 'filter' });
   const folder = resolve(dirname(file));
   config.makePathsAbsolute(folder);
@@ -69,7 +69,7 @@ function complete(user: User, { tokenFile, ...as }: Dropped, folder: string): Ku
   return {
     ...user,
     ...(isPath && { exec: { ...user.exec, command: resolve(folder, command) } }),
-    // The client can follow a token file under another name.
+    // The client supports a token file only as an auth provider.
     ...(tokenFile && { authProvider: { name: 'tokenFile', config: { tokenFile: resolve(folder, tokenFile) } } }),
     impersonation: {
       ...(as['as-uid'] && { 'Impersonate-Uid': as['as-uid'] }),

@@ -27,12 +27,12 @@ export class RateLimit {
     return this.#refill() - this.#waiting;
   }
 
-  /** Half of the burst is spent, so it is time to save reads. */
+  /** Whether half of the burst is spent, in which case callers prefer one list to many gets. */
   get isShort(): boolean {
     return this.spare < this.#rate.burst / 2;
   }
 
-  /** Takes that many turns at once, but only out of the half of the burst that can be spared. */
+  /** Takes `count` tokens at once, unless that would leave less than half of the burst. */
   takeSpare(count: number): boolean {
     if (this.spare - count < this.#rate.burst / 2) return false;
     this.#tokens -= count;

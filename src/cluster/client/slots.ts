@@ -3,7 +3,7 @@ import { byDeadline } from './deadline.ts';
 /** Bounds how many requests of one key are under way at once, so that those which hang delay no other key. */
 export class Slots {
   readonly #width: number;
-  /** In the order of their arrival. The first `width` of each have a slot. */
+  /** Each key's requests, in order of arrival. The first `width` of them may run. */
   readonly #queues = new Map<string, (() => void)[]>();
 
   constructor(width: number) {

@@ -28,7 +28,7 @@ export function whyWebhookNotReached(error: unknown): string | undefined {
   return error.message.replace(/^.*failed calling webhook "[^"]*": /, '');
 }
 
-/** The API server has no codes for these. Only this file reads its English. */
+/** A Status has no code for these causes, so they are recognized by its message, here and nowhere else. */
 function detailOf(said: string): CauseDetail | undefined {
   if (said.includes('failed calling webhook')) return 'webhook-not-reached';
   if (said.includes('exceeded quota')) return 'quota-exceeded';

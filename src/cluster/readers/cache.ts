@@ -26,7 +26,7 @@ const MAX_BYTES = 64 * 1024 * 1024;
 
 export interface Loaded<T> {
   readonly value: T;
-  /** Roughly what it weighs. Without it, the value is not remembered. */
+  /** The value's approximate size in memory. Without it, the value is not cached. */
   readonly bytes?: number;
 }
 
@@ -41,7 +41,7 @@ export interface CachedRead<T> {
   readonly mayBeStale?: boolean;
   /** Gives its lane under the read limit, if that is not its namespace's. */
   readonly lane?: () => string | undefined;
-  /** Reads that one list could replace. */
+  /** Names a set of reads that one list could replace. */
   readonly group?: string;
 }
 

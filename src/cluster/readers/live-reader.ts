@@ -63,7 +63,7 @@ export class LiveReader implements ClusterReader {
     this.#verifier = new Verifier(api);
   }
 
-  /** Not while reads must wait: the pod may be made up, and its VPAs tell in which lane its other reads belong. */
+  /** False while reads are rate-limited, so that a forged review costs one read and not six. */
   expectsVpas(namespace: string): boolean {
     return this.#vpas.hasVpas(namespace) !== false && this.#api.limit.spare >= READS_OF_A_POD;
   }
@@ -160,7 +160,7 @@ export class LiveReader implements ClusterReader {
     return certificatesIn(this.#api.connection.trustedCa).map(({ fingerprint256 }) => fingerprint256);
   }
 
-  /** The API server enforces these after us, so they come from etcd, and no old answer stands in for a failed read. */
+  /** The API server enforces LimitRanges and quotas after us, so they are read from etcd, and never used once expired. */
   #rules<T>(
     collection: Address,
     namespace: string,

@@ -107,7 +107,7 @@ export class ObjectReader implements ClusterReader {
     return object ? parseRunningPod(object) : (this.#fallback.pod?.(namespace, name, context) ?? 'missing');
   }
 
-  /** A pod that is alone among the objects says nothing of its peers. */
+  /** If only one pod matches, the objects may lack its peers, so the answer is `unknown`. */
   async pods(namespace: string, selector: Selector, context: ReadContext): Promise<PodsRead> {
     if (this.#fallback.pods) return this.#fallback.pods(namespace, selector, context);
     const matching = oncePerKey(this.#pods, `${namespace}/${formatSelector(selector)}`, () =>
@@ -167,7 +167,7 @@ export function ifWellFormed(json: Manifest): Hpa[] {
 
 const CLUSTER_SCOPED = new Set(['/Namespace', '/Node', 'node.k8s.io/RuntimeClass']);
 
-/** Of the kinds that are looked up. They are found in the namespace `''`, whatever their metadata says. */
+/** Only for the kinds that are looked up. They are stored under the namespace `''`, whatever their metadata says. */
 function isClusterScoped({ apiVersion, kind }: Manifest): boolean {
   return CLUSTER_SCOPED.has(`${groupOf(apiVersion)}/${kind}`);
 }

@@ -14,11 +14,11 @@ import type { VpaReads } from './vpa-reads.ts';
 const OWNER_BYTES = 1024;
 const UID_LENGTH = 36;
 
-/** A list is taken to cost the API server as much as one get for each so many objects. */
+/** Listing this many objects costs the API server about as much as one get. */
 const OBJECTS_PER_GET = 100;
 const MAX_PAGES = 4;
 
-/** Between two lists of one collection. Names that the first one lacked gather meanwhile. */
+/** The least time between two lists of one collection, so that one list serves many new owners. */
 const LIST_GAP_MS = 250;
 
 /** How long we remember a collection's size. */
@@ -66,7 +66,7 @@ export class OwnerReads {
   async #fromList(collection: Collection, ref: OwnerRef, context: ReadContext): Promise<OwnerRead> {
     const find = async (terms: ReadContext): Promise<OwnerRead | undefined> => {
       const list = await this.#list(collection, terms).catch((error: unknown) => {
-        // A list may be too slow where a get is not. A missing right is never worked around.
+        // If the list fails, a get may still work. A 403 is reported, because the right to list is required.
         if (failedWith(error, 'forbidden')) throw error;
       });
       if (!list) return this.#get(collection, ref, context);

@@ -110,7 +110,7 @@ export class PodReads {
     });
   }
 
-  /** Metadata is enough, unless a pod was resized: its record then no longer gives its size. */
+  /** A pod's record in its metadata gives its size, so whole pods are listed only if one was resized in place. */
   async #listReplicas(namespace: string, terms: Terms, options: Selection): Promise<Listed<Replica>> {
     const address = { ...PODS, namespace };
     const listed = await this.#api.list(address, terms, toReplica, { ...options, metadataOnly: true });
@@ -118,7 +118,7 @@ export class PodReads {
     return this.#api.list(address, terms, (json) => asReplica(parseRunningPod(json)), options);
   }
 
-  /** Never remembered. Callers share a read only if it is sent after they asked, as it is when it waits for its turn. */
+  /** The answer is never cached. Callers share a read only while it still waits for the rate limit. */
   #fresh<T>(namespace: string, key: string, context: ReadContext, read: (terms: Terms) => Promise<T>): Promise<T> {
     const fromNow = { ...context, notBefore: context.notBefore ?? Date.now() };
     return this.#cache.get(`${namespace}/${key}`, fromNow, {

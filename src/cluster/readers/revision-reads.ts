@@ -16,7 +16,7 @@ export function groupRevisions(revisions: readonly Revision[]): ByOwner {
 interface Listed {
   readonly byOwner: ByOwner;
   readonly complete: boolean;
-  /** The revision of the pod that asked, if the list is known not to lack that one for being too old. */
+  /** The revision of the pod that asked, if a fresher list could not change the answer for it. */
   readonly readFor?: string;
 }
 
@@ -39,7 +39,7 @@ export class RevisionReads {
     this.#cache = cache;
   }
 
-  /** A namespace gets the benefit of the doubt once. After that, only if it was noted. */
+  /** True for a namespace's first pod, and after that only if `noteLearning` was called for it. */
   expectsLearning(namespace: string): boolean {
     const known = this.#isLearning.get(namespace);
     if (known === undefined) this.#isLearning.set(namespace, false);

@@ -60,7 +60,7 @@ export async function listSlim(
   return items.filter((object) => object !== undefined);
 }
 
-/** They are long. A pod's tell of its last resize and its written pod-level amounts, and a revision's of a rollback. */
+/** managedFields are large, so they are kept only to date a resize or a rollback, or to find pod-level amounts. */
 function neededManagedFields(
   kind: string,
   object: unknown,

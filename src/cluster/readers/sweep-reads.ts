@@ -54,7 +54,7 @@ export class SweepReads {
     return recent.length === READS_FOR_A_LIST && Math.abs(now - (this.#failedAt.get(id) ?? 0)) > BACKOFF_MS;
   }
 
-  /** It gets half of the time, so that the usual read can follow if it fails. */
+  /** The list gets half of the time that is left, so that the usual read can follow if it fails. */
   async #list(
     id: string,
     collection: Address,

@@ -7,7 +7,7 @@ import { type Address, type ApiReads, actionOf } from '../client/api.ts';
 import { byDeadline } from '../client/deadline.ts';
 import { HPAS, LIMIT_RANGES, NAMESPACES, PODS, QUOTAS, VPAS } from './collections.ts';
 
-/** It does not exist, so nothing that a tenant stores or serves takes part. A 404 proves a right as an object would. */
+/** The probe reads in a namespace that does not exist, so no tenant can affect it. A 404 still proves the right to read. */
 const NO_NAMESPACE = PROBE_NAME;
 
 /** A made-up kind stands for all that have a /scale. */
@@ -35,7 +35,7 @@ const SHARED_MS = 1000;
 /** The longest that an API server waits for a webhook. A run is shared, so no one caller's time may end it. */
 const RUN_MS = 30_000;
 
-/** Proves that the cluster can be read. What it reads, and for how long, is not for a probe's sender to choose. */
+/** Proves that the cluster can be read. The sender of a probe cannot choose what is read, or for how long. */
 export class Verifier {
   readonly #api: ApiReads;
   #latest?: { readonly outcome: Promise<void>; readonly at: number };
@@ -71,7 +71,7 @@ export class Verifier {
       const reads = addresses.map((address) =>
         this.#read(address, deadline).catch((error: unknown) => {
           if (failedWith(error, 'forbidden')) forbidden.add(address);
-          // Any other answer about a /scale is its owner's affair.
+          // The /scale is of a made-up kind, so any error but a 403 is expected.
           else if (!address.subresource) throw error;
         }),
       );

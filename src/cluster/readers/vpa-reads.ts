@@ -15,15 +15,15 @@ const FLOOD = 16;
 
 const EVERYWHERE = '/vpas';
 
-// These are not failed reads, so no old answer stands in for them: the VPAs are read in the other way.
+// These two are not failed reads, so the cache gives no expired answer for them: the caller makes another kind of read.
 const NOT_SELECTABLE = new Error('the VPA CRD lacks the selectable field');
 const NO_LONGER_NEEDED = new Error('the VPAs of one target were read first');
 
-/** Reads VPAs in the cheapest way that is open: one target's, a namespace's, or in a flood the whole cluster's. */
+/** Reads VPAs in the cheapest way possible: one target's, a namespace's, or in a flood the whole cluster's. */
 export class VpaReads {
   readonly #api: ApiReads;
   readonly #cache: ReadCache;
-  /** What the last look found. They are apart, so that made-up namespaces cannot push out real ones. */
+  /** Whether each namespace had VPAs when last read. Two caches, so that forged namespaces cannot evict real ones. */
   readonly #withVpas = new LRUCache<string, true>({ max: 4096 });
   readonly #withoutVpas = new LRUCache<string, true>({ max: 4096 });
   /** Whether `spec.targetRef.name` is a selectable field of the CRD. */
@@ -35,7 +35,7 @@ export class VpaReads {
     this.#cache = cache;
   }
 
-  /** As of the last look. Undefined if there was none. */
+  /** Whether the namespace had VPAs when it was last read. Undefined if it never was. */
   hasVpas(namespace: string): boolean | undefined {
     if (this.#withVpas.get(namespace)) return true;
     return this.#withoutVpas.get(namespace) ? false : undefined;
@@ -172,7 +172,7 @@ function keyOf(namespace: string, targetName = ''): string {
   return `${namespace}/vpas/${targetName}`;
 }
 
-/** For the VPAs of a whole namespace. Having none at all is worth saying, because no owner then needs to be read. */
+/** A namespace with no VPAs gives an index without `onlyFor`, which tells the caller that no owner needs to be read. */
 function indexOf(list: VpaList | undefined, targetName?: string): VpasRead {
   return !list || list.isEmpty ? new Map() : list.index(targetName);
 }
