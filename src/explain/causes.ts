@@ -1,6 +1,8 @@
+import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import type { Pod } from '../kube/pod.ts';
 import { readable } from '../kube/resources.ts';
+import { asReported } from '../kube/running-pod.ts';
 import { formatTime } from '../kube/time.ts';
 import { attemptsOn } from '../survey/attempts.ts';
 import { describeCut, type FailedContainer } from '../survey/failing.ts';
@@ -38,10 +40,8 @@ export async function causesOf(
 /** What the webhook answers when the updater asks to disturb a pod that is still ready. */
 async function whyStuck(pods: readonly LivePod[], survey: Survey): Promise<string | undefined> {
   const ready = pods.filter(({ running }) => running.isReady);
-  const oneOfEachSize = new Map(
-    ready.length < pods.length ? ready.map((pod) => [sizeLines(pod.running).join(), pod]) : [],
-  );
-  for (const { json } of oneOfEachSize.values()) {
+  if (ready.length === pods.length) return undefined;
+  for (const [{ json }] of groupsOf(ready, ({ running }) => sizeLines(running).join())) {
     const { attempts = [] } = (await attemptsOn(json, survey)) ?? {};
     const { message } = attempts.find(({ verdict }) => verdict?.reason === SIZE_FAILING)?.verdict ?? {};
     if (message) return message;
@@ -59,14 +59,13 @@ const WAY_OUT =
   "raise the VPA's minAllowed to what the application needs, or go back to the written sizes with `vpa-webhook revert`";
 
 function oomKill({ running: pod, written: asWritten }: LivePod, next: Pod | undefined): Risk | undefined {
-  const index = pod.containers.findIndex(({ name }) => pod.oomKills.has(name));
-  const name = pod.containers[index]?.name;
+  const { name, oomKill: kill } = pod.health.find((each) => each.oomKill) ?? {};
   if (!name) return undefined;
-  const [limit, written] = [pod.inEffect[index]?.memory.limit, asWritten.containers[index]?.sizes.memory.limit];
-  const endedAt = pod.health[index]?.oomKill?.endedAt;
-  const at = endedAt && formatTime(endedAt);
+  const [limit, written, coming] = [asReported(pod), asWritten, next].map(
+    (each) => containerSizes(each, name)?.memory.limit,
+  );
+  const at = kill?.endedAt && formatTime(kill.endedAt);
   const isLowered = limit && written && limit.nanos < written.nanos;
-  const coming = containerSizes(next, name)?.memory.limit;
   const cure =
     limit && coming && coming.nanos > limit.nanos
       ? `a new pod gets a limit of ${readable(coming, 'memory')}, so this one only has to be replaced or resized`

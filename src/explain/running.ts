@@ -1,16 +1,7 @@
 import type { Manifest } from '../kube/manifest.ts';
 import type { Pod } from '../kube/pod.ts';
-import type { Quantity } from '../kube/quantity.ts';
-import {
-  type PerResource,
-  perResource,
-  type Resource,
-  SIDES,
-  type Size,
-  type Sizes,
-  sameSizes,
-  unitsOf,
-} from '../kube/resources.ts';
+import { runsWith } from '../kube/resize-status.ts';
+import { type PerResource, perResource, type Sizes, sameSizes } from '../kube/resources.ts';
 import type { RunningPod } from '../kube/running-pod.ts';
 import { type Prediction, predict } from '../survey/predict.ts';
 import { QuotaSimulation } from '../survey/quota-simulation.ts';
@@ -80,7 +71,7 @@ export async function explainRunning(
       ...perResource((each) => ({
         template: written && readableSize(written[each], each),
         running: readableSize(inEffect[each], each),
-        pending: isInEffect(sizes[each], inEffect[each], each) ? undefined : readableSize(sizes[each], each),
+        pending: runsWith({ ...inEffect, [each]: sizes[each] }, inEffect) ? undefined : readableSize(sizes[each], each),
         newPod: readableSize(coming[each], each),
       })),
     };
@@ -93,12 +84,6 @@ export async function explainRunning(
 
 const admitted = ({ matched, pod }: Prediction, name: string): Sizes | undefined =>
   containerSizes(matched?.sized ?? pod, name);
-
-/** A kubelet reports whole bytes and millicores. */
-function isInEffect(asked: Size, inEffect: Size, resource: Resource): boolean {
-  const units = (amount?: Quantity): bigint | undefined => amount && unitsOf(amount, resource);
-  return SIDES.every((side) => units(asked[side]) === units(inEffect[side]));
-}
 
 function stateByRecord({ containers }: Pod, { results, originals }: Recorded): RunningState {
   const changed = containers.flatMap(({ name, sizes }) => {

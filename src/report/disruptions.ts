@@ -71,8 +71,8 @@ async function fateOf({ live }: CurrentBatch, { template, replicas, object }: Wo
   if (!template || (!live && ['Job', 'CronJob'].includes(object.kind))) return { reason: 'never-evict' };
   if (isUnwatched(object.metadata.namespace ?? '', source)) return { reason: 'namespace-not-watched' };
   const all = { wanted: replicas.wanted, live: replicas.wanted, running: replicas.wanted };
-  const { predicted, attempts = [] } =
-    (await (live ? attemptsOn(live.json, source) : attemptsOn(longRunning(template, source), source, all))) ?? {};
+  const asked = live ? attemptsOn(live.json, source) : attemptsOn(longRunning(template, source), source, all);
+  const { predicted, attempts = [] } = (await asked) ?? {};
   if (!predicted) return { reason: 'no-vpa' };
   if (predicted.action === 'none' && !WAITS.includes(predicted.reason)) return { reason: predicted.reason };
   const late = live && attempts.find(({ verdict }) => verdict?.overdueMs)?.verdict;

@@ -3,7 +3,6 @@ import { applyPatch, type Operation } from 'rfc6902';
 import { admitPod, type PodVerdict } from '../admission/admit-pod.ts';
 import type { Matched } from '../admission/decide.ts';
 import { type OwnerChain, walkOwners } from '../admission/owners.ts';
-import type { ClusterReader } from '../admission/reader.ts';
 import { withDefaults, withLateDefaults, withRuntimeClass } from '../kube/defaults.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { type Pod, parsePod } from '../kube/pod.ts';
@@ -51,11 +50,7 @@ export function withoutIgnoredMode(pod: Manifest, { ignoresPodMode }: Source): M
 }
 
 /** Runs the webhook's own decision. `reader` may show it another state of the cluster than the source's. */
-export async function predict(
-  written: Manifest,
-  source: Source,
-  reader: ClusterReader = source.reader,
-): Promise<Prediction> {
+export async function predict(written: Manifest, source: Source, reader = source.reader): Promise<Prediction> {
   const { options, deadline } = source;
   const { namespace = '' } = written.metadata;
   const received = asReceived(written, source);

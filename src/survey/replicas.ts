@@ -2,11 +2,35 @@ import type { Link } from '../admission/owners.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { builtInOwner } from '../kube/owner.ts';
 import type { Pod } from '../kube/pod.ts';
-import { fieldAt } from '../kube/template.ts';
+import { fieldAt, isCore, refTo } from '../kube/template.ts';
 import { borrowerOf } from './lent-template.ts';
 import { conditionOf } from './pod-state.ts';
 import { eligibleNodes } from './risks/nodes.ts';
 import type { Survey } from './survey.ts';
+import { isFinished, templatePodOf } from './workloads.ts';
+
+export interface Replicas {
+  readonly wanted: number;
+  /** How many pods its status counts. */
+  readonly current: number;
+  /** Nothing says how many it wants, so one is assumed. */
+  readonly isGuess: boolean;
+}
+
+export async function countReplicas(object: Manifest, pod: Pod, live: number, survey: Survey): Promise<Replicas> {
+  if (isCore(object, 'Pod')) return { wanted: isFinished(object) ? 0 : 1, current: 0, isGuess: false };
+  // What an operator's /scale counts need not be these pods.
+  if (!templatePodOf(object, survey.reader)) return { wanted: live, current: live, isGuess: false };
+  const { namespace = '' } = object.metadata;
+  const ref = refTo(object);
+  const owner = await survey.reader.owner(namespace, ref, { deadline: survey.deadline, stale: [] });
+  const stated = typeof owner === 'string' ? undefined : replicasOf({ ref, owner }, pod, namespace, survey);
+  return {
+    wanted: stated ?? Math.max(live, 1),
+    current: typeof owner === 'string' ? 0 : toCount(owner.replicas.current),
+    isGuess: stated === undefined && live === 0,
+  };
+}
 
 /** How many pods a workload wants. Undefined for a DaemonSet, if neither its status nor any Node tells. */
 export function replicasOf({ ref, owner }: Link, pod: Pod, namespace: string, survey: Survey): number | undefined {

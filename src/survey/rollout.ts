@@ -1,4 +1,5 @@
-import { type Pod, withSizes } from '../kube/pod.ts';
+import type { Pod } from '../kube/pod.ts';
+import { asReported } from '../kube/running-pod.ts';
 import { refTo } from '../kube/template.ts';
 import { type Prediction, predict } from './predict.ts';
 import type { QuotaSimulation } from './quota-simulation.ts';
@@ -34,17 +35,10 @@ export interface Rollout {
 }
 
 /** The replicas that exist, and so count in their quota's use, and the rest at the template's size. */
-export function currentSizeOf(
-  { pods, replicas: { wanted, current } }: Workload,
-  written: Pod,
-): { existing: CurrentBatch[]; missing: CurrentBatch } {
-  const running = pods
-    .filter(({ json }) => !isFinished(json))
-    .slice(0, wanted)
-    .map((live) => {
-      const pod = withSizes(live.running, (_, index) => live.running.inEffect[index]);
-      return { pod, written: live.written, count: 1, live };
-    });
+export function currentSizeOf(workload: Workload, written: Pod): { existing: CurrentBatch[]; missing: CurrentBatch } {
+  const { wanted, current } = workload.replicas;
+  const unfinished = workload.pods.filter(({ json }) => !isFinished(json)).slice(0, wanted);
+  const running = unfinished.map((live) => ({ pod: asReported(live.running), written: live.written, count: 1, live }));
   const count = running.length || Math.min(current, wanted);
   return {
     existing: running.length > 0 ? running : [{ pod: written, written, count }],

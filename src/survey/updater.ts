@@ -1,5 +1,6 @@
 import type { Component } from '../installation/component.ts';
 import type { Updater } from '../installation/updater.ts';
+import { parseBoolean } from '../kube/boolean.ts';
 import { type Pod, restartsToResize } from '../kube/pod.ts';
 import { RESOURCES } from '../kube/resources.ts';
 import { parseDuration } from '../kube/time.ts';
@@ -21,8 +22,7 @@ export function isUnwatched(namespace: string, source: Pick<Source, 'live' | 'fi
   return !!(source.live?.upstream ?? source.files)?.updaters.length && !updaterFor(namespace, source);
 }
 
-/** As Go reads a boolean. */
-export const isTrue = (text = ''): boolean => /^(?:1|t|true)$/i.test(text);
+export const isTrue = (text = ''): boolean => parseBoolean(text) === true;
 
 /** By its flags. An updater that was not read is taken to have its defaults, and the gates that a VPA needs. */
 export function updaterSettingsOf(updater: Updater | undefined): UpdaterSettings {
@@ -30,12 +30,8 @@ export function updaterSettingsOf(updater: Updater | undefined): UpdaterSettings
   const { flags } = updater;
   const numberOf = (name: string): number | undefined =>
     /^[\d.]+$/.test(flags.get(name) ?? '') ? Number(flags.get(name)) : undefined;
-  const gates = new Map(
-    flags
-      .get('feature-gates')
-      ?.split(',')
-      .map((gate) => gate.split('=', 2) as [string, string]),
-  );
+  const pairs = flags.get('feature-gates')?.split(',');
+  const gates = new Map(pairs?.map((gate) => gate.split('=', 2) as [string, string]));
   const hasGate = (name: string): boolean => isTrue(gates.get(name) ?? gates.get('AllAlpha'));
   return {
     minReplicas: numberOf('min-replicas') ?? USUAL_UPDATER.minReplicas,

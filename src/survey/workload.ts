@@ -13,7 +13,7 @@ import type { Vpa } from '../vpa/vpa.ts';
 import type { VpaFinding } from './check/diagnose.ts';
 import { type FailedContainer, type Failing, failingOf, failuresOf } from './failing.ts';
 import { asReceived } from './predict.ts';
-import { replicasOf } from './replicas.ts';
+import { countReplicas, type Replicas } from './replicas.ts';
 import type { Survey } from './survey.ts';
 import {
   containerNamesOf,
@@ -66,14 +66,6 @@ export interface Workload {
   readonly error?: unknown;
 }
 
-export interface Replicas {
-  readonly wanted: number;
-  /** How many pods its status counts. */
-  readonly current: number;
-  /** Nothing says how many it wants, so one is assumed. */
-  readonly isGuess: boolean;
-}
-
 /** The workloads of the survey's namespace, by namespace and name. One that cannot be read hides no other. */
 export async function readWorkloads(survey: Survey, now = Date.now()): Promise<Workload[]> {
   const workloads: Workload[] = [];
@@ -112,12 +104,9 @@ export async function readWorkload(object: Manifest, survey: Survey, now = Date.
     if (!workload.template) return workload;
     workload.written = parsePod(asReceived(workload.template, survey));
     const declared = containerNamesOf(templatePodOf(object, reader) ?? object);
-    workload.injected = containerNamesOf(workload.template).flatMap((name) =>
-      declared.includes(name) ? [] : String(name),
-    );
-    const governed = await whatGoverns(workload.written, { namespace, reader, context }, options).catch(
-      ignoreFailedRead,
-    );
+    workload.injected = containerNamesOf(workload.template).filter((name) => !declared.includes(name));
+    const reading = { namespace, reader, context };
+    const governed = await whatGoverns(workload.written, reading, options).catch(ignoreFailedRead);
     if (governed?.kind === 'found') Object.assign(workload, governedBy(governed, workload.written));
     workload.replicas = await countReplicas(object, workload.written, live.length, survey);
     return workload;
@@ -156,19 +145,4 @@ async function vpasAndHpasOf(
   const vpas = candidates.flatMap(({ name }) => vpaNamed(name, namespace, reader) ?? []);
   const findings = [target, ...vpas.map(refTo)].flatMap((ref) => findingsAbout.get(keyOf(namespace, ref)) ?? []);
   return { target, vpas, hpas: hpasOf(object, target), findings: [...new Set(findings)] };
-}
-
-async function countReplicas(object: Manifest, pod: Pod, live: number, survey: Survey): Promise<Replicas> {
-  if (isCore(object, 'Pod')) return { wanted: isFinished(object) ? 0 : 1, current: 0, isGuess: false };
-  // What an operator's /scale counts need not be these pods.
-  if (!templatePodOf(object, survey.reader)) return { wanted: live, current: live, isGuess: false };
-  const { namespace = '' } = object.metadata;
-  const ref = refTo(object);
-  const owner = await survey.reader.owner(namespace, ref, { deadline: survey.deadline, stale: [] });
-  const stated = typeof owner === 'string' ? undefined : replicasOf({ ref, owner }, pod, namespace, survey);
-  return {
-    wanted: stated ?? Math.max(live, 1),
-    current: typeof owner === 'string' ? 0 : Math.max(0, Math.trunc(owner.replicas.current)),
-    isGuess: stated === undefined && live === 0,
-  };
 }

@@ -78,11 +78,16 @@ export function labelsOf({ metadata }: Manifest): Labels {
   return new Map(Object.entries(metadata.labels ?? {}));
 }
 
+export const CONTAINER_LISTS = ['containers', 'initContainers'] as const;
+
+export function containersOf(pod: Manifest, list: (typeof CONTAINER_LISTS)[number]): unknown[] {
+  const containers = fieldAt(pod, `spec.${list}`);
+  return Array.isArray(containers) ? containers : [];
+}
+
 /** Init containers too. */
-export function containerNamesOf(pod: Manifest): unknown[] {
-  return [fieldAt(pod, 'spec.containers'), fieldAt(pod, 'spec.initContainers')]
-    .flat()
-    .flatMap((each) => fieldAt(each, 'name') ?? []);
+export function containerNamesOf(pod: Manifest): string[] {
+  return CONTAINER_LISTS.flatMap((list) => containersOf(pod, list)).map((each) => String(fieldAt(each, 'name')));
 }
 
 /** The stored pods, newest first: by their workload, and by `keyOf` their controller. */
@@ -171,8 +176,6 @@ export function workloadsOf(reader: ObjectReader, namespace: string | undefined)
     if (object && isOperator(refTo(object)) && !controllers.has(object) && !makesPods(object, reader))
       workloads.add(object);
   }
-  return [...workloads]
-    .map((object) => ({ object, label: `${object.metadata.namespace} ${nameOf(refTo(object))}` }))
-    .sort((a, b) => (a.label < b.label ? -1 : 1))
-    .map(({ object }) => object);
+  const labelOf = (object: Manifest): string => `${object.metadata.namespace} ${nameOf(refTo(object))}`;
+  return [...workloads].sort((a, b) => (labelOf(a) < labelOf(b) ? -1 : 1));
 }

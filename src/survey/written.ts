@@ -8,8 +8,9 @@ import { isOurAnnotation } from '../vpa/annotations/annotations.ts';
 import { recordOf } from '../vpa/annotations/record.ts';
 import { asCreatedNow, mayHaveBeenSized, RESIZED_IN_PLACE } from '../vpa/running/originals.ts';
 import { asReceived } from './predict.ts';
+import { containerSizes } from './sizes.ts';
 import type { Source } from './source.ts';
-import { containerNamesOf, runningPodOf, templatePodOf } from './workloads.ts';
+import { CONTAINER_LISTS, containerNamesOf, containersOf, runningPodOf, templatePodOf } from './workloads.ts';
 
 /** A stored pod, beside what it would be if no VPA had touched it. */
 export interface LivePod {
@@ -61,7 +62,7 @@ export function nextPodOf(workload: Manifest, newest: LivePod | undefined, sourc
 export function withContainersOf(pod: Manifest | undefined, template: Manifest, own = template): Manifest {
   // A pod that lacks a container of its template is of an older revision, and so may its other containers be.
   if (!pod || without(containersOf(own, 'containers'), containersOf(pod, 'containers')).length > 0) return template;
-  const [containers, initContainers] = LISTS.map((list) => {
+  const [containers, initContainers] = CONTAINER_LISTS.map((list) => {
     const [declared, all] = [containersOf(template, list), containersOf(pod, list)];
     const injected = without(all, [...declared, ...containersOf(own, list)]);
     // The order counts: an init container runs beside the native sidecars that come before it.
@@ -69,13 +70,6 @@ export function withContainersOf(pod: Manifest | undefined, template: Manifest, 
     return injected.length > 0 && { [list]: [...first, ...declared, ...injected.slice(first.length)] };
   });
   return { ...template, spec: { ...(template.spec as object), ...containers, ...initContainers } };
-}
-
-const LISTS = ['containers', 'initContainers'] as const;
-
-function containersOf(pod: Manifest, list: (typeof LISTS)[number]): unknown[] {
-  const containers = fieldAt(pod, `spec.${list}`);
-  return Array.isArray(containers) ? containers : [];
 }
 
 function without(containers: readonly unknown[], others: readonly unknown[]): unknown[] {
@@ -94,7 +88,7 @@ function withWrittenSizes({ json, written }: LivePod): Manifest {
 }
 
 function asWritten(container: unknown, written: Pod): unknown {
-  const sizes = written.containers.find(({ name }) => name === fieldAt(container, 'name'))?.sizes;
+  const sizes = containerSizes(written, String(fieldAt(container, 'name')));
   if (!sizes) return container;
   const amounts = (side: Side): object => {
     const { cpu: _, memory: __, ...others } = Object(fieldAt(container, `resources.${side}s`));

@@ -1,8 +1,8 @@
 import { builtInOwner } from '../../kube/owner.ts';
 import type { Pod } from '../../kube/pod.ts';
 import { nanosOf } from '../../kube/quantity.ts';
-import { RESOURCES, SIDES } from '../../kube/resources.ts';
-import type { RunningPod } from '../../kube/running-pod.ts';
+import { RESOURCES, type Size } from '../../kube/resources.ts';
+import { asReported, type RunningPod } from '../../kube/running-pod.ts';
 import { whyProtected } from '../../vpa/running/never-evict.ts';
 import type { Vpa } from '../../vpa/vpa.ts';
 import { budgetAllowingNone, budgetInTheWay } from '../budgets.ts';
@@ -86,14 +86,11 @@ export function trappedPodRisks({ namespace, workload, sized, survey }: RiskInpu
   return [{ code: 'budget-traps-pods', message, fix }];
 }
 
-function wouldGetMore({ containers, inEffect }: RunningPod, next: Pod): boolean {
-  return containers.some(({ name, sizes }, index) => {
-    const [has, gets] = [inEffect[index] ?? sizes, containerSizes(next, name)];
-    return RESOURCES.some((resource) =>
-      SIDES.some((side) => {
-        const [from, to] = [nanosOf(has[resource][side]), nanosOf(gets?.[resource][side])];
-        return side === 'limit' ? !!gets && from > 0n && (to === 0n || to > from) : to > from;
-      }),
-    );
-  });
+function wouldGetMore(pod: RunningPod, next: Pod): boolean {
+  const grows = (from: Size, to: Size): boolean =>
+    nanosOf(to.request) > nanosOf(from.request) ||
+    (nanosOf(from.limit) > 0n && (!nanosOf(to.limit) || nanosOf(to.limit) > nanosOf(from.limit)));
+  return asReported(pod).containers.some(({ name, sizes }) =>
+    RESOURCES.some((resource) => grows(sizes[resource], (containerSizes(next, name) ?? sizes)[resource])),
+  );
 }

@@ -1,4 +1,4 @@
-import { MEBI, MILLI, nanosOf, WHOLE } from '../../kube/quantity.ts';
+import { larger, MEBI, MILLI, nanosOf, WHOLE } from '../../kube/quantity.ts';
 import { type PerResource, RESOURCES, type Resource } from '../../kube/resources.ts';
 import { POLICY_PREFIX } from '../../vpa/policy/annotations.ts';
 import type { ContainerSizing } from '../../vpa/sizing/size.ts';
@@ -39,5 +39,5 @@ function limitRisk(container: ContainerSizing, resource: Resource, inputs: RiskI
 
 function largestNode(resource: Resource, { sized, survey }: RiskInputs): bigint {
   const amounts = eligibleNodes(survey.nodes, sized).map(({ allocatable }) => nanosOf(allocatable[resource]));
-  return amounts.reduce((most, each) => (each > most ? each : most), 0n) || LARGE_NODE[resource];
+  return amounts.reduce(larger, 0n) || LARGE_NODE[resource];
 }

@@ -1,13 +1,13 @@
 import { raw } from 'hono/html';
-import type { Amounts } from '../../../report/amounts.ts';
+import { type Amounts, STAGES, type Totals } from '../../../report/amounts.ts';
+import { describeCut, describeSymptoms } from '../../../survey/failing.ts';
 import { VERSION } from '../../../version.ts';
-import { counted, cpu, gainOf, memory, savingsOf } from '../figures.ts';
+import { counted, cpu, gainOf, limitsOf, memory, STAGE_NAMES, savingsOf, sizesOf, totalsTable } from '../figures.ts';
 import { headingOf, type Kind } from '../kinds.ts';
 import { type Breakdown, REVERT_ADVICE, type View } from '../view.ts';
 import { charts } from './chart.ts';
 import { html, type Markup, prose } from './markup.ts';
 import { STYLE } from './style.ts';
-import * as tables from './tables.ts';
 
 const EXAMPLES = 2;
 
@@ -30,15 +30,15 @@ export async function asHtml(view: View): Promise<string> {
 ${headlines(view)}
 <section><h2>In all</h2>
 <p class="hint"><b>Written</b> is what the manifests ask for, <b>running</b> what the pods have now, and <b>next</b> what they would get if they were created now.</p>
-${tables.totals(view)}
+${totalsSection(view)}
 ${sentences.map((sentence) => html`<p>${prose(sentence)}</p>`)}</section>
-${failing.length > 0 && html`<section class="failing"><h2>Resized, and failing</h2>${tables.failing(view)}<p>${prose(REVERT_ADVICE)}</p></section>`}
+${failing.length > 0 && html`<section class="failing"><h2>Resized, and failing</h2>${failingList(view)}<p>${prose(REVERT_ADVICE)}</p></section>`}
 ${errors.length > 0 && html`<section class="failing"><h2>Invalid</h2>${list(errors)}</section>`}
 ${breakdowns.map(breakdown)}
 ${kinds.length > 0 && html`<section><h2>Risks and remarks</h2>${kinds.map(kind)}</section>`}
 <section><h2>Workloads</h2>
 <p class="hint">The largest gain first. Each request has its limit in small print. Savings are ${isPriced ? 'for a month' : 'shares of the written requests'}.</p>
-${tables.workloads(view)}</section>
+${workloadsTable(view)}</section>
 ${notes.length > 0 && html`<section><h2>Notes</h2>${list(notes.map(({ message }) => message))}</section>`}
 </main>
 <footer>vpa-webhook ${VERSION}</footer>
@@ -75,7 +75,7 @@ function breakdown(each: Breakdown): Markup | false {
   const read = each.parts.flatMap((part) => ('error' in part ? [] : [part]));
   return (
     each.parts.length > 0 &&
-    html`<section><h2>By ${each.by}</h2>${read.length > 0 && charts(each.by, read)}${tables.parts(each)}</section>`
+    html`<section><h2>By ${each.by}</h2>${read.length > 0 && charts(each.by, read)}${partsTable(each)}</section>`
   );
 }
 
@@ -89,4 +89,58 @@ function kind(each: Kind): Markup {
 
 function list(sentences: readonly string[]): Markup {
   return html`<ul>${sentences.map((sentence) => html`<li>${prose(sentence)}</li>`)}</ul>`;
+}
+
+const STAGE_HEADINGS = STAGES.map((stage) => STAGE_NAMES[stage]);
+
+const headings = (names: readonly string[]): Markup[] => names.map((name) => html`<th scope="col">${name}</th>`);
+
+function totalsSection({ total, isGainKnown }: View): Markup {
+  const rows = totalsTable(total, isGainKnown).map(
+    ([name, ...cells]) =>
+      html`<tr><th scope="row">${name}</th>${[0, 1, 2, 3, 4].map((at) => html`<td>${cells[at]}</td>`)}</tr>`,
+  );
+  return html`<table class="totals"><thead><tr><td></td>${headings([...STAGE_HEADINGS, 'Saved already', 'Still to gain'])}</tr></thead>
+<tbody>${rows}</tbody></table>`;
+}
+
+function failingList(view: View): Markup {
+  const items = view.failing.map(
+    ({ name, failing: how }) => html`
+<li><b>${name}</b> <span>${describeSymptoms(how)}</span> <small>${how.cut.container}: ${describeCut(how.cut)}</small></li>`,
+  );
+  return html`<ul>${items}</ul>`;
+}
+
+function partsTable({ by, parts: all }: Breakdown): Markup {
+  const rows = all.map(({ name, ...part }) => {
+    if ('error' in part)
+      return html`<tr><th scope="row">${name}</th><td class="error" colspan="9">Not read: ${part.error}</td></tr>`;
+    return row(part, html`${name}${part.failingWorkloads > 0 && html` <mark>${part.failingWorkloads} failing</mark>`}`);
+  });
+  return sizes(by, rows);
+}
+
+function workloadsTable(view: View): Markup {
+  const rows = view.workloads.map((each) => {
+    const { workload, cluster, kustomization, namespace, group, asIfOn, marks } = each;
+    const place = [view.isFleet && cluster, kustomization, namespace, group !== namespace && group];
+    const label = html`${workload}${asIfOn && '\u00a0*'}${each.failing && html` <mark>failing</mark>`}<small>${[...place, ...marks].filter(Boolean).join(' · ')}</small>`;
+    return row(each, label, limitsOf(each));
+  });
+  return sizes('Workload', rows);
+}
+
+function sizes(first: string, rows: readonly Markup[]): Markup {
+  return html`<table class="sizes"><thead>
+<tr><td></td><th colspan="3" scope="colgroup">CPU</th><th colspan="3" scope="colgroup">Memory</th><td colspan="3"></td></tr>
+<tr>${headings([first, ...STAGE_HEADINGS, ...STAGE_HEADINGS, 'Pods', 'Saved', 'To gain'])}</tr></thead>
+<tbody>${rows}</tbody></table>`;
+}
+
+function row(amounts: Totals, label: Markup, limits: readonly string[] = []): Markup {
+  const limit = (at: number): Markup | false => !!limits[at] && html`<small>${limits[at]}</small>`;
+  const cells = [...sizesOf(amounts), amounts.replicas.toLocaleString('en'), ...savingsOf(amounts)];
+  return html`
+<tr><th scope="row">${label}</th>${cells.map((cell, at) => html`<td>${cell}${limit(at)}</td>`)}</tr>`;
 }
