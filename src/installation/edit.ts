@@ -1,4 +1,4 @@
-import type { ClusterWriter } from '../cluster/client/writer.ts';
+import type { ClusterWriter, MergePatch } from '../cluster/client/writer.ts';
 import { ClusterError } from '../errors.ts';
 import type { Manifest, ManifestRef } from '../kube/manifest.ts';
 
@@ -11,13 +11,13 @@ const ATTEMPTS = 5;
 export async function edit(
   writer: ClusterWriter,
   object: ManifestRef,
-  change: (stored: Manifest) => Manifest | { kind?: never; patch: object } | undefined,
+  change: (stored: Manifest) => Manifest | { kind?: never; patch: MergePatch } | undefined,
 ): Promise<Manifest | undefined> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const stored = await writer.get(object);
     const changed = stored && change(stored);
     if (!changed) return stored;
-    if (await (changed.kind === undefined ? writer.mergeInto(object, changed.patch) : writer.update(changed)))
+    if (await (changed.kind === undefined ? writer.merge(object, changed.patch) : writer.update(changed)))
       return stored;
   }
   throw new ClusterError('refused', `something else keeps changing ${object.kind}/${object.metadata.name}`);

@@ -41,6 +41,10 @@ interface Call {
   readonly tolerate?: number | readonly number[];
 }
 
+export interface MergePatch {
+  readonly metadata: { readonly resourceVersion?: string; readonly [field: string]: unknown };
+}
+
 interface PodRef {
   readonly namespace: string;
   readonly name: string;
@@ -113,15 +117,13 @@ export class ClusterWriter {
     return this.#send({ verb: 'update', object, tolerate: 409 });
   }
 
-  /** A JSON merge patch, which replaces lists whole. Undefined if it names a version, and someone else came first. */
-  merge(object: Manifest): Promise<Manifest | undefined> {
-    const tolerate = object.metadata.resourceVersion ? 409 : undefined;
-    return this.#send({ verb: 'patch', object, contentType: PatchStrategy.MergePatch, tolerate });
-  }
-
-  /** A JSON merge patch that may remove keys. Undefined if the object has gone, or has another version than the patch. */
-  mergeInto(object: ManifestRef, body: object): Promise<Manifest | undefined> {
-    return this.#send({ verb: 'patch', object, body, contentType: PatchStrategy.MergePatch, tolerate: [404, 409] });
+  /**
+   * A JSON merge patch, which replaces lists whole. Undefined if the patch names a `resourceVersion`, and the object
+   * has changed or gone since.
+   */
+  merge(object: Manifest | ManifestRef, patch: MergePatch = object): Promise<Manifest | undefined> {
+    const tolerate = patch.metadata.resourceVersion ? [404, 409] : undefined;
+    return this.#send({ verb: 'patch', object, body: patch, contentType: PatchStrategy.MergePatch, tolerate });
   }
 
   /** Server-side apply, taking over any field that another manager holds. */

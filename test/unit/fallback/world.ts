@@ -27,7 +27,7 @@ export function startWorld({ requests, behaviour, replicas, keys, spec }) {
   const writer = {
     get: async () => vpa,
     create: async ({ reason }) => world.events.push(reason),
-    mergeInto: async (_, { metadata }) => Object.assign(vpa.metadata.annotations, metadata.annotations),
+    merge: async (_, { metadata }) => Object.assign(vpa.metadata.annotations, metadata.annotations),
     evict: async (pod) => {
       world.evicted.push(lifeOf(pod));
       world.lives = world.lives.filter((life) => life !== lifeOf(pod));
