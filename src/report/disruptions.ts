@@ -10,6 +10,7 @@ import type { Source } from '../survey/source.ts';
 import { isUnwatched } from '../survey/updater.ts';
 import type { Workload } from '../survey/workload.ts';
 import { requestMoves } from '../vpa/running/worthwhile.ts';
+import { USUAL_UPDATER } from '../vpa/upstream/predict-updater.ts';
 import type { Counts } from './amounts.ts';
 
 /** What the updater does about the pods whose next size is not their current one. */
@@ -70,7 +71,9 @@ async function fateOf({ live }: CurrentBatch, { template, replicas, object }: Wo
   // A Job's next run has the next size, and the updater leaves the pods of this one.
   if (!template || (!live && ['Job', 'CronJob'].includes(object.kind))) return { reason: 'never-evict' };
   if (isUnwatched(object.metadata.namespace ?? '', source)) return { reason: 'namespace-not-watched' };
-  const all = { wanted: replicas.wanted, live: replicas.wanted, running: replicas.wanted };
+  // A DaemonSet whose nodes were not read counts as one pod, and is unlikely to have only that.
+  const wanted = replicas.isGuess ? USUAL_UPDATER.minReplicas : replicas.wanted;
+  const all = { wanted, live: wanted, running: wanted };
   const asked = live ? attemptsOn(live.json, source) : attemptsOn(longRunning(template, source), source, all);
   const { predicted, attempts = [] } = (await asked) ?? {};
   if (!predicted) return { reason: 'no-vpa' };

@@ -11,7 +11,7 @@ export interface Kind {
   readonly code: string;
   /** Each names where it is, and ends with the fix. */
   readonly sentences: readonly string[];
-  /** The first sentence, with its workload's or file's name shortened. */
+  /** The first sentence, shortened for one line. */
   readonly example: string;
   /** How many of them `guards: standard` would remove. */
   readonly removedByGuards: number;
@@ -61,12 +61,17 @@ export function kindsOf(workloads: readonly (WorkloadReport & { name: string })[
       .map((same) => ({
         code: same[0].code,
         sentences: same.map(sentenceOf),
-        example: sentenceOf({ ...same[0], where: shortened(same[0].where ?? '', LONGEST_PLACE) }),
+        example: exampleOf(same[0]),
         removedByGuards: same.filter(({ removedByGuards }) => removedByGuards).length,
         isHandled: handled.includes(remarks),
         isNote: remarks === notes,
       })),
   );
+}
+
+/** A line has no space for the file as well, where the message names the object. */
+function exampleOf({ where = '', ...remark }: Remark & Pick<Shown, 'object'>): string {
+  return sentenceOf({ ...remark, where: remark.object ? undefined : shortened(where, LONGEST_PLACE) });
 }
 
 function longWaitOf({ longWait }: WorkloadReport): Remark[] {

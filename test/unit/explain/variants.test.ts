@@ -1,5 +1,5 @@
-import { describe, expect, test } from 'vitest';
-import { cli } from '../../support/explain.ts';
+import { afterAll, describe, expect, test } from 'vitest';
+import { cli, folderOf, toYaml } from '../../support/explain.ts';
 import {
   container,
   limitRange,
@@ -10,9 +10,12 @@ import {
   withPolicies,
   workload,
 } from '../../support/objects.ts';
+import { cleanUp } from '../../support/processes.ts';
 import { crashLooping, sizedPod } from '../report/estate.ts';
 
 // Other ways to write what the folders of report-cases show, through the command line.
+
+afterAll(cleanUp);
 
 const run = (objects, ...args) =>
   cli([...args, '-f', '-'], { input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }) });
@@ -76,6 +79,26 @@ describe('report counts as disturbed only the pods that the updater can change',
     const { disturbed, leftAloneBecause } = await rowOf(objects, '-A');
     expect([disturbed, leftAloneBecause]).toEqual(reason ? [0, [reason]] : [3, []]);
   });
+});
+
+test('a DaemonSet is not said to have too few pods because no Node was read', async () => {
+  const agent = app({ replicas: undefined }, 'DaemonSet');
+  expect(await rowOf([agent, vpaFor(agent, TARGET)])).toMatchObject({ disturbed: 1, leftAloneBecause: [] });
+});
+
+test.for(['Deployment', 'DaemonSet', 'Job'])(
+  'a policy key on the template of a %s is said to belong elsewhere',
+  async (kind) => {
+    const owner = app({ podAnnotations: { 'vpa-webhook.io/memory-limit.app': 'keep' } }, kind);
+    const { stdout } = await run([owner, vpaFor(owner, TARGET)], 'explain', `${kind}/shop`);
+    expect(stdout).toMatch(/on its pod template.*memory-limit.app is ignored: it belongs on the VPA/);
+  },
+);
+
+test('explain counts the files that hold no object, if they are many', async () => {
+  const files = Object.fromEntries([1, 2, 3, 4, 5, 6].map((at) => [`settings-${at}.yaml`, 'colour: blue\n']));
+  const { stdout } = await cli(['explain', '-f', folderOf({ ...files, 'shop.yaml': toYaml(shop, vpa) })]);
+  expect(stdout.match(/^Note:.*/gm)).toEqual([expect.stringContaining('6 files have the note no-object')]);
 });
 
 test.for([
@@ -242,6 +265,14 @@ describe('the one-screen report', () => {
     const { stdout } = await run([shop, { ...vpa, status: undefined }], 'report');
     expect(stdout).toMatch(/^CPU requests .* unknown\n.*^No VPA has a recommendation/ms);
     expect(stdout).not.toMatch(/LARGEST GAINS|replace or resize/);
+  });
+
+  test('gives the line of a finding to its message, and not to its file', async () => {
+    const lost = Array.from({ length: 25 }, (_, at) =>
+      vpaFor({ ...shop, metadata: { name: `gone-${at}`, namespace: 'test' } }),
+    );
+    const { stdout } = await run([shop, ...lost], 'report');
+    expect(stdout).toMatch(/^target-missing \(25\), such as in test, VPA gone-0 targets StatefulSet\/gone-0, which/m);
   });
 
   test('puts a fault before risks, and marks those that need sizing to be on', async () => {
