@@ -79,7 +79,7 @@ function describeRepair({ call, pod: { name } }: Breach, reason: ReasonToLeave |
     : { code: 'evicted', text: `pod ${name} will be evicted, and its replacement keeps the bound` };
 }
 
-/** The fallback acts on pods that the updater leaves, so it has the last word on what happens to one. */
+/** The fallback may evict or resize a pod that the updater leaves alone, and the forecast then says so. */
 export function withFallback(
   updater: UpdaterExplanation | undefined,
   fallback: readonly Statement[],

@@ -9,7 +9,7 @@ import type { Note } from '../survey/source.ts';
 import type { Survey } from '../survey/survey.ts';
 import type { Workload } from '../survey/workload.ts';
 
-/** Why the totals of `report` differ from the containers' sizes times the replicas. A table has none of these. */
+/** Why the totals of `report` differ from the containers' sizes times the replicas. Only for a named workload. */
 export async function notesOnTotals(workload: Workload, next: Prediction, survey: Survey): Promise<Note[]> {
   const { sized, matched } = next;
   if (!sized || !matched || !survey.subject) return [];

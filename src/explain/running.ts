@@ -35,7 +35,7 @@ interface Comparison {
   readonly newPod: ReadableSize;
 }
 
-/** What has really happened to a pod. */
+/** The size that a stored pod runs with, and how it got that. */
 export interface Running {
   /** A webhook set the size that it runs with. */
   readonly sized: boolean;

@@ -27,9 +27,9 @@ export interface ResourceExplanation {
   readonly exemption?: string;
   readonly exemptionCode?: Exemption;
   readonly steps: readonly StepExplanation[];
-  /** Upstream's numbers, where they had to be repaired. */
+  /** The size that was wanted, if it had to be adjusted to fit. */
   readonly refused?: ReadableSize;
-  /** The constraints that they broke. */
+  /** The constraints that it broke. */
   readonly constraintCodes?: Repair['codes'];
   /** Why its limit rule acted as `proportional`, if it did. */
   readonly setAside?: { readonly code: SetAside; readonly message: string };

@@ -21,7 +21,7 @@ export interface Disruptions extends Pick<Counts, 'disturbed' | 'leftAlone'> {
   readonly longWait?: { readonly seconds: number; readonly reason: string; readonly message: string };
 }
 
-/** A pod that is held back for one of these is only waiting its turn. */
+/** A pod that is held back for one of these reasons is changed later, so it counts as disturbed. */
 const WAITS = [
   'too-many-down',
   'resize-under-way',

@@ -123,7 +123,7 @@ function replicasSeen(own: Link | undefined, namespace: string, reader: ObjectRe
   return { wanted, live, running: live - seen.filter(isPending).length };
 }
 
-/** All that can make the answer for one pod differ from that for another pod of its workload. */
+/** A key that is equal for the pods of a workload that the updater and the webhook would treat alike. */
 export function traitsOf({ pod, live }: { pod: Pod; live?: LivePod }): string {
   if (!live) return '';
   const { controller, isScheduled, isReady, startedAt, oomKills, resize, annotations = [] } = live.running;

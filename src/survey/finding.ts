@@ -1,7 +1,7 @@
 import type { Manifest } from '../kube/manifest.ts';
 import { INPUT_FAULTS, type Location, NO_OBJECT } from '../offline/input.ts';
 
-/** The API server accepts the pod, and it may still hurt. */
+/** The API server accepts the pod, but its size may harm the application. */
 const RISKS = [
   'fits-no-node',
   'node-full',
@@ -31,7 +31,7 @@ export const RISKS_OF_UPDATING: readonly FindingCode[] = [
   'budget-traps-pods',
 ];
 
-/** The VPA works, and not as it seems to. */
+/** The VPA is valid, and does something other than its author would expect. */
 export const MISLEADING = ['policy-hidden', 'capped-below-need', 'container-gone', 'selector-overlap'] as const;
 
 /** Every code, by its weight: `invalid` fails a run, `fault` fails a strict one, and the others fail none. */
@@ -61,7 +61,7 @@ export type FindingCode = (typeof CODES)[Weight][number];
 /** A fault, a warning or a note about a file, an object, a VPA or a pod's size. */
 export interface Finding {
   readonly code: FindingCode;
-  /** The evidence. */
+  /** What was found. */
   readonly message: string;
   readonly fix?: string;
   readonly object?: Manifest;

@@ -46,7 +46,7 @@ export function currentSizeOf(workload: Workload, written: Pod): { existing: Cur
   };
 }
 
-// Under a quota each pod is decided by itself. Those beyond this many are assumed to be like the last.
+// Under a quota each pod gets a decision of its own. Pods beyond this many are assumed to get the last one's size.
 const MAX_DECISIONS = 1000;
 
 /** Adds the replicas that a workload lacks to the simulation's quotas. `simulateRollout` needs that done first. */

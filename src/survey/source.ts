@@ -47,7 +47,7 @@ export interface Source {
   readonly policy: (namespace: string) => PreparedSizings | 'off' | 'assume synced';
   /** The webhook is registered, and leaves this namespace out. */
   readonly ignores: (namespace: string) => boolean;
-  /** What the reader should know, given a namespace and the owners that were read. */
+  /** The assumptions and failed reads that concern a namespace and the owners that were read. */
   readonly notes: (namespace: string, owners: readonly string[]) => Note[];
   /** The cluster's name in the kubeconfig. */
   readonly cluster?: string;
@@ -61,7 +61,7 @@ export interface Source {
   readonly files?: Files;
 }
 
-/** What only a cluster has. Each is absent if it could not be read. */
+/** Facts that only a live cluster has. Each is absent if it could not be read. */
 export interface Live {
   readonly upstream?: Upstream;
   /** The updaters whose Lease is missing or has lapsed. */
@@ -76,12 +76,12 @@ export interface Live {
 export interface Files extends Pick<OfflineCluster, 'locations' | 'unplaced' | 'findings'> {
   /** Some file has a VPA in it, whether or not that could be read. */
   readonly mentionsVpa: boolean;
-  /** Those that the repository deploys. */
+  /** The updaters that the repository deploys. */
   readonly updaters: readonly Updater[];
   /** What the rest of the repository tells about a VPA's target that these files lack. */
   readonly whereabouts: (vpa: Manifest, target: OwnerRef) => Whereabouts;
   /** A VPA in another part of the repository that may be meant for a workload. */
   readonly vpaElsewhere: (workload: Manifest) => Located | undefined;
-  /** Counts all in the repository whose workloads cannot be seen. */
+  /** Counts the charts, releases and other sources whose workloads cannot be seen. */
   readonly notSeen?: Note;
 }

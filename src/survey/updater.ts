@@ -24,7 +24,7 @@ export function isUnwatched(namespace: string, source: Pick<Source, 'live' | 'fi
 
 export const isTrue = (text = ''): boolean => parseBoolean(text) === true;
 
-/** By its flags. An updater that was not read is taken to have its defaults, and the gates that a VPA needs. */
+/** An updater's settings, from its flags. An updater that was not read is taken to have its defaults, and the gates that a VPA needs. */
 export function updaterSettingsOf(updater: Updater | undefined): UpdaterSettings {
   if (!updater) return USUAL_UPDATER;
   const { flags } = updater;

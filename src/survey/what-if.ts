@@ -29,7 +29,7 @@ export function withPolicyAnnotations(source: Source, annotations: Annotations):
 }
 
 export interface TurnedOn extends Survey {
-  /** What really keeps a VPA from sizing pods: its updateMode Off, or mode `preview`. */
+  /** The setting that keeps the real VPA from sizing pods: its updateMode Off, or mode `preview`. */
   readonly whyNotOn: (namespace: string, vpa: string) => 'off' | 'preview' | undefined;
 }
 

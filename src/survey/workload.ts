@@ -56,7 +56,7 @@ export interface Workload {
   readonly pods: readonly LivePod[];
   /** Each container that fails, whatever the cause. One that has a `cut` fails because of its size. */
   readonly failures: readonly FailedContainer[];
-  /** The sum of those that do. */
+  /** A summary of the failures that the size causes. */
   readonly failing?: Failing;
   /** The bounds that the fallback has recorded on its VPA, and that its next pod obeys. */
   readonly bounds: readonly SizeBound[];

@@ -45,7 +45,7 @@ export function isStoredPod(object: Manifest): boolean {
   return isCore(object, 'Pod') && !!(fieldAt(object, 'metadata.uid') ?? fieldAt(object, 'status.phase'));
 }
 
-/** Its controller no longer counts it. */
+/** Whether a pod has ended or is being deleted, so that its controller no longer counts it. */
 export function isFinished(pod: Manifest): boolean {
   const phase = fieldAt(pod, 'status.phase');
   return phase === 'Succeeded' || phase === 'Failed' || !!fieldAt(pod, 'metadata.deletionTimestamp');
@@ -143,7 +143,7 @@ export function podsControlledBy(
   return ownershipIn(reader).byController.get(keyOf(namespace, controller)) ?? [];
 }
 
-/** Those of a workload's stored pods that it still counts. */
+/** A workload's stored pods that have not ended and are not being deleted. */
 export function livePodsOf(workload: Manifest | undefined, reader: ObjectReader): Manifest[] {
   return workload ? storedPodsOf(workload, reader).filter((pod) => !isFinished(pod)) : [];
 }

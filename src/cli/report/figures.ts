@@ -85,7 +85,7 @@ export function totalsTable(total: Totals, isGainKnown: boolean): string[][] {
   ];
 }
 
-/** Those that would not change come last. Of equals, the one that has saved more is first, then the larger. */
+/** Rows that would not change come last. Ties go to the row that has saved more, and then to the larger. */
 export function largestGainFirst<T extends Totals>(rows: readonly T[], prices: Prices | undefined): T[] {
   const gain = (row: T): number =>
     (row.monthlyChange === undefined

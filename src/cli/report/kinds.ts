@@ -15,15 +15,15 @@ export interface Kind {
   readonly example: string;
   /** How many of them `guards: standard` would remove. */
   readonly removedByGuards: number;
-  /** The reader need do nothing about it. */
+  /** No action is needed. */
   readonly isHandled: boolean;
-  /** It only tells how the files were read. */
+  /** A note on how the files were read. */
   readonly isNote: boolean;
 }
 
 type RiskRemark = Remark & { readonly removedByGuards?: boolean };
 
-/** These cost efficiency, and take no pod down. */
+/** These risks waste resources, and take no pod down. */
 const MINOR_RISKS = [
   'too-few-replicas',
   'limit-inflated',
@@ -33,7 +33,7 @@ const MINOR_RISKS = [
   'budget-allows-none',
 ];
 
-/** In the order in which they need the reader: what has gone wrong, what may, and what is taken care of. */
+/** The most urgent first: failures, then faults, then risks, and last the remarks that need no action. */
 export function kindsOf(workloads: readonly (WorkloadReport & { name: string })[], findings: readonly Shown[]): Kind[] {
   const ofWorkloads = (pick: (row: WorkloadReport) => readonly RiskRemark[]): RiskRemark[] =>
     workloads.flatMap((row) =>

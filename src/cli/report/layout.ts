@@ -11,7 +11,7 @@ export interface Extent {
 const GAP = 2;
 const SHORTEST_NAME = 16;
 
-/** Names differ most at their ends. */
+/** Cuts out the middle of a long name, because names differ most at their ends. */
 export function shortened(name: string, width: number): string {
   if (name.length <= width) return name;
   const head = Math.floor((width - 1) / 3);

@@ -11,7 +11,7 @@ export interface Printed extends Omit<Report, 'notes' | 'findings'> {
   readonly findings: readonly Shown[];
 }
 
-/** Adds the notes that are about the whole. */
+/** Adds the notes that are about the totals. */
 export function toPrinted(report: Report, prices: Prices | undefined): Printed {
   const { workloads } = report;
   const lacking = workloads.filter(({ needsVpa }) => needsVpa).length;

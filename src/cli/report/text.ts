@@ -105,7 +105,7 @@ function gains({ workloads, isGainKnown }: View, extent: Extent): string[] {
   );
 }
 
-/** A few are given in full. Of many, each kind has one line, and those that need no action share the last. */
+/** A few risks are printed in full. If there are many, each code has one line, and codes that need no action share one. */
 function kinds({ kinds: all }: View, extent: Extent): string[] {
   if (all.length === 0) return [];
   const { width, most } = extent;

@@ -8,7 +8,7 @@ import { counted, cpu, gainOf, largestGainFirst, memory, money } from './figures
 import { type Kind, kindsOf } from './kinds.ts';
 import type { Printed } from './printed.ts';
 
-/** Parts of the whole, side by side. */
+/** The totals of each cluster, namespace or value of a label. */
 export interface Breakdown {
   readonly kind: 'cluster' | 'namespace' | 'label';
   /** The same, with a label's key in place of `label`. */
@@ -22,7 +22,7 @@ type Named = WorkloadReport & { readonly name: string; readonly marks: readonly 
 /** A report as people read it, on a screen or a page. */
 export interface View extends Pick<Printed, 'time' | 'total' | 'notes'> {
   readonly title: string;
-  /** It is of a cluster as that was at `time`, and not of files. */
+  /** The report was read from a cluster at `time`, and not from files. */
   readonly isLive: boolean;
   readonly isFleet: boolean;
   /** False if VPAs wait for a recommendation, and no workload has a next size from one. */
@@ -73,7 +73,7 @@ function titleOf({ cluster, clusters, workloads, total }: Printed): string {
   return `${counted(workloads.length, 'workload')} and ${counted(total.replicas, 'pod')} in ${where}`;
 }
 
-/** A name leaves out what all of them share. */
+/** A workload's name leaves out the kustomization or the namespace if all workloads share it. */
 function withNames({ workloads, clusters }: Printed): Named[] {
   const differs = (key: 'kustomization' | 'namespace'): boolean =>
     workloads.some((row) => row[key] !== workloads[0]?.[key]);

@@ -14,7 +14,7 @@ import { livePodsOf, runningPodOf } from '../workloads.ts';
 import { annotate, type RiskInputs } from './inputs.ts';
 import { claimsIn, claimTemplatesOf } from './volumes.ts';
 
-/** What the number of replicas means for the updater: it never acts, or it takes the only pod. */
+/** Too few replicas, or a budget, keep the updater from acting. With one replica, its acting is an outage. */
 export function replicaRisks(inputs: RiskInputs): Risk[] {
   const { namespace, owner, vpa, written, survey } = inputs;
   const kind = builtInOwner(owner.ref)?.kind;
@@ -48,7 +48,7 @@ function tooFewRisk(vpa: Vpa, replicas: number, least: number, updaterIsKnown: b
   };
 }
 
-/** A window says that the owner has chosen a time for the outage. */
+/** No risk is reported under a `window`, because the owner has then chosen a time for the outage. */
 function onlyPodRisk(inputs: RiskInputs, cause: string, mayEvict: boolean): Risk | undefined {
   const { workload, vpa, policies, written } = inputs;
   if (policies.window.value !== 'always' || whyProtected({ ...written, startedAt: 0 }, policies, Date.now()))

@@ -75,7 +75,7 @@ function fitsNoNode(capacity: Capacity, wanted: Amounts, where: string): Risk {
   };
 }
 
-/** No autoscaler helps a pod that is tied to one node, so it has only what that node has left. */
+/** A node autoscaler cannot help a pod that is tied to one node, so it must fit that node's free allocatable. */
 function fullNodeRisks({ workload, survey, sized }: RiskInputs, nodes: readonly Node[], wanted: Amounts): Risk[] {
   const requested = survey.live?.requested;
   const pods = livePodsOf(workload, survey.reader);
