@@ -6,6 +6,8 @@ import { fieldAt } from '../kube/template.ts';
 /** One verb on one resource. */
 export type Right = V1ResourceAttributes;
 
+export const METRICS_GROUP = 'metrics.k8s.io';
+
 export interface Identity {
   readonly user: string;
   readonly groups: readonly string[];
@@ -20,12 +22,13 @@ export function rightsIn(rules: readonly V1PolicyRule[], namespace?: string): Ri
   );
 }
 
-/** The rights that an identity has, or with `allowed` false, that it lacks. An access review stores nothing. */
+/** The rights that an identity has, or with `allowed` false, that it lacks: at `most` so many. An access review stores nothing. */
 export function selectRights(
   writer: ClusterWriter,
   { user, groups }: Identity,
   rights: readonly Right[],
   allowed: boolean,
+  most = rights.length,
 ): Promise<Right[]> {
   const isSelected = async (resourceAttributes: Right): Promise<boolean> => {
     const review = await writer.create({
@@ -38,12 +41,15 @@ export function selectRights(
   };
   const distinct = new Map(rights.map((right) => [JSON.stringify(right), right])).values();
   // A few at a time share their connections. All at once would each open one.
-  return Readable.from(distinct).filter(isSelected, { concurrency: 3 }).toArray();
+  return Readable.from(distinct).filter(isSelected, { concurrency: 3 }).take(most).toArray();
 }
 
 /** `list pods, patch pods/resize in shop` */
 export function describeRights(rights: readonly Right[]): string {
-  const describe = ({ verb, resource, subresource, namespace }: Right): string =>
-    `${verb} ${resource}${subresource ? `/${subresource}` : ''}${namespace ? ` in ${namespace}` : ''}`;
+  const describe = ({ verb, group, resource, subresource, namespace }: Right): string => {
+    // The metrics API has a resource `pods` too.
+    const name = group === METRICS_GROUP ? `${resource}.${group}` : resource;
+    return `${verb} ${name}${subresource ? `/${subresource}` : ''}${namespace ? ` in ${namespace}` : ''}`;
+  };
   return rights.map(describe).join(', ');
 }

@@ -1,24 +1,32 @@
 import type { V1PolicyRule } from '@kubernetes/client-node';
+import { discoverKind } from '../cluster/client/discovery.ts';
 import type { Component, Role } from '../installation/component.ts';
+import type { LeaseRef } from '../installation/lease.ts';
 import type { Updater } from '../installation/updater.ts';
+import { groupsOf } from '../kube/groups.ts';
+import type { Manifest } from '../kube/manifest.ts';
 import { groupOf } from '../kube/names.ts';
-import { BUILT_IN_OWNERS } from '../kube/owner.ts';
+import { BUILT_IN_OWNERS, builtInOwner } from '../kube/owner.ts';
 import { isTrue, serves } from '../survey/updater.ts';
 import type { Workload } from '../survey/workload.ts';
 import { VPA_GROUP, VPA_PLURAL, type Vpa } from '../vpa/vpa.ts';
-import { describeRights, type Right, rightsIn, selectRights } from './access.ts';
-import { boosts, titleOf, WITHOUT, worksHere } from './components.ts';
+import { describeRights, METRICS_GROUP, rightsIn, selectRights } from './access.ts';
+import { boosts, CHECKPOINTS, recommenderNameOf, recommenderOf, titleOf, WITHOUT, worksHere } from './components.ts';
 import type { Knowing } from './facts.ts';
 import { electionOf } from './leaders.ts';
-import { type CheckOutcome, type Findings, fail } from './outcome.ts';
+import { type CheckOutcome, type Findings, fail, warn } from './outcome.ts';
 
-/** Rights that serve one purpose. */
+/** Permissions that serve one purpose. */
 interface Need {
-  readonly rights: readonly Right[];
+  readonly rules: readonly V1PolicyRule[];
   /** What happens without them. */
   readonly harm: string;
-  /** RoleBindings in these namespaces would do as well. */
-  readonly onlyIn?: readonly string[];
+  /** The component does its job without them, or has none to do yet. */
+  readonly isMinor?: boolean;
+  /** The default is the component's --vpa-object-namespace, or else the whole cluster. */
+  readonly namespace?: string;
+  /** They are needed only for these workloads, so RoleBindings in their namespaces would do. */
+  readonly onlyFor?: readonly Workload[];
 }
 
 const rule = (group: string, resource: string, ...verbs: string[]): V1PolicyRule => ({
@@ -26,109 +34,136 @@ const rule = (group: string, resource: string, ...verbs: string[]): V1PolicyRule
   resources: [resource],
   verbs,
 });
-const LEASES = 'coordination.k8s.io';
 
-/** Each component waits for its caches of these to fill before it does anything. */
-const CACHED = [
-  rule('', 'pods', 'list', 'watch'),
-  rule(VPA_GROUP, VPA_PLURAL, 'list', 'watch'),
-  ...BUILT_IN_OWNERS.map(({ apiVersion, plural }) => rule(groupOf(apiVersion), plural, 'list')),
-];
+/** Enough to show the fault. Each costs an access review. */
+const MAX_NAMED = 12;
 
-/** Each further namespace costs access reviews, and a few show the fault. */
-const MAX_NAMESPACES = 10;
-
-/** A component that lacks a right keeps a ready pod, and only logs that it is refused. */
-export async function checkComponentRights(
-  { writer, upstream, workloads = [] }: Knowing<'upstream'>,
-  role: Role,
-): Promise<Findings> {
-  const checkOne = async (component: Component, own: readonly Need[]): Promise<CheckOutcome[]> => {
-    const { user, namespace } = component;
-    const identity = { user, groups: ['system:serviceaccounts', `system:serviceaccounts:${namespace}`] };
-    const lacking = (rights: readonly Right[]): Promise<Right[]> => selectRights(writer, identity, rights, false);
+/** A component that lacks a permission keeps a ready pod, and only logs that it is refused. */
+export async function checkComponentRights(examined: Knowing<'upstream'>, role: Role): Promise<Findings> {
+  const { upstream, workloads = [] } = examined;
+  const checkOne = async (component: Component | Updater): Promise<Findings> => {
+    const served = workloads.filter(({ namespace, vpas }) => vpas.some((vpa) => isServed(component, vpa, namespace)));
+    const needs = [
+      ...commonNeeds(component),
+      ...(await scaleNeeds(examined, served)),
+      ...('lease' in component ? updaterNeeds(component, served) : recommenderNeeds(component, served)),
+    ];
     const findings: CheckOutcome[] = [];
-    for (const { rights, harm, onlyIn } of [...commonNeeds(component), ...own]) {
-      const everywhere = await lacking(rights);
-      const inEach = onlyIn
-        ?.slice(0, MAX_NAMESPACES)
-        .flatMap((each) => everywhere.map((right) => ({ ...right, namespace: each })));
-      const missing = inEach ? await lacking(inEach) : everywhere;
-      if (missing.length === 0) continue;
-      const named = describeRights(missing.length === inEach?.length ? everywhere : missing);
-      findings.push(
-        fail(`${titleOf(component)} may not ${named}, so ${harm}`, `grant that to ${user}, as upstream's chart does`),
-      );
-    }
-    return findings;
+    for (const need of needs) findings.push(...(await checkNeed(examined, component, need)));
+    // A warning says that the component still works, which a failure contradicts.
+    const failures = findings.filter(({ status }) => status === 'fail');
+    return failures.length > 0 ? failures : findings;
   };
-  const checks =
-    role === 'updater'
-      ? upstream.updaters.filter(worksHere).map((each) => checkOne(each, updaterNeeds(each, workloads)))
-      : upstream.recommenders.filter(worksHere).map((each) => checkOne(each, recommenderNeeds(each)));
-  return (await Promise.all(checks)).flat();
+  return (await Promise.all(upstream[`${role}s`].filter(worksHere).map(checkOne))).flat();
 }
 
-const scopeOf = ({ flags }: Component): string | undefined => flags.get('vpa-object-namespace') || undefined;
+function isServed(component: Component, vpa: Manifest, namespace: string): boolean {
+  const isOwn = component.role === 'updater' || recommenderOf(vpa) === recommenderNameOf(component);
+  return isOwn && serves(component, namespace);
+}
+
+async function checkNeed({ writer }: Knowing, component: Component, need: Need): Promise<CheckOutcome[]> {
+  const { user, flags } = component;
+  const { rules, harm, isMinor, namespace = flags.get('vpa-object-namespace') || undefined, onlyFor } = need;
+  if (onlyFor?.length === 0) return [];
+  const identity = { user, groups: ['system:serviceaccounts', `system:serviceaccounts:${component.namespace}`] };
+  const lacking = await selectRights(writer, identity, rightsIn(rules, namespace), false);
+  const namespaces = new Set(onlyFor?.map((each) => each.namespace));
+  const inEach = [...namespaces].flatMap((each) => lacking.map((right) => ({ ...right, namespace: each })));
+  const missing = onlyFor ? await selectRights(writer, identity, inEach, false, MAX_NAMED) : lacking;
+  if (missing.length === 0) return [];
+  const isEverywhere = inEach.slice(0, MAX_NAMED).every((right) => missing.includes(right));
+  const message = `${titleOf(component)} may not ${describeRights(isEverywhere ? lacking : missing)}, so ${harm}`;
+  return [(isMinor ? warn : fail)(message, `grant that to ${user}, as upstream's chart does`)];
+}
+
+const onLease = ({ name, namespace }: LeaseRef, ...verbs: string[]): Pick<Need, 'rules' | 'namespace'> => ({
+  rules: [{ ...rule('coordination.k8s.io', 'leases', ...verbs), resourceNames: [name] }],
+  namespace,
+});
 
 function commonNeeds(component: Component): Need[] {
+  const { role } = component;
   const lease = electionOf(component);
-  const toLead =
-    lease && rightsIn([{ ...rule(LEASES, 'leases', 'get', 'update'), resourceNames: [lease.name] }], lease.namespace);
+  // A component waits for its caches of these to fill before it does anything.
+  const cached = (verb: string): V1PolicyRule[] => [
+    rule('', 'pods', verb),
+    rule(VPA_GROUP, VPA_PLURAL, verb),
+    role === 'updater' ? rule('', 'limitranges', verb) : rule(VPA_GROUP, CHECKPOINTS, verb),
+    ...BUILT_IN_OWNERS.map(({ apiVersion, plural }) => rule(groupOf(apiVersion), plural, verb)),
+  ];
   return [
-    { rights: rightsIn(CACHED, scopeOf(component)), harm: WITHOUT[component.role] },
-    { rights: toLead ?? [], harm: `it cannot be elected leader through the Lease ${lease?.name}` },
+    { rules: cached('list'), harm: WITHOUT[role] },
+    { rules: cached('watch'), harm: 'it sees changes late, and only by listing those again and again', isMinor: true },
+    ...(lease
+      ? [{ ...onLease(lease, 'get', 'update'), harm: `it cannot be elected leader through the Lease ${lease.name}` }]
+      : []),
   ];
 }
 
-function recommenderNeeds(recommender: Component): Need[] {
-  const { flags } = recommender;
-  const need = (harm: string, ...rules: V1PolicyRule[]): Need => ({
-    rights: rightsIn(rules, scopeOf(recommender)),
-    harm,
+/** The pods of a custom workload are found through its /scale. */
+async function scaleNeeds({ api, deadline }: Knowing, served: readonly Workload[]): Promise<Need[]> {
+  const custom = served.filter(({ target }) => target && !builtInOwner(target));
+  const needs = groupsOf(custom, ({ target }) => `${target?.apiVersion}/${target?.kind}`).map(async (onlyFor) => {
+    const [{ target }] = onlyFor;
+    const kind = target && (await discoverKind(api, target, deadline).catch(() => undefined));
+    if (!kind?.scalable) return [];
+    const rules = [rule(groupOf(kind.apiVersion), `${kind.plural}/scale`, 'get')];
+    return { rules, harm: `it ignores the VPAs that target a ${kind.kind}`, onlyFor };
   });
-  return [
-    need('it cannot store a recommendation', rule(VPA_GROUP, `${VPA_PLURAL}/status`, 'patch')),
-    ...(isTrue(flags.get('use-external-metrics'))
-      ? []
-      : [need('it sees no usage', rule('metrics.k8s.io', 'pods', 'list'))]),
-    ...(flags.get('storage') === 'prometheus'
-      ? []
-      : [
-          need(
-            'it loses its history when it restarts',
-            rule(VPA_GROUP, 'verticalpodautoscalercheckpoints', 'list', 'create', 'patch'),
-          ),
-        ]),
-  ];
+  return (await Promise.all(needs)).flat();
 }
 
-/** It needs the right to evict or to resize only where a VPA asks for that. */
-function updaterNeeds(updater: Updater, workloads: readonly Workload[]): Need[] {
-  const { flags, lease } = updater;
-  const where = (harm: string, holds: (vpa: Vpa) => boolean, ...rules: V1PolicyRule[]): Need[] => {
-    const served = workloads.filter(({ namespace, vpa }) => vpa && holds(vpa) && serves(updater, namespace));
-    const onlyIn = [...new Set(served.map(({ namespace }) => namespace))];
-    return onlyIn.length > 0 ? [{ rights: rightsIn(rules), harm, onlyIn }] : [];
-  };
-  const toReadLease = rightsIn([{ ...rule(LEASES, 'leases', 'get'), resourceNames: [lease.name] }], lease.namespace);
-  const readsLease = isTrue(flags.get('use-admission-controller-status') ?? 'true');
-  const resize = rule('', 'pods/resize', 'patch');
-  const inPlace = ({ mode }: Vpa): boolean => mode.startsWith('InPlace');
-  return [
-    { rights: rightsIn([rule('', 'limitranges', 'list')], scopeOf(updater)), harm: 'it ignores LimitRanges' },
-    { rights: readsLease ? toReadLease : [], harm: 'it takes the webhook to be down, and does nothing' },
-    ...where(
-      WITHOUT.updater,
-      ({ mode }) => !['Initial', 'InPlace'].includes(mode),
-      rule('', 'pods/eviction', 'create'),
-    ),
-    ...where(
-      'pods under InPlaceOrRecreate are evicted instead, and those under InPlace keep their sizes',
-      inPlace,
-      resize,
-      rule('', 'pods', 'patch'),
-    ),
-    ...where('no startup boost ends', (vpa) => boosts(vpa) && !inPlace(vpa), resize, rule('', 'pods', 'patch')),
+function recommenderNeeds({ flags }: Component, served: readonly Workload[]): Need[] {
+  const onlyFor = served.length > 0 ? served : undefined;
+  const needs = [
+    { rules: [rule(VPA_GROUP, `${VPA_PLURAL}/status`, 'patch')], harm: 'it cannot store a recommendation', onlyFor },
+    !isTrue(flags.get('use-external-metrics')) && {
+      rules: [rule(METRICS_GROUP, 'pods', 'list')],
+      harm: 'it sees no usage',
+    },
+    flags.get('storage') !== 'prometheus' && {
+      rules: [rule(VPA_GROUP, CHECKPOINTS, 'create', 'patch')],
+      harm: 'it loses its history when it restarts',
+      onlyFor,
+    },
   ];
+  return needs.filter((need) => need !== false);
+}
+
+/** The updater needs to evict or to resize only where a VPA asks for that. */
+function updaterNeeds({ flags, lease }: Updater, served: readonly Workload[]): Need[] {
+  const where = (holds: (vpa: Vpa) => boolean): Workload[] => served.filter(({ vpa }) => vpa && holds(vpa));
+  const inPlace = ({ mode }: Vpa): boolean => mode.startsWith('InPlace');
+  const [evict, resize] = [[rule('', 'pods/eviction', 'create')], [rule('', 'pods/resize', 'patch')]];
+  const needs = [
+    isTrue(flags.get('use-admission-controller-status') ?? 'true') && {
+      ...onLease(lease, 'get'),
+      harm: 'it takes the webhook to be down, and does nothing',
+    },
+    served.length === 0 && { rules: evict, harm: 'the running pods of a new VPA will keep their sizes', isMinor: true },
+    {
+      rules: evict,
+      harm: WITHOUT.updater,
+      onlyFor: where(({ mode }) => mode !== 'Initial' && !mode.startsWith('InPlace')),
+    },
+    {
+      rules: evict,
+      harm: 'a pod under InPlaceOrRecreate that cannot be resized keeps its size',
+      onlyFor: where(({ mode }) => mode === 'InPlaceOrRecreate'),
+    },
+    {
+      rules: resize,
+      harm: 'pods under InPlaceOrRecreate are evicted instead, and those under InPlace keep their sizes',
+      onlyFor: where(inPlace),
+    },
+    { rules: resize, harm: 'no startup boost ends', onlyFor: where((vpa) => boosts(vpa) && !inPlace(vpa)) },
+    {
+      rules: [rule('', 'pods', 'patch')],
+      harm: "it cannot record a resize, or the end of a boost, in the pod's annotations",
+      isMinor: true,
+      onlyFor: where((vpa) => boosts(vpa) || inPlace(vpa)),
+    },
+  ];
+  return needs.filter((need) => need !== false);
 }

@@ -6,7 +6,7 @@ import { isTrue, serves, updaterSettingsOf } from '../survey/updater.ts';
 import type { Vpa } from '../vpa/vpa.ts';
 import { isVpa } from '../vpa/vpa.ts';
 import type { Knowing } from './facts.ts';
-import { type CheckOutcome, type Findings, fail, ok, STEPS, someOf, warn } from './outcome.ts';
+import { type CheckOutcome, type Findings, fail, note, ok, STEPS, someOf, warn } from './outcome.ts';
 
 /** What follows when a component does not work. */
 export const WITHOUT = {
@@ -16,11 +16,34 @@ export const WITHOUT = {
 
 export const titleOf = ({ role, namespace, name }: Component): string => `the ${role} ${namespace}/${name}`;
 
-/** A component with a kubeconfig does not call as its service account, and may work on another cluster. */
-export const worksHere = ({ readyReplicas, flags }: Component): boolean =>
-  readyReplicas > 0 && !flags.get('kubeconfig');
+/** The flags that decide which VPAs a component has, and whether it needs a Lease. */
+const DECISIVE_FLAG = /^(?:leader-elect(?:-resource-name(?:space)?)?|recommender-name|.*vpa-object-namespaces?)$/;
+
+/** Why a component's leader, rivals, permissions and VPAs cannot be checked. */
+function whyUnchecked({ flags }: Component): string | undefined {
+  if (flags.get('kubeconfig')) return 'it has a --kubeconfig, and may work on another cluster';
+  const [hidden] = [...flags].find(([name, value]) => DECISIVE_FLAG.test(name) && value.includes('$')) ?? [];
+  return hidden && `its --${hidden} comes from a variable that its manifest does not give`;
+}
+
+export const worksHere = (component: Component): boolean => component.readyReplicas > 0 && !whyUnchecked(component);
+
+/** As kubectl takes it. */
+export const argumentsFor = ({ namespace, kind, name }: Component): string =>
+  `-n ${namespace} ${kind.toLowerCase()}/${name}`;
+
+/** Equal for components that have exactly the same VPAs. */
+export function scopeKeyOf(component: Component): string {
+  const { role, flags } = component;
+  const ignored = flags.get('ignored-vpa-object-namespaces')?.split(',').sort();
+  return [role, recommenderNameOf(component), flags.get('vpa-object-namespace'), ignored].join('/');
+}
 
 export const recommenderNameOf = ({ flags }: Component): string => flags.get('recommender-name') || 'default';
+
+export const recommenderOf = (vpa: Manifest): unknown => fieldAt(vpa, 'spec.recommenders.0.name') ?? 'default';
+
+export const CHECKPOINTS = 'verticalpodautoscalercheckpoints';
 
 export function boosts({ startupBoost, policies }: Vpa): boolean {
   return !!startupBoost?.cpu || policies.some((policy) => policy.startupBoost?.cpu);
@@ -30,17 +53,19 @@ export function boosts({ startupBoost, policies }: Vpa): boolean {
 export function checkRunning(role: Role, components: readonly Component[]): Findings {
   if (components.length === 0)
     return [warn(`no Deployment runs the ${role}, so ${WITHOUT[role]}`, `install it: ${STEPS.upstream}`)];
-  return components.map((component) => {
-    const { namespace, name, replicas, readyReplicas } = component;
-    const title = titleOf(component);
-    if (readyReplicas > 0) return ok(`${title} is running`);
-    const deployment = `-n ${namespace} deployment/${name}`;
-    return replicas === 0
-      ? warn(
-          `${title} is not running: it is scaled to 0, so ${WITHOUT[role]}`,
-          `kubectl scale ${deployment} --replicas=1`,
-        )
-      : fail(`${title} has no ready pod, so ${WITHOUT[role]}`, `kubectl logs ${deployment}`);
+  return components.flatMap((component) => {
+    const [title, target, unchecked] = [titleOf(component), argumentsFor(component), whyUnchecked(component)];
+    if (component.readyReplicas > 0)
+      return [
+        ok(`${title} is running`),
+        unchecked && note(`the leader and the permissions of ${title} are not checked: ${unchecked}`),
+      ];
+    const other = components.find((each) => worksHere(each) && scopeKeyOf(each) === scopeKeyOf(component));
+    const effect = other ? `and ${other.namespace}/${other.name} does its work` : `so ${WITHOUT[role]}`;
+    if (component.replicas > 0)
+      return (other ? warn : fail)(`${title} has no ready pod, ${effect}`, `kubectl logs ${target}`);
+    const stopped = `${title} is not running: it is scaled to 0, ${effect}`;
+    return other ? note(stopped) : warn(stopped, `kubectl scale ${target} --replicas=1`);
   });
 }
 
@@ -56,13 +81,11 @@ function warnOf(
 export function checkRecommended({ upstream, survey }: Knowing<'upstream'>): Findings {
   const recommenders = upstream.recommenders.filter(worksHere);
   if (!survey || recommenders.length === 0) return [];
-  const isLeftOut = ({ metadata: { namespace = '' }, spec }: Manifest): boolean => {
-    const wanted = fieldAt(spec, 'recommenders.0.name') ?? 'default';
+  const isLeftOut = (vpa: Manifest): boolean => {
+    const [wanted, namespace] = [recommenderOf(vpa), vpa.metadata.namespace ?? ''];
+    const named = recommenders.filter((each) => recommenderNameOf(each) === wanted);
     // A recommender of another name may be one that is not upstream's, and so cannot be recognised.
-    return (
-      wanted === 'default' &&
-      !recommenders.some((each) => recommenderNameOf(each) === wanted && serves(each, namespace))
-    );
+    return (wanted === 'default' || named.length > 0) && !named.some((each) => serves(each, namespace));
   };
   const leftOut = survey.reader.objects.filter(isVpa).filter(isLeftOut);
   return [
@@ -104,7 +127,7 @@ export function checkCoverage({ upstream, survey, workloads = [] }: Knowing<'ups
 
 /** A missing metrics API fails only if a recommender is known to need it. */
 export async function checkMetrics({ api, deadline, upstream }: Knowing): Promise<Findings> {
-  const recommenders = upstream?.recommenders ?? [];
+  const recommenders = upstream?.recommenders.filter(({ replicas }) => replicas > 0) ?? [];
   const needIt = recommenders.filter(({ flags }) => !isTrue(flags.get('use-external-metrics')));
   if (recommenders.length > 0 && needIt.length === 0) return [ok('the recommender uses external metrics')];
   const why = await whyNoMetrics(api, deadline);

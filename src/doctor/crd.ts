@@ -7,14 +7,19 @@ import { VPA_CRD } from '../manifests/selectable-field.ts';
 import { POLICY_PREFIX, policyAnnotationsOf } from '../vpa/policy/annotations.ts';
 import { UPDATE_MODES } from '../vpa/policy/keys.ts';
 import { isVpa, VPA_API_VERSION, VPA_KIND } from '../vpa/vpa.ts';
+import { CHECKPOINTS, WITHOUT, worksHere } from './components.ts';
 import type { Knowing } from './facts.ts';
 import { type CheckOutcome, describeObject, type Findings, fail, ok, STEPS, someOf, warn } from './outcome.ts';
 
 const UPGRADE = "apply the CRDs of the recommender's release: a chart's upgrade does not change them";
 
-export async function checkCrd({ api, deadline }: Knowing): Promise<CheckOutcome[]> {
-  const served = (await servedKinds(api, VPA_API_VERSION, deadline)).some(({ kind }) => kind === VPA_KIND);
-  if (served) return [ok(`${VPA_KIND} is served at ${VPA_API_VERSION}`)];
+export async function checkCrd({ api, deadline, upstream }: Knowing): Promise<Findings> {
+  const served = await servedKinds(api, VPA_API_VERSION, deadline);
+  const lacksCheckpoints =
+    upstream?.recommenders.some(worksHere) && !served.some(({ plural }) => plural === CHECKPOINTS);
+  const waits = `the CRD of ${VPA_KIND}Checkpoint is missing, and the recommender waits for it, so ${WITHOUT.recommender}`;
+  if (served.some(({ kind }) => kind === VPA_KIND))
+    return [ok(`${VPA_KIND} is served at ${VPA_API_VERSION}`), lacksCheckpoints && fail(waits, UPGRADE)];
   return [
     fail(
       `the CRD of ${VPA_KIND} is missing, or does not serve v1`,

@@ -48,7 +48,7 @@ const SURVEYED = ['workloads', 'survey'] as const;
 
 const rowsOf = (role: Role): Check[] => [
   row(role, ['upstream'], ({ upstream }) => checkRunning(role, upstream[`${role}s`])),
-  row(role, ['upstream'], ({ upstream }) => checkRivals(upstream[`${role}s`])),
+  row(role, ['upstream'], ({ upstream }) => checkRivals(upstream, role)),
   row(role, ['upstream'], (examined) => checkLeaders(examined, role)),
   row(role, ['upstream'], (examined) => checkComponentRights(examined, role)),
 ];

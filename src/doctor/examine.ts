@@ -44,16 +44,13 @@ export async function examine(context: Knowing, show: Progress): Promise<Examine
   return { ...context, ...ours, upstream, ...surveyed, errors };
 }
 
-/** `updaterNamespace` picks among several updaters, and serves a user who may list Deployments nowhere else. */
+/** `updaterNamespace` serves a user who may list Deployments nowhere else. */
 async function upstreamIn({ api, deadline, updaterNamespace: namespace }: Knowing, source?: Source): Promise<Upstream> {
-  const all =
-    source?.live?.upstream ??
-    (await findUpstream(api, deadline).catch((error: unknown) => {
-      if (!namespace || !failedWith(error, 'forbidden')) throw error;
-      return findUpstream(api, deadline, { namespace });
-    }));
-  const chosen = all.updaters.filter((updater) => updater.namespace === namespace);
-  return chosen.length > 0 ? { ...all, updaters: chosen } : all;
+  if (source?.live?.upstream) return source.live.upstream;
+  return findUpstream(api, deadline).catch((error: unknown) => {
+    if (!namespace || !failedWith(error, 'forbidden')) throw error;
+    return findUpstream(api, deadline, { namespace });
+  });
 }
 
 /** Reviews each workload's pods as soon as it is read, while they are still in the cache of parsed pods. */

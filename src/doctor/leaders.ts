@@ -1,26 +1,36 @@
+import { PODS, UNFINISHED } from '../cluster/readers/collections.ts';
 import type { Component, Role } from '../installation/component.ts';
 import type { LeaseRef } from '../installation/lease.ts';
-import { readLease, type StoredLease } from '../installation/lease.ts';
+import { readLease } from '../installation/lease.ts';
+import type { Upstream } from '../installation/updater.ts';
+import { groupsOf } from '../kube/groups.ts';
+import { formatSelector } from '../kube/selector.ts';
 import { fieldAt } from '../kube/template.ts';
 import { formatDuration } from '../kube/time.ts';
 import { isTrue, serves } from '../survey/updater.ts';
-import type { Workload } from '../survey/workload.ts';
-import { recommenderNameOf, titleOf, WITHOUT, worksHere } from './components.ts';
+import { argumentsFor, recommenderNameOf, scopeKeyOf, titleOf, WITHOUT, worksHere } from './components.ts';
 import type { Knowing } from './facts.ts';
-import { type CheckOutcome, type Findings, fail, note } from './outcome.ts';
+import { type CheckOutcome, type Findings, fail, note, warn } from './outcome.ts';
 
-const DEFAULT_LEASES: Readonly<Record<Role, string>> = { recommender: 'vpa-recommender-lease', updater: 'vpa-updater' };
+function defaultLeaseOf({ role, image }: Component): string {
+  // The recommender's Lease was renamed in 1.3.
+  return role === 'recommender' && !/:v?1\.2\./.test(image) ? 'vpa-recommender-lease' : `vpa-${role}`;
+}
 
 /** The Lease through which a component elects its leader. Undefined if every one of its pods is active. */
-export function electionOf({ role, flags }: Component): LeaseRef | undefined {
+export function electionOf(component: Component): LeaseRef | undefined {
+  const { flags } = component;
   if (!isTrue(flags.get('leader-elect'))) return undefined;
   return {
-    name: flags.get('leader-elect-resource-name') || DEFAULT_LEASES[role],
+    name: flags.get('leader-elect-resource-name') || defaultLeaseOf(component),
     namespace: flags.get('leader-elect-resource-namespace') || 'kube-system',
   };
 }
 
-const leaseKey = (lease: LeaseRef | undefined): string | undefined => lease && `${lease.namespace}/${lease.name}`;
+function leaseKeyOf(component: Component): string | undefined {
+  const lease = electionOf(component);
+  return lease && `${lease.namespace}/${lease.name}`;
+}
 
 const WITH_TWO: Readonly<Record<Role, string>> = {
   recommender: "they overwrite each other's recommendations and checkpoints",
@@ -28,37 +38,37 @@ const WITH_TWO: Readonly<Record<Role, string>> = {
 };
 
 /** Pods that are active at once on the same VPAs, and components that shut each other out of different VPAs. */
-export function checkRivals(components: readonly Component[]): Findings {
-  const all = components.filter(worksHere);
-  const replicated = all
-    .filter((each) => each.replicas > 1 && !electionOf(each))
-    .map((each) =>
-      fail(
-        `${titleOf(each)} has ${each.replicas} replicas and no leader election, so ${WITH_TWO[each.role]}`,
-        'give it --leader-elect=true, or scale it to 1',
-      ),
-    );
-  const pairs = all.flatMap((first, index) => all.slice(index + 1).map((second) => judgePair(first, second)));
-  return [...replicated, ...pairs];
+export function checkRivals({ recommenders, updaters }: Upstream, role: Role): Findings {
+  const all = [...updaters, ...recommenders].filter(worksHere);
+  return all.flatMap((first, index) =>
+    first.role === role
+      ? [judgeReplicas(first), ...all.slice(index + 1).map((second) => judgePair(first, second))]
+      : [],
+  );
 }
 
-function judgePair(first: Component, second: Component): CheckOutcome | undefined {
-  const [lease, other] = [first, second].map((each) => leaseKey(electionOf(each)));
-  const both = `both ${titleOf(first)} and ${second.namespace}/${second.name}`;
-  const overlap = shareVpas(first, second);
-  if (lease && lease === other)
-    return overlap
-      ? undefined
-      : fail(
-          `${both} elect a leader through the Lease ${lease}, so only one of them works, though they have different VPAs`,
-          'give each its own --leader-elect-resource-name',
-        );
-  return overlap
-    ? fail(
-        `${both} act on the same VPAs at once, so ${WITH_TWO[first.role]}`,
-        'remove one of them, or give each its own --vpa-object-namespace',
-      )
-    : undefined;
+function judgeReplicas(component: Component): CheckOutcome | undefined {
+  const { role, replicas, readyReplicas } = component;
+  if (electionOf(component) || Math.max(replicas, readyReplicas) < 2) return undefined;
+  const harm = `and no leader election, so ${WITH_TWO[role]}`;
+  return replicas > 1
+    ? fail(`${titleOf(component)} has ${replicas} replicas ${harm}`, 'give it --leader-elect=true, or scale it to 1')
+    : warn(
+        `${titleOf(component)} has ${readyReplicas} pods ready in a rollout ${harm}`,
+        'finish the rollout, or give it --leader-elect=true',
+      );
+}
+
+function judgePair(first: Component, second: Component): CheckOutcome | false {
+  const lease = leaseKeyOf(first);
+  const both = `both ${titleOf(first)} and ${first.role === second.role ? `${second.namespace}/${second.name}` : titleOf(second)}`;
+  if (lease && lease === leaseKeyOf(second)) {
+    const message = `${both} elect a leader through the Lease ${lease}, so only one of them works, though their work differs`;
+    return scopeKeyOf(first) !== scopeKeyOf(second) && fail(message, 'give each its own --leader-elect-resource-name');
+  }
+  const message = `${both} act on the same VPAs at once, so ${WITH_TWO[first.role]}`;
+  const fix = 'remove one of them, or give each its own --vpa-object-namespace';
+  return first.role === second.role && shareVpas(first, second) && fail(message, fix);
 }
 
 function shareVpas(first: Component, second: Component): boolean {
@@ -71,61 +81,64 @@ function shareVpas(first: Component, second: Component): boolean {
 /** A new leader takes over within the Lease's duration, and clocks differ. */
 const TAKEOVER_MS = 45_000;
 
-function whyNotHeld(lease: StoredLease | undefined): string | undefined {
-  if (!lease) return 'does not exist';
-  const { holderIdentity, ageMs, leaseDurationSeconds = 15 } = lease;
-  if (!holderIdentity) return 'has no holder';
-  return ageMs > leaseDurationSeconds * 1000 + TAKEOVER_MS
-    ? `was last renewed ${formatDuration(ageMs)} ago`
-    : undefined;
+/** Under `--leader-elect` a component's pods are ready while they wait for its Lease, and do nothing. */
+export async function checkLeaders(examined: Knowing<'upstream'>, role: Role): Promise<Findings> {
+  const all = examined.upstream[`${role}s`].filter(worksHere);
+  return Promise.all(groupsOf(all, leaseKeyOf).map((candidates) => checkElection(examined, candidates)));
 }
 
-/** Under `--leader-elect` a component's pods are ready while they wait for its Lease, and do nothing. */
-export async function checkLeaders(
-  { api, deadline, upstream, workloads = [] }: Knowing<'upstream'>,
-  role: Role,
-): Promise<Findings> {
-  const all = upstream[`${role}s`].filter(worksHere);
-  const checkOne = async (component: Component): Promise<CheckOutcome[]> => {
-    const lease = electionOf(component);
-    if (!lease) return [];
-    const stored = await readLease(api, lease, deadline);
-    const noLeader = (why: string): string =>
-      `${titleOf(component)} has no leader, so ${WITHOUT[role]}: its Lease ${leaseKey(lease)} ${why}`;
-    const lapse = whyNotHeld(stored);
-    const log = `kubectl logs -n ${component.namespace} deployment/${component.name}`;
-    if (lapse)
-      return [fail(noLeader(lapse), `check that it may create and update that Lease, and read its log: ${log}`)];
+async function checkElection(
+  examined: Knowing,
+  candidates: readonly [Component, ...Component[]],
+): Promise<CheckOutcome | undefined> {
+  const { api, deadline } = examined;
+  const [component] = candidates;
+  const ref = electionOf(component);
+  if (!ref) return undefined;
+  const lease = await readLease(api, ref, deadline);
+  const noLeader = `${titleOf(component)} has no leader, so ${WITHOUT[component.role]}: its Lease ${leaseKeyOf(component)}`;
+  const readLog = `check that it may create and update that Lease, and read its log: kubectl logs ${argumentsFor(component)}`;
+  if (!lease) return fail(`${noLeader} does not exist`, readLog);
+  const { holderIdentity: holder, ageMs, leaseDurationSeconds = 15 } = lease;
+  const durationMs = leaseDurationSeconds * 1000;
+  if (!holder) return fail(`${noLeader} has no holder`, readLog);
+  if (ageMs > durationMs + TAKEOVER_MS)
+    return fail(`${noLeader} was last renewed ${formatDuration(ageMs)} ago`, readLog);
 
-    const holder = stored?.holderIdentity ?? '';
-    const candidates = all.filter((each) => leaseKey(electionOf(each)) === leaseKey(lease));
-    // The holder starts with its host name, which is its pod's name, or on the host's network its node's.
-    if (candidates.some(({ name }) => holder.startsWith(name.slice(0, MAX_PREFIX)))) return [];
-    const hosts = hostsOf(candidates, workloads);
-    if (hosts.some((host) => holder.startsWith(host))) return [];
-    return hosts.length > 0
-      ? [
-          fail(
-            noLeader(`is held by ${holder}, which is none of its pods`),
-            'give it a --leader-elect-resource-name of its own',
-          ),
-        ]
-      : [note(`the Lease ${leaseKey(lease)} is held by ${holder}, which may not be a pod of ${titleOf(component)}`)];
-  };
-  return (await Promise.all(all.map(checkOne))).flat();
+  // A holder is `HOST_UUID`. The pods are read after the Lease, so that they include a leader that has just started.
+  const host = holder.replace(/[._].*/, '');
+  const pods = (await Promise.all(candidates.map((each) => podsOf(examined, each)))).flat();
+  if (pods.some((pod) => hostOf(pod) === host)) return undefined;
+  const hasOurName = candidates.some(({ name }) => host.startsWith(name.slice(0, MAX_PREFIX)));
+  // On the host's network a pod has its node's host name, which need not be the Node's name.
+  if (pods.length === 0 || pods.some((pod) => fieldAt(pod, 'spec.hostNetwork'))) {
+    const doubt = `the Lease ${leaseKeyOf(component)} is held by ${holder}, which may not be a pod of ${titleOf(component)}`;
+    return hasOurName ? undefined : note(doubt);
+  }
+  const held = `${noLeader} is held by ${holder}, which is none of its pods`;
+  if (!hasOurName) return fail(held, 'give it a --leader-elect-resource-name of its own');
+  return (durationMs > TAKEOVER_MS ? fail : warn)(
+    `${held}. If that pod has gone, another takes over within ${formatDuration(durationMs)}`,
+    `kubectl delete lease -n ${ref.namespace} ${ref.name}; if the holder comes back, give it a --leader-elect-resource-name of its own`,
+  );
 }
 
 /** The API server cuts a generated name's prefix to this length. */
 const MAX_PREFIX = 58;
 
-function hostsOf(components: readonly Component[], workloads: readonly Workload[]): string[] {
-  return workloads
-    .filter((each) =>
-      components.some(({ namespace, name }) => each.namespace === namespace && each.name === `Deployment/${name}`),
-    )
-    .flatMap(({ pods }) => pods)
-    .map(({ json: { spec, metadata } }) => {
-      const host = fieldAt(spec, 'hostNetwork') ? fieldAt(spec, 'nodeName') : fieldAt(spec, 'hostname');
-      return String(host ?? metadata.name).replace(/\..*/, '');
-    });
+/** Empty if they may not be listed. */
+async function podsOf({ api, deadline }: Knowing, { namespace, name, selector }: Component): Promise<unknown[]> {
+  const which = selector
+    ? { labelSelector: formatSelector(selector), fieldSelector: UNFINISHED }
+    : { fieldSelector: `metadata.name=${name}` };
+  const listed = await api.list({ ...PODS, namespace }, deadline, (pod) => pod, which).catch(() => undefined);
+  return listed?.items ?? [];
+}
+
+function hostOf(pod: unknown): string {
+  const host = fieldAt(pod, fieldAt(pod, 'spec.hostNetwork') ? 'spec.nodeName' : 'spec.hostname');
+  // The kubelet cuts a host name to the length of a DNS label.
+  return String(host ?? fieldAt(pod, 'metadata.name'))
+    .slice(0, 63)
+    .replace(/\..*|-+$/, '');
 }

@@ -10,6 +10,14 @@ import { type CheckOutcome, type Findings, fail, note, ok, REAPPLY, warn } from 
 
 const setUpdaterUser = ({ user }: Updater): string => `set updaterUser, or --updater-user, to ${user}`;
 
+/** The updaters that may call this cluster, or else all. `updaterNamespace` picks among several. */
+function updatersOf({ upstream, updaterNamespace }: Knowing): readonly Updater[] {
+  const all = upstream?.updaters ?? [];
+  const inUse = all.filter(({ replicas, flags }) => replicas > 0 && !flags.get('kubeconfig'));
+  const chosen = inUse.filter(({ namespace }) => namespace === updaterNamespace);
+  return [chosen, inUse].find((each) => each.length > 0) ?? all;
+}
+
 /** The entry of our configuration for the updater's calls, and whose calls it and the webhook take for the updater's. */
 function reviewOf({ webhooks, webhook, probed }: Knowing): Omit<UpdaterReview, 'lease'> & { entry?: Webhook } {
   const entry = webhooks?.find(
@@ -26,7 +34,7 @@ function reviewOf({ webhooks, webhook, probed }: Knowing): Omit<UpdaterReview, '
 /** Whether each updater's evictions and resizes reach the webhook, and are refused when they do not. */
 export function checkReview(examined: Knowing<'webhook' | 'upstream'>): Findings {
   const { configuration } = examined.webhook;
-  const { updaters } = examined.upstream;
+  const updaters = updatersOf(examined);
   const { entry, condition, updaterUser } = reviewOf(examined);
   if (!condition) return [fail(`${configuration} does not send the updater's evictions and resizes`, REAPPLY)];
 
@@ -51,13 +59,9 @@ export function checkReview(examined: Knowing<'webhook' | 'upstream'>): Findings
 }
 
 /** Where the heartbeat works, as far as can be told. */
-export async function findLeaseNamespace({
-  api,
-  deadline,
-  upstream,
-  updaterNamespace,
-}: Knowing): Promise<string | undefined> {
-  const lease = upstream?.updaters[0]?.lease;
+export async function findLeaseNamespace(examined: Knowing): Promise<string | undefined> {
+  const { api, deadline, updaterNamespace } = examined;
+  const lease = updatersOf(examined)[0]?.lease;
   const [freshest] = await findLeases(api, deadline, lease?.name).catch(() => []);
   return freshest?.namespace ?? lease?.namespace ?? updaterNamespace;
 }
@@ -65,7 +69,7 @@ export async function findLeaseNamespace({
 /** The updater's Deployment knows better than `updaterNamespace` where the updater looks. */
 export async function checkLease(examined: Knowing): Promise<Findings> {
   const { api, deadline, upstream, updaterNamespace } = examined;
-  const updaters = upstream?.updaters ?? [];
+  const updaters = updatersOf(examined);
   const checkOne = async ({ namespace, flags, lease, leaseIsGuessed }: Updater): Promise<Findings> => {
     if (!isTrue(flags.get('use-admission-controller-status') ?? 'true')) return [IGNORES_LEASE];
     const unreviewed = unreviewedUpdater(updaters, { ...reviewOf(examined), lease });

@@ -16,7 +16,10 @@ export function checkAnnotations({ survey: { reader, options } }: Surveyed): Che
       ),
     ),
   );
-  return orOk(findings, 'each policy annotation can be read, and is where it has an effect');
+  const failuresFirst = ['fail', 'warn'].flatMap((status) =>
+    firstOf(findings.filter((each) => each.status === status)),
+  );
+  return orOk(failuresFirst, 'each policy annotation can be read, and is where it has an effect');
 }
 
 /** One note for each freeze, however many workloads it covers. */

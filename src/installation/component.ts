@@ -1,85 +1,136 @@
 import * as z from 'zod/mini';
 import { optional, tryParse } from '../kube/schema.ts';
+import { labelSelector, type Selector } from '../kube/selector.ts';
+import { fieldAt } from '../kube/template.ts';
 
 export type Role = 'updater' | 'recommender';
 
-/** Upstream's updater or recommender, as its Deployment describes it. */
+/** Upstream's updater or recommender, as the workload that runs it describes it. */
 export interface Component {
   readonly role: Role;
+  /** The workload's kind, namespace and name. */
+  readonly kind: string;
   readonly namespace: string;
-  /** The Deployment's. */
   readonly name: string;
+  /** Absent for a bare pod. */
+  readonly selector?: Selector;
+  readonly image: string;
   readonly user: string;
   readonly replicas: number;
   readonly readyReplicas: number;
   /** By name, with no dashes in front. One that has no value is `true`, and the last of a name counts. */
   readonly flags: ReadonlyMap<string, string>;
-  /** The variables whose values the Deployment itself gives. */
+  /** The variables whose values the workload itself gives. */
   readonly env: ReadonlyMap<string, string>;
   /** Whether a ConfigMap or a Secret may give that variable. */
   readonly mayHide: (variable: string) => boolean;
 }
 
-const words = optional(z.array(z.string()));
+const [text, count, words] = [optional(z.string()), optional(z.number()), optional(z.array(z.string()))];
 const variable = z.object({
   name: z.string(),
-  value: optional(z.string()),
+  value: text,
   valueFrom: optional(z.object({ fieldRef: optional(z.object({ fieldPath: z.string() })) })),
 });
 const container = z.object({
-  image: optional(z.string()),
+  name: text,
+  image: text,
   command: words,
   args: words,
   env: optional(z.array(variable)),
   envFrom: optional(z.array(z.unknown())),
 });
-const deployment = z.object({
+const podSpec = z.object({ serviceAccountName: text, containers: z.array(container) });
+const workload = z.object({
+  kind: text,
   metadata: z.object({ name: z.string(), namespace: z.string() }),
-  spec: z.object({
-    replicas: optional(z.number()),
-    template: z.object({
-      spec: z.object({ serviceAccountName: optional(z.string()), containers: z.array(container) }),
+  spec: z.object({ replicas: count, selector: optional(labelSelector) }),
+  status: optional(
+    z.object({
+      readyReplicas: count,
+      desiredNumberScheduled: count,
+      numberReady: count,
+      conditions: optional(z.array(z.object({ type: text, status: text }))),
     }),
-  }),
-  status: optional(z.object({ readyReplicas: optional(z.number()) })),
+  ),
 });
 
-/** Undefined if the Deployment does not run it. It is known by its image, or else by the Deployment's name. */
+/** Undefined if the workload or the pod does not run it. An object that names no kind is a Deployment. */
 export function toComponent(json: unknown, role: Role): Component | undefined {
-  const parsed = tryParse(deployment, json);
-  if (!parsed) return undefined;
-  const { metadata, spec, status } = parsed;
-  const { containers, serviceAccountName } = spec.template.spec;
-  const namesIt = (text = ''): boolean => text.includes(`vpa-${role}`) || text.includes(`pod-autoscaler-${role}`);
-  const found = containers.find(({ image }) => namesIt(image)) ?? (namesIt(metadata.name) ? containers[0] : undefined);
+  const rawSpec = fieldAt(json, 'spec.template.spec') ?? fieldAt(json, 'spec');
+  // Nearly all of a cluster's workloads are ruled out here, without being parsed.
+  const images = [fieldAt(rawSpec, 'containers')].flat().map((each) => fieldAt(each, 'image'));
+  if (![fieldAt(json, 'metadata.name'), ...images].join().includes(role)) return undefined;
+  const [parsed, pod] = [tryParse(workload, json), tryParse(podSpec, rawSpec)];
+  const found = parsed && pod && containerOf(role, parsed.metadata.name, pod.containers);
   if (!found) return undefined;
 
-  const env = new Map<string, string>();
-  for (const { name, value = '', valueFrom } of found.env ?? []) {
-    if (!valueFrom) env.set(name, expanded(value, env));
-    else if (valueFrom.fieldRef?.fieldPath === 'metadata.namespace') env.set(name, metadata.namespace);
-  }
+  const { kind = 'Deployment', metadata, spec, status = {} } = parsed;
+  const env = variablesOf(found, metadata.namespace);
+  const isReadyPod =
+    kind === 'Pod' && status.conditions?.some((each) => each.type === 'Ready' && each.status === 'True');
   return {
     ...metadata,
     role,
-    user: `system:serviceaccount:${metadata.namespace}:${serviceAccountName || 'default'}`,
-    replicas: spec.replicas ?? 1,
-    readyReplicas: status?.readyReplicas ?? 0,
+    kind,
+    selector: spec.selector,
+    image: found.image ?? '',
+    user: `system:serviceaccount:${metadata.namespace}:${pod.serviceAccountName || 'default'}`,
+    replicas: spec.replicas ?? status.desiredNumberScheduled ?? 1,
+    readyReplicas: status.readyReplicas ?? status.numberReady ?? (isReadyPod ? 1 : 0),
     flags: flagsIn(expanded([...(found.command ?? []), ...(found.args ?? [])].join(' '), env)),
     env,
     mayHide: (name) => !env.has(name) && (!!found.envFrom?.length || !!found.env?.some((each) => each.name === name)),
   };
 }
 
-/** The kubelet fills in `$(NAME)`. */
-function expanded(text: string, env: ReadonlyMap<string, string>): string {
-  return text.replace(/\$\((\w+)\)/g, (reference, name: string) => env.get(name) ?? reference);
+const IMAGE = /(?:vpa|pod-autoscaler)[-/](updater|recommender)(?![\w.-]*\/)(?!-(?:exporter|metrics|proxy))/;
+
+type Container = z.infer<typeof container>;
+
+/** By its image. A renamed image is known by the workload's name, but `vpa-updater-dashboard` is no updater. */
+function containerOf(role: Role, workloadName: string, containers: readonly Container[]): Container | undefined {
+  const roles = containers.map(({ image = '' }) => IMAGE.exec(image)?.[1]);
+  if (roles.some(Boolean)) return containers[roles.indexOf(role)];
+  if (IMAGE.exec(workloadName)?.[1] !== role) return undefined;
+  const isNamedSo = ({ name, image, command = [] }: Container): boolean =>
+    [name, image?.replace(/[:@][^/]*$/, ''), command[0]].some((word) => word?.endsWith(role) || word?.endsWith('vpa'));
+  const hasVpaFlags = ({ args = [] }: Container): boolean => /--(?:recommender-name|vpa-object)/.test(args.join());
+  const found = containers.find(isNamedSo) ?? containers.find(hasVpaFlags);
+  return found ?? (workloadName.endsWith(role) ? containers[0] : undefined);
 }
 
-/** `--name=value`, `--name value` or `--name`. Upstream reads `_` in a name as `-`. */
+function variablesOf({ env: variables = [] }: Container, namespace: string): Map<string, string> {
+  const env = new Map<string, string>();
+  for (const { name, value = '', valueFrom } of variables) {
+    if (!valueFrom) env.set(name, expanded(value, env));
+    else if (valueFrom.fieldRef?.fieldPath === 'metadata.namespace') env.set(name, namespace);
+  }
+  return env;
+}
+
+/** The kubelet fills in `$(NAME)`, and a shell `$NAME` and `${NAME}`. */
+function expanded(text: string, env: ReadonlyMap<string, string>): string {
+  return text.replace(/\$(?:\(\w+\)|\{\w+\}|\w+)/g, (reference) => env.get(reference.replace(/\W/g, '')) ?? reference);
+}
+
+/** The boolean flags that we read. Only `=` gives one a value, so `--leader-elect false` turns the election on. */
+const BOOLEANS = [
+  'leader-elect',
+  'use-admission-controller-status',
+  'use-external-metrics',
+  'in-place-skip-disruption-budget',
+];
+
+/** `--name=value`, `--name value` or `--name`, perhaps in a shell's command line. Upstream reads `_` in a name as `-`. */
 function flagsIn(line: string): Map<string, string> {
-  const flags = line.matchAll(/(?<!\S)--([\w-]+)(?:=(\S*)|\s+(?!--)(\S+))?/g);
-  return new Map(
-    [...flags].map(([, name = '', joined, apart]) => [name.replaceAll('_', '-'), joined ?? apart ?? 'true']),
-  );
+  const flags = new Map<string, string>();
+  const unquoted = line.replace(/["']/g, '').replace(/\\\n|;/g, ' ');
+  for (const [, written = '', joined, apart] of unquoted.matchAll(/(?<!\S)--([\w-]+)(?:=(\S*)|\s+(?!--)(\S+))?/g)) {
+    const name = written.replaceAll('_', '-');
+    const value = joined ?? (BOOLEANS.includes(name) ? undefined : apart) ?? 'true';
+    // Feature gates add up when the flag is repeated.
+    flags.set(name, name === 'feature-gates' && flags.has(name) ? `${flags.get(name)},${value}` : value);
+  }
+  return flags;
 }

@@ -1,4 +1,9 @@
 import type { ApiReads, Terms } from '../cluster/client/api.ts';
+import type { Manifest } from '../kube/manifest.ts';
+import { BUILT_IN_OWNERS, builtInOwner, controllerRef } from '../kube/owner.ts';
+import { tryParse } from '../kube/schema.ts';
+import { type Labels, matches } from '../kube/selector.ts';
+import { fieldAt } from '../kube/template.ts';
 import { LEASE_NAME } from '../vpa/vpa.ts';
 import { type Component, toComponent } from './component.ts';
 import type { LeaseRef } from './lease.ts';
@@ -16,11 +21,11 @@ export interface Upstream {
   readonly recommenders: readonly Component[];
 }
 
-const DEPLOYMENTS = { apiVersion: 'apps/v1', plural: 'deployments' };
+const RUNS_COMPONENTS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'Pod'];
 
-/** Undefined if the Deployment does not run the updater. */
-export function toUpdater(deployment: unknown): Updater | undefined {
-  const updater = toComponent(deployment, 'updater');
+/** Undefined if the workload does not run the updater. */
+export function toUpdater(json: unknown): Updater | undefined {
+  const updater = toComponent(json, 'updater');
   if (!updater) return undefined;
   const { flags, env, mayHide } = updater;
   const given = flags.get('admission-controller-status-lease-namespace') || env.get('NAMESPACE');
@@ -33,22 +38,47 @@ export function toUpdater(deployment: unknown): Updater | undefined {
   return { ...updater, lease, leaseIsGuessed };
 }
 
-export function upstreamAmong(deployments: readonly unknown[]): Upstream {
-  return {
-    updaters: deployments.flatMap((each) => toUpdater(each) ?? []).sort(readyFirst),
-    recommenders: deployments.flatMap((each) => toComponent(each, 'recommender') ?? []).sort(readyFirst),
+/** A Deployment stands for its ReplicaSets, and any workload for the pods that its selector matches. */
+export function upstreamAmong(objects: readonly Manifest[]): Upstream {
+  const candidates = objects.filter((each) => {
+    const owner = tryParse(controllerRef, fieldAt(each, 'metadata.ownerReferences'));
+    return RUNS_COMPONENTS.includes(each.kind) && !(owner && builtInOwner(owner));
+  });
+  const find = <Found extends Component>(read: (json: unknown) => Found | undefined): Found[] => {
+    const found = candidates.flatMap((object) => {
+      const component = read(object);
+      return component ? { component, labels: new Map(Object.entries(object.metadata.labels ?? {})) } : [];
+    });
+    const isCounted = (pod: Component, labels: Labels): boolean =>
+      found.some(
+        ({ component: { namespace, selector } }) =>
+          namespace === pod.namespace && selector && matches(selector, labels),
+      );
+    return found
+      .filter(({ component, labels }) => component.kind !== 'Pod' || !isCounted(component, labels))
+      .map(({ component }) => component)
+      .sort(readyFirst);
   };
+  return { updaters: find(toUpdater), recommenders: find((each) => toComponent(each, 'recommender')) };
 }
 
-/** From one list of the Deployments of a namespace, or of all. */
-export async function findUpstream(
-  api: ApiReads,
-  terms: Terms | number,
-  { namespace, pageSize }: { namespace?: string; pageSize?: number } = {},
-): Promise<Upstream> {
-  const ifComponent = (json: unknown): unknown => (toUpdater(json) ?? toComponent(json, 'recommender')) && json;
-  const { items } = await api.list({ ...DEPLOYMENTS, namespace }, terms, ifComponent, { pageSize });
-  return upstreamAmong(items.filter(Boolean));
+interface Search {
+  /** Undefined for all. */
+  readonly namespace?: string;
+  /** The heartbeat and the installer may list only Deployments, which is the default. */
+  readonly kinds?: readonly string[];
+  readonly pageSize?: number;
+}
+
+export async function findUpstream(api: ApiReads, terms: Terms | number, search: Search = {}): Promise<Upstream> {
+  const { namespace, kinds = ['Deployment'], pageSize } = search;
+  const lists = BUILT_IN_OWNERS.filter(({ kind }) => kinds.includes(kind)).map(({ apiVersion, kind, plural }) => {
+    // The items of a list name no kind.
+    const ifComponent = (json: unknown): Manifest[] =>
+      (toUpdater(json) ?? toComponent(json, 'recommender')) ? [{ ...(json as Manifest), kind }] : [];
+    return api.list({ apiVersion, plural, namespace }, terms, ifComponent, { pageSize });
+  });
+  return upstreamAmong((await Promise.all(lists)).flatMap(({ items }) => items.flat()));
 }
 
 function readyFirst(a: Component, b: Component): number {

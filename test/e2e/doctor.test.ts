@@ -4,7 +4,7 @@ import { startFleet } from '../support/fleet.ts';
 import { cliInProcess as cli } from '../support/in-process.ts';
 import { vpaFor, workload } from '../support/objects.ts';
 import { manifests } from '../support/webhook.ts';
-import { component, UPDATER_USER } from './doctor/objects.ts';
+import { component, componentRbac, UPDATER_USER } from './doctor/objects.ts';
 import { installOn } from './doctor/site.ts';
 import { defineVpaFaults } from './doctor/vpa-faults.ts';
 import { defineWebhookFaults } from './doctor/webhook-faults.ts';
@@ -48,6 +48,26 @@ onControlPlane('doctor, on a live installation', (plane) => {
     expect(await doctor()).toMatch(/fail +updater +the updater is .*:vpa-updater, but/);
     await plane.kube.apply(component('updater', { serviceAccountName: 'sizing' }));
     expect(await doctor()).toMatch(/ok +updater +the evictions and resizes of .*:sizing are reviewed/);
+  });
+
+  test('RoleBindings do for the namespaces that have VPAs, and an updater that is scaled to 0 is no fault', async ({
+    onTestFinished,
+  }) => {
+    onTestFinished(restore);
+    const [role, binding] = componentRbac('pods/eviction', 'verticalpodautoscalers/status');
+    await plane.kube.apply(role);
+    const roleRef = { kind: 'ClusterRole', name: 'cluster-admin' };
+    onTestFinished(
+      await adding(() => ({
+        ...binding,
+        kind: 'RoleBinding',
+        metadata: { name: 'sizing', namespace: 'shop' },
+        roleRef,
+      }))(),
+    );
+    const old = component('updater', { namespace: 'shop' });
+    onTestFinished(await adding(() => ({ ...old, spec: { ...old.spec, replicas: 0 } }))());
+    await expect.poll(doctor).toMatch(/note +updater +the updater shop\/updater .*scaled to 0.*exit 0$/s);
   });
 
   test('a read that is forbidden is a note, unless nothing is then known of the webhook', async ({

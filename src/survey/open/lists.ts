@@ -84,6 +84,12 @@ export async function listCluster(request: ListRequest): Promise<{ objects: Mani
     'the nodes that a volume ties a pod to are not seen',
     known.then((all) => listVolumes(request, all)),
   );
+  const pods = withPods
+    ? orNote(
+        'templates stand in for pods',
+        tracked(PODS, (pod) => slimPod(shared(pod))),
+      )
+    : undefined;
   const lists = [
     rules,
     needsWorkloads ? workloads : orNote('near matches and templates may be missed', workloads),
@@ -108,20 +114,16 @@ export async function listCluster(request: ListRequest): Promise<{ objects: Mani
     ),
     orNote("a RuntimeClass's overhead is not counted", tracked(RUNTIME_CLASSES)),
     volumes,
-    ...(withPods
-      ? [
-          orNote(
-            'templates stand in for pods',
-            tracked(PODS, (pod) => slimPod(shared(pod))),
-          ),
-        ]
-      : []),
+    ...(pods ? [pods] : []),
   ];
-  // The updater and the recommender may run in any namespace.
-  const search = (): Promise<Upstream> => findUpstream(api, deadline);
+  // The updater and the recommender may run in any namespace. A user may be allowed to list only Deployments there.
+  const search = (): Promise<Upstream> =>
+    findUpstream(api, deadline, { kinds: ['Deployment', 'StatefulSet', 'DaemonSet'] }).catch(() =>
+      findUpstream(api, deadline),
+    );
   const upstream = namespace
     ? search()
-    : workloads.then((all) => upstreamAmong(all.filter(({ kind }) => kind === 'Deployment')), search);
+    : workloads.then(async (all) => upstreamAmong([...all, ...((await pods) ?? [])]), search);
   const requestedIfTiedToNodes = async (): Promise<Live['requested']> => {
     const isTied = targetsIn(await rules).some(({ kind }) => kind === 'DaemonSet') || (await volumes)?.some(isLocal);
     const loss = 'what the nodes of a DaemonSet or a local volume have left is not checked';

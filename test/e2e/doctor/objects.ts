@@ -44,6 +44,11 @@ export const componentRbac = (...without) => {
     { ...rbac, kind: 'ClusterRoleBinding', roleRef: { kind: 'ClusterRole', name: 'components' }, subjects },
   ];
 };
+/** Only these verbs, on every resource of these groups. */
+export const componentRole = (byGroup) => ({
+  ...componentRbac()[0],
+  rules: Object.entries(byGroup).map(([group, verbs]) => ({ apiGroups: [group], resources: ['*'], verbs })),
+});
 export const READY = { replicas: 1, readyReplicas: 1, availableReplicas: 1 };
 const podStatus = (ready, more) => ({
   phase: 'Running',
@@ -59,6 +64,7 @@ export const OOM_KILLED = podStatus(false, {
   restartCount: 41,
   lastState: { terminated: { reason: 'OOMKilled', exitCode: 137 } },
 });
+export const CHECKPOINTS = crd('autoscaling.k8s.io', 'VerticalPodAutoscalerCheckpoint', { type: 'object' });
 /** Doctor looks only at the metrics API's discovery, which a CRD serves as well. */
 export const METRICS = crd('metrics.k8s.io', 'PodMetric', { type: 'object' });
 METRICS.spec.versions[0].name = 'v1beta1';

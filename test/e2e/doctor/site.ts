@@ -6,7 +6,7 @@ import { freePort, until } from '../../support/processes.ts';
 import { startProxy } from '../../support/proxy.ts';
 import { makeCertificate } from '../../support/tls.ts';
 import { manifests, untilCalled } from '../../support/webhook.ts';
-import { componentRbac, METRICS, READY, RECOMMENDER, renewed, UPDATER } from './objects.ts';
+import { CHECKPOINTS, componentRbac, METRICS, READY, RECOMMENDER, renewed, UPDATER } from './objects.ts';
 
 /** A healthy installation on `plane`, and the means to break it. `site` is filled in before the first test. */
 export function installOn(plane) {
@@ -55,7 +55,7 @@ export function installOn(plane) {
     ];
     for (const namespace of ['vpa', 'shop']) await kube.namespace(namespace);
     await createApp(kube, 'shop');
-    await kube.create(METRICS);
+    for (const definition of [METRICS, CHECKPOINTS]) await kube.create(definition);
     healthy = functionWith(plane.kubeconfig('admission'));
     const bridge = await startBridge(plane.tls, (event) => site.admission.invoke(event));
     site.installed = await manifests(

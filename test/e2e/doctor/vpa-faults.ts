@@ -1,7 +1,18 @@
 import { vpaCrd } from '../../support/crds.ts';
 import { vpaFor, withPolicies, workload } from '../../support/objects.ts';
 import { until } from '../../support/processes.ts';
-import { component, componentRbac, LEASE, OOM_KILLED, RECOMMENDER, UPDATER, WELL } from './objects.ts';
+import {
+  CHECKPOINTS,
+  component,
+  componentRbac,
+  componentRole,
+  LEASE,
+  OOM_KILLED,
+  READY,
+  RECOMMENDER,
+  UPDATER,
+  WELL,
+} from './objects.ts';
 
 /** Faults of the recommender, the updater, the VPAs and their workloads. */
 export function defineVpaFaults(plane, { site, named, functionWith, adding, answering, running, testFaults }) {
@@ -72,6 +83,40 @@ export function defineVpaFaults(plane, { site, named, functionWith, adding, answ
       'components whose binding is missing',
       () => plane.kube.remove(componentRbac()[1]),
       /recommender may not list pods.*may not patch verticalpodautoscalers\/status.*updater may not get leases in vpa.*may not create pods\/eviction/s,
+    ],
+    [
+      'components that work without watching, and without annotating pods',
+      async () => {
+        const [reads, writes] = componentRbac('pods')[0].rules;
+        await plane.kube.apply({ ...componentRbac()[0], rules: [{ ...reads, verbs: ['get', 'list'] }, writes] });
+        return running('unmarked', [], { vpaSpec: { updatePolicy: { updateMode: 'InPlaceOrRecreate' } } })();
+      },
+      /^(?!.*\nfail).*warn +updater +[^\n]*may not watch pods.*warn +updater +[^\n]*may not patch pods, so it cannot record/s,
+    ],
+    [
+      'components that may not read metrics, or the /scale of a custom target',
+      async () => {
+        await plane.kube.apply(
+          componentRole(Object.fromEntries(['', 'apps', 'batch', 'autoscaling.k8s.io'].map((group) => [group, ['*']]))),
+        );
+        const rollout = {
+          ...workload('Deployment', 'shop', 'canary', { replicas: 1 }),
+          apiVersion: 'example.com/v1',
+          kind: 'Rollout',
+        };
+        await plane.kube.create({ ...rollout, status: { selector: 'app=canary' } });
+        return adding(() => vpaFor(rollout))();
+      },
+      /recommender may not get rollouts\/scale.*may not list pods.metrics.k8s.io.*updater may not get rollouts\/scale/s,
+    ],
+    [
+      'a second recommender in a StatefulSet, and no CRD for its checkpoints',
+      async () => {
+        await plane.kube.remove(CHECKPOINTS);
+        const undo = await adding(() => ({ ...RECOMMENDER, kind: 'StatefulSet', status: READY }))();
+        return () => until('the CRD', () => plane.kube.create(CHECKPOINTS)).then(undo);
+      },
+      /fail +crd +the CRD of VerticalPodAutoscalerCheckpoint is missing.*fail +recommender +both .* act on the same VPAs/s,
     ],
     [
       'a registration that does not fail closed',

@@ -1,20 +1,25 @@
 import { expect, test } from 'vitest';
-import { checkCoverage, checkRecommended } from '../../../src/doctor/components.ts';
-import { checkLeaders, checkRivals } from '../../../src/doctor/leaders.ts';
-import { toUpdater } from '../../../src/installation/updater.ts';
+import { checkCoverage, checkRecommended, checkRunning } from '../../../src/doctor/components.ts';
+import { checkLeaders, checkRivals, electionOf } from '../../../src/doctor/leaders.ts';
+import { upstreamAmong } from '../../../src/installation/updater.ts';
 import { vpaFor, workload } from '../../support/objects.ts';
 
-/** A component is its flags, with `replicas=N` among them if it has more or fewer than one. */
+/** A component is its flags, with `replicas=N` among them if it has more or fewer than one, and perhaps `ready=N` and `only=ROLE:TAG`. */
 function upstreamOf(...lines) {
-  const all = lines.map((line, at) => {
-    const replicas = Number(/replicas=(\d)/.exec(line)?.[1] ?? 1);
-    const containers = [{ name: 'main', image: 'vpa-updater:1.7.1', args: line.split(' ').map((each) => `--${each}`) }];
-    return toUpdater({
-      ...workload('Deployment', 'vpa', `vpa-${at}`, { containers, replicas }),
-      status: { readyReplicas: replicas },
-    });
-  });
-  return { updaters: all, recommenders: all };
+  return upstreamAmong(
+    lines.flatMap((line, at) => {
+      const replicas = Number(/replicas=(\d)/.exec(line)?.[1] ?? 1);
+      const args = line.split(' ').map((each) => `--${each}`);
+      const [, only, tag = '1.7.1'] = /only=(\w+)(?::(\S+))?/.exec(line) ?? [];
+      const containers = (only ? [only] : ['updater', 'recommender']).map((name) => ({
+        name,
+        image: `vpa-${name}:${tag}`,
+        args,
+      }));
+      const readyReplicas = Number(/ready=(\d)/.exec(line)?.[1] ?? replicas);
+      return { ...workload('Deployment', 'vpa', `vpa-${at}`, { containers, replicas }), status: { readyReplicas } };
+    }),
+  );
 }
 const lines = (outcomes) => outcomes.filter(Boolean).map(({ status, message }) => `${status} ${message}`);
 const only = (pattern) => (pattern ? [expect.stringMatching(pattern)] : []);
@@ -36,12 +41,35 @@ test.for([
   [['v=4', 'recommender-name=frugal'], undefined],
   [['recommender-name=default', 'v=4'], AT_ONCE],
   [['leader-elect', 'leader-elect recommender-name=frugal'], /only one of them works/],
+  [['leader-elect', 'leader-elect vpa-object-namespace=a'], /only one of them works/],
+  [['ready=2'], /^warn .*2 pods ready in a rollout/],
+  [['replicas=2 leader-elect=$(FROM_A_SECRET)'], undefined],
 ])('recommenders with %j', ([flags, finding]) => {
-  expect(lines(checkRivals(upstreamOf(...flags).recommenders))).toEqual(only(finding));
+  expect(lines(checkRivals(upstreamOf(...flags), 'recommender'))).toEqual(only(finding));
+});
+
+test('an updater and a recommender must not share a Lease', () => {
+  const upstream = upstreamOf('leader-elect leader-elect-resource-name=vpa');
+  expect(lines(checkRivals(upstream, 'updater'))).toEqual(only(/updater vpa\/vpa-0 and the recommender .*only one/));
+});
+
+test.for([
+  ['replicas=0', /^note .*scaled to 0, and vpa\/vpa-0 does its work/],
+  ['ready=0', /^warn .*no ready pod, and vpa\/vpa-0 does its work/],
+  ['ready=0 vpa-object-namespace=a', /^fail .*so running pods keep their sizes/],
+])('a second updater with %s', ([flags, finding]) => {
+  expect(lines(checkRunning('updater', upstreamOf('v=4', flags).updaters)).slice(1)).toEqual(only(finding));
+});
+
+test.for([
+  ['1.2.1', 'vpa-recommender'],
+  ['1.3.0', 'vpa-recommender-lease'],
+])('the recommender %s elects its leader through %s', ([tag, name]) => {
+  expect(electionOf(upstreamOf(`leader-elect only=recommender:${tag}`).recommenders[0]).name).toBe(name);
 });
 
 const ago = (seconds) => new Date(Date.now() - seconds * 1000).toISOString();
-const pod = (spec) => ({ json: { metadata: { name: 'vpa-0-abc' }, spec } });
+const pod = (spec) => ({ metadata: { name: 'vpa-0-abc' }, spec });
 
 test.for([
   ['is missing', undefined, [], /^fail .*no leader.*Lease elect\/mine does not exist/],
@@ -60,15 +88,34 @@ test.for([
     [pod({})],
     /^fail .*held by managed_1, which is none of its pods/,
   ],
+  ['is held by one of its pods', { holderIdentity: 'vpa-0-abc_1', renewTime: ago(1) }, [pod({})], undefined],
+  [
+    'is held by a pod that has gone',
+    { holderIdentity: 'vpa-0-ab_1', renewTime: ago(1) },
+    [pod({})],
+    /^warn .*takes over within 15s/,
+  ],
+  [
+    'is held for long by a pod that has gone',
+    { holderIdentity: 'vpa-0-abcd_1', renewTime: ago(1), leaseDurationSeconds: 3600 },
+    [pod({})],
+    /^fail .*within 1h/,
+  ],
+  [
+    'is held from a node with another host name',
+    { holderIdentity: 'ip-1_1', renewTime: ago(1) },
+    [pod({ hostNetwork: true, nodeName: 'i-0abc' })],
+    /^note/,
+  ],
   ['is held by a pod that cannot be seen', { holderIdentity: 'managed_1', renewTime: ago(1) }, [], /^note/],
 ])("a leader's Lease that %s", async ([, spec, pods, finding]) => {
   const api = {
+    list: async () => ({ items: pods }),
     get: async ({ namespace, name }) =>
       `${namespace}/${name}` === 'elect/mine' && spec ? { metadata: { namespace, name }, spec } : undefined,
   };
   const upstream = upstreamOf('leader-elect leader-elect-resource-namespace=elect leader-elect-resource-name=mine');
-  const workloads = [{ namespace: 'vpa', name: 'Deployment/vpa-0', pods }];
-  expect(lines(await checkLeaders({ api, upstream, workloads }, 'updater'))).toEqual(only(finding));
+  expect(lines(await checkLeaders({ api, upstream }, 'updater'))).toEqual(only(finding));
 });
 
 test.for([
