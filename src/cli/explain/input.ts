@@ -7,14 +7,13 @@ import type { WantedObject } from '../../survey/open/wanted.ts';
 import type { Source } from '../../survey/source.ts';
 import { withPolicyAnnotations } from '../../survey/what-if.ts';
 import type { Cluster } from '../cluster.ts';
+import type { Show } from '../terminal.ts';
 import type { InputFlags } from './input-flags.ts';
 
 // These commands hold a whole cluster and make much garbage. By default V8 lets the old heap grow to four times what is
 // in use, and on Node 24 adds up to 192 MiB of young heap.
 setFlagsFromString('--heap-growing-percent=25');
 setFlagsFromString('--semi-space-growth-factor=1');
-
-export type Show = (progress: string) => void;
 
 interface Needs {
   readonly wanted?: WantedObject;
