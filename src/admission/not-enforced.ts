@@ -1,7 +1,6 @@
 import type { Pod } from '../kube/pod.ts';
 import { RESOURCES, sameSize } from '../kube/resources.ts';
-import { claimsToBeSized, departuresOf, withObserved, withWhy } from '../vpa/annotations/annotations.ts';
-import { withPreview } from '../vpa/annotations/preview.ts';
+import { claimsToBeSized, departuresOf, withObserved, withPreview, withWhy } from '../vpa/annotations/annotations.ts';
 import { sizeLine } from '../vpa/annotations/record.ts';
 import { describeOrigin } from '../vpa/policy/policy.ts';
 import { asCreatedNow } from '../vpa/running/originals.ts';

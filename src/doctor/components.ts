@@ -3,8 +3,7 @@ import { whyNoMetrics } from '../installation/metrics-api.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { fieldAt } from '../kube/template.ts';
 import { isTrue, serves, updaterSettingsOf } from '../survey/updater.ts';
-import type { Vpa } from '../vpa/vpa.ts';
-import { isVpa } from '../vpa/vpa.ts';
+import { isVpa, type Vpa } from '../vpa/vpa.ts';
 import type { Knowing } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, note, ok, STEPS, someOf, warn } from './outcome.ts';
 

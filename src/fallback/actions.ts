@@ -41,7 +41,7 @@ export class Actions {
     for (const bound of added) {
       const { container, symptom } = bound;
       const fields = { container, symptom, cause: describeCause(bound), bound: describeEffect(bound) };
-      this.#say('warn', 'a size failed, and was undone', examined, fields);
+      this.#logAbout('warn', 'a size failed, and was undone', examined, fields);
       this.#count('recorded');
     }
     return added;
@@ -52,7 +52,7 @@ export class Actions {
     return (this.#recent[action].at(-MOST_PER_BEAT[action]) ?? 0) + BEAT_MS;
   }
 
-  /** Resolves false if the repair should be retried. It never rejects, so one pod does not block the others' repairs. */
+  /** Resolves false if the repair should be retried. It never rejects, so one pod cannot block the others. */
   async repair(repair: Exclude<PodRepair, { action: 'leave' }>, examined: Examined): Promise<boolean> {
     const { action, breach } = repair;
     const { pod } = breach;
@@ -68,13 +68,13 @@ export class Actions {
     }
   }
 
-  isNews(notice: Notice, examined: Examined): boolean {
+  isUnsent(notice: Notice, examined: Examined): boolean {
     return Date.now() - (this.#sentAt.get(eventOf(notice, examined).metadata.name) ?? 0) > RESEND_MS;
   }
 
   /** Writes the Event, and logs unless another process wrote it first. A failed write does not stop a repair. */
   async tell(notice: Notice, examined: Examined): Promise<void> {
-    if (!this.isNews(notice, examined)) return;
+    if (!this.isUnsent(notice, examined)) return;
     const event = eventOf(notice, examined);
     const isFirst = await this.#writer.create(event).catch((error: unknown) => {
       this.failed('could not write an Event', examined, error);
@@ -84,12 +84,14 @@ export class Actions {
     const { reason, message } = notice;
     if (!isFirst || reason === 'SizeFailed') return;
     const isLeft = reason === 'FailedPodLeft';
-    this.#say('warn', isLeft ? 'left a pod at a size that failed' : 'the size is not the cause', examined, { message });
+    this.#logAbout('warn', isLeft ? 'left a pod at a size that failed' : 'the size is not the cause', examined, {
+      message,
+    });
     this.#count(isLeft ? 'left' : 'not-the-cause');
   }
 
   failed(msg: string, about: About, error: unknown): void {
-    this.#say('error', msg, about, errorFields(error));
+    this.#logAbout('error', msg, about, errorFields(error));
     this.#count('failed');
   }
 
@@ -97,11 +99,11 @@ export class Actions {
     this.#recent[action] = [...this.#recent[action], Date.now()].slice(-MOST_PER_BEAT[action]);
     const done = action === 'evict' ? 'evicted' : 'resized';
     const fields = { pod: pod.name, bound: bounds.map(describeEffect).join(', ') };
-    this.#say('info', `${done} a pod at a size that failed`, examined, fields);
+    this.#logAbout('info', `${done} a pod at a size that failed`, examined, fields);
     this.#count(done);
   }
 
-  #say(level: Level, msg: string, { namespace, workload }: About, more: object): void {
+  #logAbout(level: Level, msg: string, { namespace, workload }: About, more: object): void {
     this.#log(level, msg, { namespace, workload: nameOf(workload), ...more });
   }
 }

@@ -9,7 +9,7 @@ import { isRecordCurrent } from './record.ts';
 import { type PodRepair, planRepairs } from './repairs.ts';
 import { isTableBehind } from './tables.ts';
 
-/** What the visits of one pass share. */
+/** A pass visits each workload that is due. This is the state that those visits share. */
 export interface Pass {
   readonly actions: Actions;
   /**
@@ -53,11 +53,11 @@ export async function visit(
   }
 
   const repairs = await planRepairs(examined, reading);
-  const news = noticesOf(examined, repairs).filter((notice) => actions.isNews(notice, examined));
+  const unsent = noticesOf(examined, repairs).filter((notice) => actions.isUnsent(notice, examined));
   const todo = repairs.filter((repair) => repair.action !== 'leave');
-  if (news.length + todo.length === 0 || reading.context.stale.length > 0) return {};
+  if (unsent.length + todo.length === 0 || reading.context.stale.length > 0) return {};
   const { settleMs } = await confirmWebhook();
-  for (const notice of news) await actions.tell(notice, examined);
+  for (const notice of unsent) await actions.tell(notice, examined);
   return carryOut(todo, examined, settleMs, reading, pass);
 }
 

@@ -1,6 +1,4 @@
-import * as z from 'zod/mini';
-import { requirements } from './resources.ts';
-import { optional, time } from './schema.ts';
+import type { ContainerStatus, Termination } from './stored-pod.ts';
 import { HOUR_MS, MINUTE_MS } from './time.ts';
 
 /** One run of a container that has ended. Times are in milliseconds, and zero where the status has none. */
@@ -29,26 +27,6 @@ export interface ContainerHealth {
   readonly oomKill?: EndedRun;
 }
 
-const text = optional(z.string());
-const terminated = z.object({ reason: text, exitCode: optional(z.number()), startedAt: time, finishedAt: time });
-const state = optional(
-  z.object({
-    running: optional(z.object({ startedAt: time })),
-    waiting: optional(z.object({ reason: text })),
-    terminated: optional(terminated),
-  }),
-);
-
-export const containerStatus = z.object({
-  name: text,
-  ready: optional(z.boolean()),
-  restartCount: optional(z.number()),
-  resources: requirements,
-  state,
-  lastState: state,
-});
-export type ContainerStatus = z.infer<typeof containerStatus>;
-
 const RUNTIME_ERRORS = new Set(['CreateContainerError', 'RunContainerError', 'StartError', 'ContainerCannotRun']);
 
 function stateOf({ state, lastState }: ContainerStatus): ContainerHealth['state'] {
@@ -64,7 +42,7 @@ function stateOf({ state, lastState }: ContainerStatus): ContainerHealth['state'
 /** The exit codes for SIGKILL and SIGTERM. */
 const KILLED = [137, 143];
 
-function toRun({ startedAt = 0, finishedAt = 0, exitCode = 0 }: z.infer<typeof terminated>): EndedRun {
+function toRun({ startedAt = 0, finishedAt = 0, exitCode = 0 }: Termination): EndedRun {
   return { endedAt: finishedAt, lastedMs: finishedAt - startedAt, wasKilled: KILLED.includes(exitCode) };
 }
 

@@ -1,7 +1,6 @@
-import * as z from 'zod/mini';
 import type { ContainerHealth } from './container-health.ts';
 import { perResource, RESOURCES, type Resource } from './resources.ts';
-import { optional, time } from './schema.ts';
+import type { PodCondition, StoredPod } from './stored-pod.ts';
 
 /** What a pod's phase and conditions say. Times are in milliseconds since the epoch. */
 export interface Readiness {
@@ -23,27 +22,6 @@ export interface Readiness {
   readonly isOnLostNode: boolean;
 }
 
-const text = optional(z.string());
-
-export const podCondition = z.object({
-  type: text,
-  status: text,
-  reason: text,
-  message: text,
-  lastTransitionTime: time,
-  observedGeneration: optional(z.number()),
-});
-export type PodCondition = z.infer<typeof podCondition>;
-
-export interface PodReport {
-  readonly createdAt?: number;
-  readonly nodeName?: string;
-  readonly readinessGates?: readonly { readonly conditionType?: string }[];
-  readonly phase?: string;
-  readonly conditions: readonly PodCondition[];
-  readonly health: readonly ContainerHealth[];
-}
-
 /** Matches the scheduler's message. An extended resource's name may start with `cpu` or `memory` too. */
 const INSUFFICIENT = perResource((resource) => new RegExp(`Insufficient ${resource}(,|\\.?( |$))`));
 
@@ -52,8 +30,10 @@ function isCrashing({ isReady, state, lastRun, oomKill }: ContainerHealth): bool
   return !isReady && (hasDied || !!oomKill);
 }
 
-export function readinessOf(report: PodReport): Readiness {
-  const { createdAt, nodeName, readinessGates = [], phase, conditions, health } = report;
+export function readinessOf({ metadata, spec, status }: StoredPod, health: readonly ContainerHealth[]): Readiness {
+  const { creationTimestamp: createdAt } = metadata;
+  const { nodeName, readinessGates = [] } = spec;
+  const { phase, conditions = [] } = status ?? {};
   const condition = (type?: string): PodCondition | undefined => conditions.find((each) => each.type === type);
   const holds = (type?: string): boolean => condition(type)?.status === 'True';
   const isReady = holds('Ready');

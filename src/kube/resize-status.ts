@@ -1,5 +1,5 @@
-import type { PodCondition } from './readiness.ts';
 import { RESOURCES, SIDES, type Sizes, unitsOf } from './resources.ts';
+import type { StoredPod } from './stored-pod.ts';
 
 /** Where an unfinished in-place resize stands with the kubelet. */
 export interface ResizeStatus {
@@ -17,16 +17,6 @@ export interface ResizeStatus {
   readonly overLimit?: readonly { readonly container: string; readonly usageBytes?: bigint }[];
 }
 
-export interface ResizeReport {
-  readonly conditions: readonly PodCondition[];
-  readonly generation?: number;
-  /** Kubelets report this from 1.34. */
-  readonly observedGeneration?: number;
-  readonly resizedAt?: number;
-  /** Every container runs with the sizes in its spec. */
-  readonly isApplied: boolean;
-}
-
 /** The kubelet reports whole millicores and bytes, even where the spec has a fraction. */
 export function runsWith(spec: Sizes, inEffect: Sizes): boolean {
   return RESOURCES.every((resource) =>
@@ -42,13 +32,16 @@ const CONTAINER_OVER_LIMIT = /container "([^"]+)" memory limit \((\d+)\) below c
 /** The kubelet's message while it has no memory statistics yet. It tries again within seconds. */
 const USAGE_UNKNOWN = /missing .*memory usage|unable to read memory usage/;
 
-export function resizeStatusOf(report: ResizeReport): ResizeStatus | undefined {
-  const { conditions, generation = 0, observedGeneration, resizedAt, isApplied } = report;
+/** `isApplied` says that every container runs with the sizes in its spec. */
+export function resizeStatusOf({ metadata, status }: StoredPod, isApplied: boolean): ResizeStatus | undefined {
+  const { generation = 0, managedFields: resizedAt } = metadata;
+  const { conditions = [], observedGeneration } = status ?? {};
   // If both conditions are true, PodResizePending is about the later resize.
   const answer = ['PodResizePending', 'PodResizeInProgress']
     .map((type) => conditions.find((each) => each.type === type && each.status === 'True'))
     .find(Boolean);
   if (!answer && isApplied) return undefined;
+  // Kubelets report `observedGeneration` from 1.34.
   const isSeen = observedGeneration === undefined ? !!answer : observedGeneration >= generation;
   if (!isSeen) return { state: 'unanswered', since: resizedAt };
   const { type, reason, message = '', lastTransitionTime: since = resizedAt } = answer ?? {};

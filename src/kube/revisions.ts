@@ -44,7 +44,7 @@ export interface Revision {
   readonly number?: number;
   readonly firstNumber?: number;
   readonly createdAt: number;
-  /** When its controller last renumbered or scaled it. */
+  /** When the revision was last written, as by a rollback or by scaling. */
   readonly writtenAt: number;
   /** Set only for a ReplicaSet. */
   readonly replicas?: number;

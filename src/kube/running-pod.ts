@@ -1,11 +1,11 @@
-import * as z from 'zod/mini';
-import { type ContainerHealth, containerStatus, healthOf } from './container-health.ts';
+import { type ContainerHealth, healthOf } from './container-health.ts';
 import { hasPodLevel, type Pod, parsePod, withSizes } from './pod.ts';
 import type { Quantity } from './quantity.ts';
-import { podCondition, type Readiness, readinessOf } from './readiness.ts';
+import { type Readiness, readinessOf } from './readiness.ts';
 import { type ResizeStatus, resizeStatusOf, runsWith } from './resize-status.ts';
 import { isZero, perResource, type Resource, type Side, type Sizes, toSizes } from './resources.ts';
-import { listOf, optional, parse, time } from './schema.ts';
+import { parse } from './schema.ts';
+import { storedPod } from './stored-pod.ts';
 import { fieldAt } from './template.ts';
 
 /** A pod that exists in the cluster, with its status. */
@@ -36,51 +36,11 @@ export interface RunningPod extends Pod, Readiness {
   readonly oomKills: ReadonlyMap<string, number>;
 }
 
-const text = optional(z.string());
-
-/** Parses `managedFields`, and keeps only the time of the last write to the pod's `resize` subresource, if any. */
-export const lastResize = optional(
-  z.pipe(
-    listOf(z.object({ subresource: text, time })),
-    z.transform((entries) => {
-      const times = entries.filter(({ subresource }) => subresource === 'resize').map((each) => each.time ?? 0);
-      return times.length > 0 ? Math.max(...times) : undefined;
-    }),
-  ),
-);
-
-const count = optional(z.number());
-const history = z.object({
-  metadata: z.object({
-    namespace: text,
-    uid: text,
-    generation: count,
-    creationTimestamp: time,
-    deletionTimestamp: time,
-    deletionGracePeriodSeconds: count,
-    managedFields: lastResize,
-  }),
-  spec: z.object({
-    nodeName: text,
-    terminationGracePeriodSeconds: count,
-    readinessGates: optional(listOf(z.object({ conditionType: text }))),
-  }),
-  status: optional(
-    z.object({
-      phase: text,
-      startTime: time,
-      observedGeneration: count,
-      conditions: optional(listOf(podCondition)),
-      containerStatuses: optional(listOf(containerStatus)),
-    }),
-  ),
-});
-
 export function parseRunningPod(json: unknown): RunningPod {
   const pod = parsePod(json);
-  const { metadata, spec, status = {} } = parse(history, json, 'the pod');
-  const { managedFields: resizedAt, creationTimestamp: createdAt, generation } = metadata;
-  const { phase, observedGeneration, conditions = [] } = status;
+  const stored = parse(storedPod, json, 'the pod');
+  const { metadata, spec, status = {} } = stored;
+  const { managedFields: resizedAt, deletionTimestamp: goneBy, deletionGracePeriodSeconds = 0 } = metadata;
   const statuses = new Map(status.containerStatuses?.map((each) => [each.name, each]));
   const health = pod.containers.map(({ name }) => healthOf(name, statuses.get(name)));
   const inEffect = pod.containers.map(({ name, sizes }) => {
@@ -93,19 +53,18 @@ export function parseRunningPod(json: unknown): RunningPod {
   const isApplied = pod.containers.every(({ sizes }, index) => runsWith(sizes, inEffect[index] ?? sizes));
   return {
     ...pod,
-    ...readinessOf({ ...spec, createdAt, phase, conditions, health }),
+    ...readinessOf(stored, health),
     namespace: metadata.namespace ?? '',
     uid: metadata.uid,
-    createdAt,
+    createdAt: metadata.creationTimestamp,
     startedAt: status.startTime,
-    beingDeleted: metadata.deletionTimestamp !== undefined,
+    beingDeleted: goneBy !== undefined,
     stopsGracefully: !!spec.nodeName && spec.terminationGracePeriodSeconds !== 0,
-    deletedAt:
-      metadata.deletionTimestamp && metadata.deletionTimestamp - (metadata.deletionGracePeriodSeconds ?? 0) * 1000,
-    goneBy: metadata.deletionTimestamp,
+    deletedAt: goneBy && goneBy - deletionGracePeriodSeconds * 1000,
+    goneBy,
     resizedInPlace: resizedAt !== undefined,
     resizedAt,
-    resize: resizeStatusOf({ conditions, generation, observedGeneration, resizedAt, isApplied }),
+    resize: resizeStatusOf(stored, isApplied),
     writtenPodLevel: writtenPodLevel(pod, json),
     inEffect,
     health,

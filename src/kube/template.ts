@@ -33,7 +33,7 @@ export function templatePathOf(object: Manifest): string[] {
   return fieldAt(object, 'spec.jobTemplate') ? ['spec', 'jobTemplate', 'spec', 'template'] : ['spec', 'template'];
 }
 
-/** A pod made from a workload's template, with the workload as its controller. Undefined if the workload has no pod template. */
+/** A pod made from a workload's template, with the workload as its controller. Undefined if there is no template. */
 export function podFromTemplate(workload: Manifest): Manifest | undefined {
   const written = !isCore(workload, 'Pod') && fieldAt(workload, templatePathOf(workload).join('.'));
   const { metadata, spec } = tryParse(template, written) ?? {};

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { Manifest } from '../kube/manifest.ts';
-import { type PodCondition, podCondition } from '../kube/readiness.ts';
 import { tryParse } from '../kube/schema.ts';
+import { type PodCondition, podCondition } from '../kube/stored-pod.ts';
 import { fieldAt } from '../kube/template.ts';
 
 const conditions = z.array(podCondition);

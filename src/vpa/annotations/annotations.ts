@@ -1,3 +1,4 @@
+import * as z from 'zod/mini';
 import type { Pod } from '../../kube/pod.ts';
 import { formatAsWritten } from '../../kube/quantity.ts';
 import {
@@ -12,7 +13,7 @@ import {
   sameSize,
   toSizes,
 } from '../../kube/resources.ts';
-import { readJson, tryParse } from '../../kube/schema.ts';
+import { listOf, readJson, tryParse } from '../../kube/schema.ts';
 import { PREVIEW_ANNOTATION, WHY_ANNOTATION } from '../policy/annotations.ts';
 import { describeOrigin } from '../policy/policy.ts';
 import { formatRaises, RAISES_ANNOTATION } from '../policy/raises.ts';
@@ -39,7 +40,7 @@ export function isOurAnnotation(key: string): boolean {
   );
 }
 
-export function withAnnotation(pod: Pod, key: string, value: string): Pod {
+function withAnnotation(pod: Pod, key: string, value: string): Pod {
   return { ...pod, annotations: new Map(pod.annotations).set(key, value) };
 }
 
@@ -151,4 +152,24 @@ export function describeRepairs({ repairs }: Sizing): string[] {
 /** A line for each policy and each repair that made the sizes differ from upstream's. */
 export function departuresOf(sizing: Sizing): string[] {
   return [...new Set(appliedPolicies(sizing).map(describeOrigin)), ...describeRepairs(sizing)];
+}
+
+const preview = z.object({
+  /** A line for each container, as in the record. */
+  sizes: listOf(z.string()),
+  /** The `reason` that the log line would have had. */
+  reason: z.string(),
+  /** A line for each policy and each repair that made the sizes differ from upstream's. */
+  departures: listOf(z.string()),
+});
+
+/** What mode `enforce` would have done to a pod. Pods in users' clusters store this, so fields may only be added. */
+export type Preview = z.infer<typeof preview>;
+
+export function withPreview(pod: Pod, content: Preview): Pod {
+  return withAnnotation(pod, PREVIEW_ANNOTATION, JSON.stringify(content));
+}
+
+export function previewOf({ annotations }: Pod): Preview | undefined {
+  return tryParse(preview, readJson(annotations?.get(PREVIEW_ANNOTATION)));
 }

@@ -7,7 +7,7 @@ import { formatSizes, parseSizeLines } from '../annotations/record.ts';
 import { type SizeBound, SYMPTOMS, type Symptom } from './bound.ts';
 
 /**
- * The VPA's record of its bounds. Users' clusters store it, so a change that older code would misread needs a new version.
+ * The VPA's record of its bounds. Clusters store it, so a change that older code would misread needs a new version.
  *
  *     {"version":1,"bounds":[{"container":"app","resource":"memory","symptom":"oom-killed",
  *       "written":"cpu=20m/- memory=50Mi/100Mi","failed":"cpu=20m/- memory=15Mi/30Mi",

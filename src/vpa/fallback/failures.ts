@@ -116,7 +116,7 @@ function revisionOf({ controller, labels }: Pod): string {
   return [controller?.uid, ...[...labels].filter(([key]) => REVISION_LABEL.test(key))].join();
 }
 
-/** A pod that crashes at the good size does not explain an OOM kill at a lower one, but an OOM kill explains a crash. */
+/** Whether a symptom at the good size explains the bound's. An OOM kill explains a crash loop, but not the reverse. */
 function isLike(symptom: Symptom | undefined, bound: SizeBound): boolean {
   if (!symptom) return false;
   const isVague = bound.symptom === 'crash-loop' || bound.symptom === 'not-ready';
@@ -162,6 +162,6 @@ export function nextBounds(
     if (!known || isRiskier(bound, known.good, bound.good))
       bounds = [...bounds.filter((each) => each !== known), bound];
   }
-  // Keeping the oldest lets a full record settle, where keeping the newest would rewrite it on every pass.
+  // A full record keeps its oldest bounds. If it kept the newest, it would be rewritten on every pass.
   return bounds.slice(0, MAX_BOUNDS);
 }

@@ -88,7 +88,7 @@ function isRefusedForUsage({ resize, containers, inEffect }: RunningPod, name: s
   return containers[index]?.sizes.memory.limit?.nanos !== inEffect[index]?.memory.limit?.nanos;
 }
 
-/** A resize may have come while the container was down, so its reported memory limit may not be the one that kills it. */
+/** Whether a resized container is still OOM-killed. Its cgroup may then lack the limit that the kubelet reports. */
 export function mayLackItsLimit(pod: RunningPod, container: string, now: number): boolean {
   const health = pod.health[indexOfContainer(pod, container)];
   return pod.resizedInPlace && !health?.isReady && wasRecentlyOomKilled(health, now);

@@ -64,15 +64,15 @@ export function fit(
   const repaired = (floorOf: (proposal: Proposal) => Quantity | undefined): Column | undefined => {
     const floored = settled.map((proposal) => ({ ...proposal, floor: floorOf(proposal) }));
     const problem = { resource, proposals: floored, constraints: ordered, broken };
-    const column = moveLimits(problem, withScaledLimits(problem, takeBack(problem, moveRequests(problem))));
+    const column = moveLimits(problem, withScaledLimits(problem, useHeadroom(problem, moveRequests(problem))));
     for (const constraint of ordered) if (!constraint.holds(column)) broken.add(constraint);
     return fits(column) ? column : undefined;
   };
   // If no size keeps the floors: first give up those above the original limit, then try the original, then ignore all.
-  const pastFloors = (): Column | undefined =>
+  const belowFloors = (): Column | undefined =>
     repaired(({ floor, original }) => floor && original.limit && lesser(floor, original.limit)) ??
     (fits(originals) ? undefined : repaired(() => undefined));
-  const column = repaired(({ floor }) => floor) ?? (settled.some(({ floor }) => floor) ? pastFloors() : undefined);
+  const column = repaired(({ floor }) => floor) ?? (settled.some(({ floor }) => floor) ? belowFloors() : undefined);
   return { column: column ?? originals, broken: [...broken] };
 }
 
@@ -105,12 +105,12 @@ function limitMoves(proposal: Proposal | undefined): boolean {
   return proposal?.may === 'request and limit' && proposal.wanted.limit !== undefined;
 }
 
-function binds({ container }: Constraint, index: number): boolean {
+function checksContainer({ container }: Constraint, index: number): boolean {
   return container === undefined || container === index;
 }
 
 /** The column with each movable limit as low as it can be. A constraint that still fails needs a request to move. */
-function tightest({ proposals }: Problem, column: Column): Column {
+function withLowestLimits({ proposals }: Problem, column: Column): Column {
   return column.map((size, index) =>
     limitMoves(proposals[index]) ? { ...size, limit: greater(size.request, proposals[index]?.floor) } : size,
   );
@@ -137,12 +137,12 @@ function ease(
   direction: 'up' | 'down',
   helps: (proposal: Proposal) => boolean,
 ): Column {
-  const holds = (candidate: Column): boolean => constraint.holds(tightest(problem, candidate));
+  const holds = (candidate: Column): boolean => constraint.holds(withLowestLimits(problem, candidate));
   if (holds(column)) return column;
   const ends = problem.proposals.map((proposal, index) => {
     const [now, original] = [nanosOf(column[index]?.request), nanosOf(proposal.original.request)];
-    const moves = binds(constraint, index) && helps(proposal) && direction === (original > now ? 'up' : 'down');
-    return moves ? original : now;
+    const wayBack = original > now ? 'up' : 'down';
+    return checksContainer(constraint, index) && helps(proposal) && wayBack === direction ? original : now;
   });
   const moved = move(problem, column, 'request', ends, holds);
   if (moved.some((size, index) => size !== column[index])) problem.broken.add(constraint);
@@ -150,15 +150,15 @@ function ease(
 }
 
 // The work grows with the cube of the containers, and a review is untrusted input.
-const MAX_TO_TAKE_BACK = 16;
+const MAX_TO_USE_HEADROOM = 16;
 
-/** Fitting one total can leave headroom under another. Requests move back towards the wanted size together, then one by one. */
-function takeBack(problem: Problem, start: Column): Column {
+/** Fitting one total can leave headroom under another. This gives it back to the requests: together, then one by one. */
+function useHeadroom(problem: Problem, start: Column): Column {
   const { proposals, constraints } = problem;
-  if (proposals.length > MAX_TO_TAKE_BACK) return start;
+  if (proposals.length > MAX_TO_USE_HEADROOM) return start;
   const onRequests = constraints.filter(({ eases }) => eases.request || eases.limit !== 'up');
   const fits = (column: Column): boolean => {
-    const lowest = tightest(problem, column);
+    const lowest = withLowestLimits(problem, column);
     return onRequests.every(({ holds }) => holds(lowest));
   };
   const regain = (column: Column, members: readonly number[]): Column => {
@@ -194,7 +194,7 @@ function moveLimits(problem: Problem, start: Column): Column {
     if (!direction || constraint.holds(column)) continue;
     const from = column;
     const ends = from.map((size, index) => {
-      if (!limitMoves(proposals[index]) || !binds(constraint, index)) return nanosOf(size.limit);
+      if (!limitMoves(proposals[index]) || !checksContainer(constraint, index)) return nanosOf(size.limit);
       if (direction === 'up') return highestLimit(problem, from, index);
       return nanosOf(greater(size.request, proposals[index]?.floor));
     });
@@ -229,7 +229,7 @@ function move(
   return withValues(moveUntil(starts, ends, UNIT[resource], (values) => holds(withValues(values))));
 }
 
-// A recommendation is a count of bytes, but the bound that caps it usually reads best as 768Mi.
+// A recommendation is a count of bytes, but an amount that a bound has capped usually reads best as 768Mi.
 function inFormatOf(previous: Quantity | undefined, nanos: bigint, resource: Resource): Quantity {
   const wholeMebibytes = resource === 'memory' && nanos % MEBI === 0n;
   return { nanos, format: wholeMebibytes ? 'BinarySI' : (previous?.format ?? 'DecimalSI') };

@@ -2,9 +2,10 @@ import * as z from 'zod/mini';
 import { controllerRef, type OwnerRef } from '../../kube/owner.ts';
 import { asCharged, growthBetween, type Usage } from '../../kube/quota-use.ts';
 import type { Sizes } from '../../kube/resources.ts';
-import { lastResize, type RunningPod } from '../../kube/running-pod.ts';
+import type { RunningPod } from '../../kube/running-pod.ts';
 import { optional, parse, stringMap, time } from '../../kube/schema.ts';
 import type { Labels } from '../../kube/selector.ts';
+import { lastResize } from '../../kube/stored-pod.ts';
 import { oncePerKey } from '../../once.ts';
 import { parseRecord, RECORD_ANNOTATION } from '../annotations/record.ts';
 

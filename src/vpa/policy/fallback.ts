@@ -47,7 +47,7 @@ export function fallbackPolicy(
   };
 }
 
-/** The least request at which the rule that gave the failed limit gives the good one. */
+/** The lowest request for which the limit rule gives the good size's limit. */
 function requestForGoodLimit({ resource, failed, good }: SizeBound, { name }: LimitRule): Quantity | undefined {
   const [request, limit, wanted] = [failed[resource].request, failed[resource].limit, good[resource].limit].map(
     ifPositive,

@@ -57,11 +57,11 @@ export function formatRaises(raises: readonly Raise[]): string {
   return raises.map(({ container, resource, at }) => `${container}/${resource}=${formatTime(at)}`).join();
 }
 
-/** More than the API server's clock and ours can differ by. */
+/** An upper bound on the difference between the API server's clock and ours. */
 const CLOCK_SKEW_MS = 60_000;
 const MAX_RAISES = 512;
 
-/** Anyone who may annotate a pod can write this annotation, so a raise that is malformed or lies in the future is ignored. */
+/** Anyone who may annotate a pod can forge a raise, so one that is malformed or lies in the future is ignored. */
 export function raisesOnPod(annotations: Labels | undefined, now: number): Raise[] {
   return (annotations?.get(RAISES_ANNOTATION)?.split(',', MAX_RAISES) ?? []).flatMap((text) => {
     const [, container, name, time = ''] = /^([-a-z0-9]{1,63})\/(\w+)=([-\dT:]{19}Z)$/.exec(text) ?? [];

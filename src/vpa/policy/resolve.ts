@@ -89,7 +89,7 @@ function levelsOf({ holder, policies, forContainers }: Annotated, container: str
   return own ? [ofPod, levelOf(own, { level: holder === 'vpa' ? 'container' : holder, container })] : [ofPod];
 }
 
-/** The keys that `guards` sets. `guards` on a VPA or a workload must not set a locked key, which would bypass the lock. */
+/** The keys that `guards` sets. On a VPA or a workload it sets no locked key, since that would bypass the lock. */
 function presetOf(levels: readonly Level[], locked: readonly PolicyName[]): Level {
   const all = levels.flatMap(({ guards }) => guards ?? []);
   const platforms = all.filter(({ origin }) => origin.level === 'namespace' || origin.level === 'installation');

@@ -134,7 +134,7 @@ function lastChangeOf(pods: readonly RunningPod[]): number {
   return pods.reduce((latest, pod) => Math.max(latest, sizedAt(pod), pod.deletedAt ?? 0), 0);
 }
 
-/** Ready peers that should go first. While the target moves, the pods that were just sized would otherwise starve them. */
+/** Ready peers that should go first. Under a moving target, pods that were just sized would otherwise starve them. */
 export function peersBehind(ready: readonly RunningPod[], { running, amounts, symptomMs, pods, now }: Wave): Wait[] {
   const wasJustSized = mayHaveBeenSized(running) && now - sizedAt(running) < YIELDING_PERIODS * symptomMs;
   if (!wasJustSized || dueSymptomsOf(running, symptomMs, now).length > 0) return [];

@@ -11,8 +11,14 @@ import { describeChange, describeWait } from './describe.ts';
 import { whyProtected } from './never-evict.ts';
 import type { PodChange } from './next-size.ts';
 import type { ResizeChange } from './resize.ts';
-import { growsMemoryOfCrashLoop, isHealthy, restartCanWait, shrinksNeedlessly } from './urgency.ts';
-import { SIZE_FAILING, type Wait } from './wait.ts';
+import {
+  growsMemoryOfCrashLoop,
+  isHealthy,
+  restartCanWait,
+  SIZE_FAILING,
+  shrinksNeedlessly,
+  type Wait,
+} from './wait.ts';
 
 export type Call = 'eviction' | 'resize';
 
@@ -106,7 +112,7 @@ const waiting = (fact: WaitFact, code: string, holds: (wait: Wait) => boolean, s
 const waitingFor = (fact: WaitFact, code: Wait['for'], sentence: string): RefusalRule =>
   waiting(fact, code, (wait) => wait.for === code, sentence);
 
-/** Why the updater may not evict or resize a pod. The first rule that holds is the answer. The end of a boost skips all. */
+/** Why the updater may not evict or resize a pod. The first match wins. No rule applies to the end of a boost. */
 export const REFUSALS: readonly RefusalRule[] = [
   NAMESPACE_IGNORED,
   ...NO_VPA_REASONS.map((code) =>

@@ -16,7 +16,7 @@ export function isUpdater(user: string | undefined, { updaterUser, updaterNamesp
   return isNamedSo && namespace === (updaterNamespace ?? namespace);
 }
 
-/** `isUpdater` in CEL, for the webhook's match condition. A user's name is printable ASCII, which JSON and CEL quote alike. */
+/** `isUpdater` as a CEL match condition. A user's name is printable ASCII, which JSON and CEL quote alike. */
 export function celIsUpdater({
   updaterUser,
   updaterNamespace,

@@ -3,6 +3,7 @@ import type { Pod } from '../../kube/pod.ts';
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { HOUR_MS } from '../../kube/time.ts';
 import { type Amount, amountsOf, falls, inSpecOf, isMemoryLimit } from './amounts.ts';
+import type { PodChange } from './next-size.ts';
 import { asOnNode, memoryGrowsAfterOom } from './worthwhile.ts';
 
 /** Why a pod may not take its next size yet. */
@@ -36,7 +37,7 @@ export function isDown(pod: RunningPod, now: number): boolean {
   return !pod.isReady || isCrashLoopingPod(pod, now);
 }
 
-export function rescuesFromOom(running: RunningPod, next: Pod, now: number): boolean {
+function rescuesFromOom(running: RunningPod, next: Pod, now: number): boolean {
   return memoryGrowsAfterOom(asOnNode(running, now), next, now);
 }
 
@@ -81,4 +82,35 @@ export function waitForReadiness(running: RunningPod, next: Pod, now: number): W
     rescuesFromOom(running, next, now) &&
     !falling.some((each) => isMemoryLimit(each) && wasRecentlyOomKilled(running.health[each.index], now));
   return isRescue ? undefined : { for: 'pod-not-ready', since: running.readinessSince ?? now };
+}
+
+// A window or a freeze does not hold back a change that a failing pod needs. The rest of this file finds such changes.
+
+interface ChangeFacts {
+  readonly now: number;
+  readonly running: RunningPod;
+  readonly change: PodChange;
+}
+
+export function isHealthy(running: RunningPod, now: number): boolean {
+  return !isDown(running, now) && !running.health.some((each) => wasRecentlyOomKilled(each, now));
+}
+
+export function restartCanWait({ now, running, change }: ChangeFacts): boolean {
+  return change.restarts && !isDown(running, now) && !rescuesFromOom(running, change.to, now);
+}
+
+/** A new pod gets the whole next size, so an eviction for more memory after an OOM kill may lower other amounts. */
+export function shrinksNeedlessly({ now, running, change }: ChangeFacts, isEviction: boolean): boolean {
+  const shrinks = amountsOf(running, change.to).some((each) => each.to < Math.min(each.from, inSpecOf(running, each)));
+  return shrinks && !(isEviction && rescuesFromOom(running, change.to, now));
+}
+
+/** Such a resize has no effect: the kubelet reports it, but leaves the pod's cgroup (kubernetes/kubernetes#138760). */
+export function growsMemoryOfCrashLoop({ now, running, change }: ChangeFacts): boolean {
+  return amountsOf(running, change.to).some(({ index, resource, from, to }) => {
+    const health = running.health[index];
+    if (!health || resource !== 'memory' || to <= from) return false;
+    return isCrashLooping(health, now, running.resizedAt) || (health.state === 'crashed' && !!health.oomKill);
+  });
 }

@@ -13,7 +13,7 @@ export interface WaveVerdict {
   readonly wait?: Wait;
 }
 
-/** From 32 provers a wave is three times their number. Doubling alone would take over ten proving periods for 100 pods. */
+/** Once 32 peers prove a size, waves are 3 times as large. By doubling alone, 100 pods take over ten proving periods. */
 const WELL_PROVEN = { provers: 32, factor: 3 };
 
 /** Up to this share of a workload's pods may be broken for other causes. If more are, the size is suspected. */

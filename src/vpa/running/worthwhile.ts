@@ -42,7 +42,7 @@ export function memoryGrowsAfterOom(running: RunningPod, next: Pod, now: number)
   });
 }
 
-/** The updater may be asking about a request that a policy holds. So a move counts only if it alone would be acted on. */
+/** The updater may be asking about a request that a policy holds. Other requests count only if they are due too. */
 function updaterWouldAct(running: RunningPod, next: Pod, { vpa, namespaceLimits, now }: SizingInputs): boolean {
   const isOld = now - (running.startedAt ?? now) >= OLD_POD_MS;
   const isDue = RESOURCES.some((resource) => {

@@ -147,7 +147,7 @@ function withBoostBounded(item: ContainerResource, proposal: ReasonedProposal): 
   return { ...fromSteps(item, withCaps(steps, [cap, frozenRequest(item)]), exemption), isGuarded: true };
 }
 
-/** The least that a freeze allows: the written amount, and in a resize the running one. A boost may still end. */
+/** A freeze's floor: the written amount, and for a resize also the running amount, unless that is boosted. */
 function frozenAmount(item: ContainerResource, side: Side): Quantity | undefined {
   const { container, index, resource, original } = item;
   const { resizing } = item.inputs;
@@ -229,7 +229,7 @@ function withLimitRule(item: ContainerResource, proposal: ReasonedProposal): Rea
   };
 }
 
-/** For CPU that is boosted but not sized: only the rule's floor applies, against `--max-allowed-cpu-boost` and the fit. */
+/** For CPU that is boosted but not sized, only the rule's floor holds: against `--max-allowed-cpu-boost` and the fit. */
 function withFloorAlone(item: ContainerResource, proposal: ReasonedProposal): ReasonedProposal {
   const { wanted, original } = proposal;
   const ruled = withLimitRule(item, proposal);

@@ -125,13 +125,14 @@ function isRepaired({ proposals, sized }: Fitting, resource: Resource): boolean 
   return columnOf(sized, resource).some((size, index) => !sameSize(size, proposals[resource][index]?.wanted ?? size));
 }
 
+/** Whether the sizes are plainly upstream's: no repair was needed, and no policy applies. */
 function isUpstreams(fitting: Fitting): boolean {
   return RESOURCES.every(
     (resource) => !isRepaired(fitting, resource) && !fitting.proposals[resource].some(({ isGuarded }) => isGuarded),
   );
 }
 
-/** A resize ends a boost and cannot change the QoS class. So a boost must keep the `settled` pod's class, or be dropped. */
+/** A resize ends a boost and cannot change the QoS class. So a boost is dropped unless it keeps `settled`'s class. */
 function inClassOf(settled: Pod, fitting: Fitting, boosted: readonly boolean[]): Fitting {
   const { sized, constraints, obstacles } = fitting;
   if (qosClassOf(sized) === qosClassOf(settled)) return fitting;
@@ -148,7 +149,7 @@ function toSizing(fitting: Fitting, boosted: readonly boolean[]): Omit<Sizing, '
     boosted: !!boosted[index],
     ...perResource((resource) => {
       const proposal = proposals[resource][index] as ReasonedProposal;
-      return { result: asWritten(proposal.original, sizes[resource]), ...proposal };
+      return { result: forPatch(proposal.original, sizes[resource]), ...proposal };
     }),
   }));
   const repairs = RESOURCES.filter((resource) => isRepaired(fitting, resource)).map((resource) => ({
@@ -160,7 +161,7 @@ function toSizing(fitting: Fitting, boosted: readonly boolean[]): Omit<Sizing, '
 }
 
 /** An amount that did not change keeps the pod's text, and one that did gets the API server's canonical form. */
-function asWritten(original: Size, size: Size): Size {
+function forPatch(original: Size, size: Size): Size {
   const write = (side: Side): Quantity | undefined => {
     const amount = size[side];
     return sameAmount(amount, original[side]) ? original[side] : amount && asStored(amount);
