@@ -1,8 +1,8 @@
 import { type Column, columnOf, podTotal } from './constraints.ts';
 import { type Pod, withSizes } from './pod.ts';
 import { qosClassOf } from './qos.ts';
-import { greater, nanosOf, totalOf, WHOLE } from './quantity.ts';
-import { countedBy, countsPods, exhaustedKey, type Quota, quotaApplies } from './quota.ts';
+import { greater, nanosOf, totalOf } from './quantity.ts';
+import { countedBy, exhaustedKey, otherUseOf, type Quota, quotaApplies } from './quota.ts';
 import { type PerResource, perResource, type Resource, type Side, type Sizes } from './resources.ts';
 import type { RunningPod } from './running-pod.ts';
 
@@ -52,10 +52,10 @@ export function isCharged(quota: Quota, pod: Pod): boolean {
 /** The quota as it will be once the pod has gone. */
 export function withoutPod(quota: Quota, pod: Pod): Quota {
   if (!isCharged(quota, pod)) return quota;
+  const otherUse = otherUseOf(pod);
   const freed = (key: string): bigint => {
     const counted = countedBy(key);
-    if (counted) return quotaUse(pod, counted.resource, counted.side);
-    return countsPods(key) ? WHOLE : 0n;
+    return counted ? quotaUse(pod, counted.resource, counted.side) : otherUse(key);
   };
   return { ...quota, left: new Map([...quota.left].map(([key, left]) => [key, left + freed(key)])) };
 }

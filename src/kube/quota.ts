@@ -96,10 +96,6 @@ export function countedBy(key: string): { resource: Resource; side: Side } | und
   return COUNTED.get(key);
 }
 
-export function countsPods(key: string): boolean {
-  return key === 'pods' || key === 'count/pods';
-}
-
 const anyRequests = z.array(
   z.object({
     restartPolicy: optional(z.string()),
@@ -112,7 +108,7 @@ const withRequests = z.object({ containers: anyRequests, initContainers: optiona
 export function otherUseOf(pod: Pod): (key: string) => bigint {
   const { containers, initContainers = [] } = parse(withRequests, pod.rawSpec, 'the pod');
   return (key) => {
-    if (countsPods(key)) return WHOLE;
+    if (key === 'pods' || key === 'count/pods') return WHOLE;
     const name = key.replace(/^requests\./, '');
     const init = initContainers.map(({ resources, restartPolicy }) => ({
       amount: resources?.requests?.[name],

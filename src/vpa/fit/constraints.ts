@@ -116,7 +116,7 @@ function describeQuota(
   return [
     `the ${left} of ${key} left in ResourceQuota/${quota.name}`,
     lackingReplicas > 0 && `shared with ${plural(lackingReplicas, 'more replica')}`,
-    surgePods > 0 && `less room for ${plural(surgePods, 'surge pod')}`,
+    surgePods > 0 && `less the reserve for ${plural(surgePods, 'surge pod')}`,
     owed[resource][countedBy(key)?.side ?? 'request'] > 0n && 'less what shrunk replicas may need back',
     quotaShare && quotaShare.value < 100 && `within ${describeOrigin(quotaShare.origin)}`,
   ]
