@@ -1,3 +1,4 @@
+import { groupsOf } from '../../kube/groups.ts';
 import { check, tryParse } from '../../kube/schema.ts';
 import { GATES, type Gates } from '../gates.ts';
 import { policyAnnotationsOf, readPolicies } from '../policy/annotations.ts';
@@ -62,13 +63,8 @@ function ofAnnotations(vpa: unknown, stored: unknown, locked: readonly PolicyNam
 }
 
 function oneForEachField(violations: readonly Violation[]): Violation[] {
-  const byField = new Map<string, Violation>();
-  for (const violation of violations) {
-    const earlier = byField.get(violation.field);
-    const message = earlier ? `${earlier.message}, and ${violation.message}` : violation.message;
-    byField.set(violation.field, { ...(earlier ?? violation), message });
-  }
-  return [...byField.values()];
+  const groups = groupsOf(violations, ({ field }) => field);
+  return groups.map((group) => ({ ...group[0], message: group.map(({ message }) => message).join(', and ') }));
 }
 
 function apply<Node>(
