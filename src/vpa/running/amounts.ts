@@ -44,13 +44,10 @@ const PLACES = RESOURCES.flatMap((resource) => SIDES.map((side) => ({ resource, 
 export function amountsOf(running: RunningPod, next: Pod): Amount[] {
   return running.containers.flatMap(({ name: container, sizes }, index) => {
     const [from, to] = [running.inEffect[index] ?? sizes, next.containers[index]?.sizes ?? sizes];
-    return PLACES.map((place) => ({
-      container,
-      index,
-      ...place,
-      from: amountIn(from, place),
-      to: amountIn(to, place),
-    }));
+    return PLACES.map((place) => {
+      const { resource, side } = place;
+      return { container, index, resource, side, from: amountIn(from, place), to: amountIn(to, place) };
+    });
   });
 }
 
