@@ -61,7 +61,7 @@ const OWN_KIND = new RegExp(`^kind:[ \\t]*["']?(?:${OTHER_KINDS.map(({ kind }) =
 export const mayBeRead = (text: string): boolean => mayHoldWorkload(text) || OWN_KIND.test(text);
 
 /** Why the API server would not know an object that is plainly meant to be of a kind that the commands read. */
-export function typeFinding({ apiVersion, kind }: Manifest): InputFinding | undefined {
+export function typeFinding({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 'kind'>): InputFinding | undefined {
   const group = groupOf(apiVersion);
   // A CRD's group has a dot, and may have a Job or a StatefulSet of its own.
   const isRelated = (known: (typeof READ_KINDS)[number]): boolean =>

@@ -27,11 +27,12 @@ export async function build(top: Kustomization, roots: readonly string[], texts?
   const [obstacle, external] = [top.obstacles[0], top.externals[0]];
   if (obstacle) throw new Error(obstacle);
   if (!external) return buildWith(top, roots, texts);
+  if (top.files.size === 1) throw new Error(external.why);
   try {
     return await buildWith(top, roots, await withoutExternals(top, texts));
   } catch (cause) {
     // Its local files may need the objects that are missing, so the failure is no proof of a fault in them.
-    throw new Error(external.why, { cause });
+    throw new Error(`${external.why}. Without that, ${messageOf(cause)}`);
   }
 }
 

@@ -33,13 +33,15 @@ export async function loadWith(
   const kustomizations = files.filter((file) => isKustomization(file.path) && !file.skipped && isPlain(file));
   const { builds, included, findings } = await buildAll(kustomizations, builder, onProgress);
 
-  const folders = new Set(kustomizations.map(({ path }) => dirname(path)));
+  const folders = new Map(kustomizations.map((file) => [dirname(file.path), file]));
   const rest = files.filter(
     (file) => isPlain(file) && !isKustomization(file.path) && !included.has(resolve(file.path)),
   );
   const isUnlisted = ({ path, named }: ReadFile): boolean => !named && folders.has(dirname(path));
   const unlisted = rest.filter(isUnlisted).flatMap(({ objects }) => objects);
-  const loose = rest.filter(({ named }) => !named).map((file) => (isUnlisted(file) ? asUnlisted(file) : file));
+  const loose = rest
+    .filter(({ named }) => !named)
+    .map((file) => (isUnlisted(file) ? asUnlisted(file, folders.get(dirname(file.path))) : file));
   const named = rest.filter((file) => file.named);
   const asTheyAre = [...loose, { objects: [], findings: [...findings, ...chartFindings(files, charts)] }];
   // A file that is named beside one kustomization is meant to go with it.
@@ -57,10 +59,12 @@ const namesIn = ({ objects, findings }: Input): string[] => [
   ...findings.flatMap(({ leftOut = [] }) => leftOut),
 ];
 
-function asUnlisted(file: ReadFile): Input {
+function asUnlisted(file: ReadFile, kustomization: ReadFile | undefined): Input {
   const message = 'the kustomization beside it does not list it, so it is not applied: list it, or name it with -f';
   const [location, leftOut] = [atLine(file.path, false), namesIn(file)];
-  const finding: InputFinding = { code: 'not-in-kustomization', message, location, leftOut };
+  const finding: InputFinding = kustomization?.findings.some(({ unparsed }) => unparsed)
+    ? { code: 'not-read', message: 'the kustomization beside it cannot be read', location, leftOut }
+    : { code: 'not-in-kustomization', message, location, leftOut };
   return { objects: [], findings: file.mentions && leftOut.length > 0 ? [finding] : [] };
 }
 

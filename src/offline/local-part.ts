@@ -4,6 +4,7 @@ import { fieldAt } from '../kube/template.ts';
 import { parseYaml } from '../kube/yaml.ts';
 import { readText } from './files.ts';
 import { listAt } from './gitops/values.ts';
+import { typeFinding } from './kinds.ts';
 import { isKustomization, type Kustomization } from './kustomizations.ts';
 import { REMOTE, referencesIn } from './references.ts';
 
@@ -24,7 +25,7 @@ export async function withoutExternals(
   const documents = new Map<string, unknown[]>();
   for (const file of files) {
     const text = texts.get(file) ?? (await readText(file));
-    documents.set(file, isKustomization(file) ? parseYaml(text) : parseIfYaml(text));
+    documents.set(file, isKustomization(file) || patchFiles.has(file) ? parseYaml(text) : parseIfYaml(text));
   }
   const isExternal = (entry: unknown): boolean => externals.some(({ name }) => name === entry);
   const mayBeLocal = localNameTest([...documents].flatMap(([file, each]) => (patchFiles.has(file) ? [] : each)));
@@ -85,6 +86,8 @@ function localNameTest(documents: readonly unknown[]): (entry: unknown) => boole
 /** A strategic merge patch that has a `target` may match nothing. */
 function withTargets(patches: readonly unknown[], options?: unknown): object[] {
   return patches.filter(isObject).map((patch) => {
+    const misspelt = typeFinding({ apiVersion: String(patch.apiVersion), kind: String(patch.kind) });
+    if (misspelt?.code === 'unknown-kind') throw new Error(`a patch fails (${misspelt.message})`);
     const [name, namespace] = [fieldAt(patch, 'metadata.name'), fieldAt(patch, 'metadata.namespace')];
     return { patch: JSON.stringify(patch), options, target: { kind: patch.kind, name, namespace } };
   });

@@ -419,6 +419,18 @@ describe.skipIf(!has('kustomize'))('the local files of a kustomization are check
     expect(codes).toEqual(expect.arrayContaining(['not-built', 'target-not-rendered', 'too-few-replicas']));
     expect(said).toContain('no figure counts 1 kustomization, as far as URLs, charts or plugins add objects (app)');
   });
+
+  test.for([
+    ['is not YAML', 'spec:\n\treplicas: 1', /Without that, it is not valid YAML/],
+    ['has a misspelt kind', toYaml({ ...sized('oven', '70m'), kind: 'deployment' }), /there is no kind deployment/],
+  ])('but not if a patch %s', async ([, text, said]) => {
+    const files = {
+      'app/kustomization.yaml': 'resources: [all.yaml, "https://git.example/a.yaml"]\npatches: [{path: p.yaml}]',
+      'app/all.yaml': withVpa(app('oven')),
+      'app/p.yaml': text,
+    };
+    expect(await check(files)).toMatchObject({ code: 1, rows: [], said: expect.stringMatching(said) });
+  });
 });
 
 test('folders of plain files that define one object differently are checked apart', async () => {
@@ -442,6 +454,11 @@ describe('nothing is misread in silence', () => {
   });
 
   test.for([
+    [
+      'a broken kustomization',
+      built('app', toYaml(oven), '\tnamespace: a'),
+      /the kustomization beside it cannot be read/,
+    ],
     ['cpu in capitals', renamed('cpu:', 'CPU:'), /requests.CPU: there is no such field: write cpu/],
     ['spec in capitals', renamed('spec:', 'Spec:'), /Spec: there is no such field: write spec/],
     ['containers in capitals', renamed('containers:', 'Containers:'), /no such field: write containers/],
