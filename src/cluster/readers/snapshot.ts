@@ -43,13 +43,15 @@ export async function listSlim(
   fieldSelector?: string,
 ): Promise<Manifest[]> {
   const keep = (item: unknown): Manifest | undefined => {
-    const {
-      metadata: { managedFields, ...rest },
-      ...fields
-    } = parse(named, item, `a ${kind}`);
-    const kept = neededManagedFields(kind, fields, Array.isArray(managedFields) ? managedFields : []);
-    const metadata = kept ? { ...rest, managedFields: kept } : rest;
-    return slim({ ...fields, apiVersion, kind, metadata });
+    // The copy that parsing makes is changed in place: on Node 20, spreading it into a new object is several times slower.
+    const object = Object.assign(parse(named, item, `a ${kind}`), { apiVersion, kind });
+    const { managedFields } = object.metadata;
+    object.metadata.managedFields = neededManagedFields(
+      kind,
+      object,
+      Array.isArray(managedFields) ? managedFields : [],
+    );
+    return slim(object);
   };
   const { items } = await api.list(
     { apiVersion, plural, namespace },
