@@ -12,7 +12,7 @@ import type { Workload } from '../survey/workload.ts';
 import { VPA_GROUP, VPA_PLURAL, type Vpa } from '../vpa/vpa.ts';
 import { describeRights, METRICS_GROUP, rightsIn, selectRights } from './access.ts';
 import { boosts, CHECKPOINTS, recommenderNameOf, recommenderOf, titleOf, WITHOUT, worksHere } from './components.ts';
-import type { Knowing } from './facts.ts';
+import type { CheckContext } from './facts.ts';
 import { electionOf } from './leaders.ts';
 import { type CheckOutcome, type Findings, fail, warn } from './outcome.ts';
 
@@ -39,17 +39,17 @@ const rule = (group: string, resource: string, ...verbs: string[]): V1PolicyRule
 const MAX_NAMED = 12;
 
 /** A component that lacks a permission keeps a ready pod, and only logs that it is refused. */
-export async function checkComponentRights(examined: Knowing<'upstream'>, role: Role): Promise<Findings> {
-  const { upstream, workloads = [] } = examined;
+export async function checkComponentRights(context: CheckContext<'upstream'>, role: Role): Promise<Findings> {
+  const { upstream, workloads = [] } = context;
   const checkOne = async (component: Component | Updater): Promise<Findings> => {
     const served = workloads.filter(({ namespace, vpas }) => vpas.some((vpa) => isServed(component, vpa, namespace)));
     const needs = [
       ...commonNeeds(component),
-      ...(await scaleNeeds(examined, served)),
+      ...(await scaleNeeds(context, served)),
       ...('lease' in component ? updaterNeeds(component, served) : recommenderNeeds(component, served)),
     ];
     const findings: CheckOutcome[] = [];
-    for (const need of needs) findings.push(...(await checkNeed(examined, component, need)));
+    for (const need of needs) findings.push(...(await checkNeed(context, component, need)));
     // A warning says that the component still works, which a failure contradicts.
     const failures = findings.filter(({ status }) => status === 'fail');
     return failures.length > 0 ? failures : findings;
@@ -62,7 +62,7 @@ function isServed(component: Component, vpa: Manifest, namespace: string): boole
   return isOwn && serves(component, namespace);
 }
 
-async function checkNeed({ writer }: Knowing, component: Component, need: Need): Promise<CheckOutcome[]> {
+async function checkNeed({ writer }: CheckContext, component: Component, need: Need): Promise<CheckOutcome[]> {
   const { user, flags } = component;
   const { rules, harm, isMinor, namespace = flags.get('vpa-object-namespace') || undefined, onlyFor } = need;
   if (onlyFor?.length === 0) return [];
@@ -102,7 +102,7 @@ function commonNeeds(component: Component): Need[] {
 }
 
 /** The pods of a custom workload are found through its /scale. */
-async function scaleNeeds({ api, deadline }: Knowing, served: readonly Workload[]): Promise<Need[]> {
+async function scaleNeeds({ api, deadline }: CheckContext, served: readonly Workload[]): Promise<Need[]> {
   const custom = served.filter(({ target }) => target && !builtInOwner(target));
   const needs = groupsOf(custom, ({ target }) => `${target?.apiVersion}/${target?.kind}`).map(async (onlyFor) => {
     const [{ target }] = onlyFor;

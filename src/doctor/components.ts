@@ -4,7 +4,7 @@ import type { Manifest } from '../kube/manifest.ts';
 import { fieldAt } from '../kube/template.ts';
 import { isTrue, serves, updaterSettingsOf } from '../survey/updater.ts';
 import { isVpa, type Vpa } from '../vpa/vpa.ts';
-import type { Knowing } from './facts.ts';
+import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, note, ok, STEPS, someOf, warn } from './outcome.ts';
 
 /** What follows when a component does not work. */
@@ -77,7 +77,7 @@ function warnOf(
 }
 
 /** VPAs that the running recommenders' flags leave out. */
-export function checkRecommended({ upstream, survey }: Knowing<'upstream'>): Findings {
+export function checkRecommended({ upstream, survey }: CheckContext<'upstream'>): Findings {
   const recommenders = upstream.recommenders.filter(worksHere);
   if (!survey || recommenders.length === 0) return [];
   const isLeftOut = (vpa: Manifest): boolean => {
@@ -97,7 +97,7 @@ export function checkRecommended({ upstream, survey }: Knowing<'upstream'>): Fin
 }
 
 /** VPAs that ask for something which the running updaters' flags rule out. */
-export function checkCoverage({ upstream, survey, workloads = [] }: Knowing<'upstream'>): Findings {
+export function checkCoverage({ upstream, survey, workloads = [] }: CheckContext<'upstream'>): Findings {
   const updaters = upstream.updaters.filter(worksHere);
   if (!survey || updaters.length === 0) return [];
   const vpas = workloads.flatMap(({ namespace, vpa }) => {
@@ -125,7 +125,7 @@ export function checkCoverage({ upstream, survey, workloads = [] }: Knowing<'ups
 }
 
 /** A missing metrics API fails only if a recommender is known to need it. */
-export async function checkMetrics({ api, deadline, upstream }: Knowing): Promise<Findings> {
+export async function checkMetrics({ api, deadline, upstream }: CheckContext): Promise<Findings> {
   const recommenders = upstream?.recommenders.filter(({ replicas }) => replicas > 0) ?? [];
   const needIt = recommenders.filter(({ flags }) => !isTrue(flags.get('use-external-metrics')));
   if (recommenders.length > 0 && needIt.length === 0) return [ok('the recommender uses external metrics')];

@@ -8,12 +8,12 @@ import { POLICY_PREFIX, policyAnnotationsOf } from '../vpa/policy/annotations.ts
 import { UPDATE_MODES } from '../vpa/policy/keys.ts';
 import { isVpa, VPA_API_VERSION, VPA_KIND } from '../vpa/vpa.ts';
 import { CHECKPOINTS, WITHOUT, worksHere } from './components.ts';
-import type { Knowing } from './facts.ts';
+import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, describeObject, type Findings, fail, ok, STEPS, someOf, warn } from './outcome.ts';
 
 const UPGRADE = "apply the CRDs of the recommender's release: a chart's upgrade does not change them";
 
-export async function checkCrd({ api, deadline, upstream }: Knowing): Promise<Findings> {
+export async function checkCrd({ api, deadline, upstream }: CheckContext): Promise<Findings> {
   const served = await servedKinds(api, VPA_API_VERSION, deadline);
   const lacksCheckpoints =
     upstream?.recommenders.some(worksHere) && !served.some(({ plural }) => plural === CHECKPOINTS);
@@ -29,8 +29,8 @@ export async function checkCrd({ api, deadline, upstream }: Knowing): Promise<Fi
 }
 
 /** A CRD from an older release than the components or the VPAs. */
-export async function checkSchema(examined: Knowing): Promise<Findings> {
-  const { api, deadline } = examined;
+export async function checkSchema(context: CheckContext): Promise<Findings> {
+  const { api, deadline } = context;
   const { apiVersion, metadata } = VPA_CRD;
   const crd = await api.get({ apiVersion, plural: 'customresourcedefinitions', name: metadata.name }, deadline);
   const version = [fieldAt(crd, 'spec.versions')].flat().find((each) => fieldAt(each, 'name') === 'v1');
@@ -39,7 +39,7 @@ export async function checkSchema(examined: Knowing): Promise<Findings> {
     version,
     'schema.openAPIV3Schema.properties.spec.properties.updatePolicy.properties.updateMode.enum',
   );
-  const inUse = modesInUse(examined);
+  const inUse = modesInUse(context);
   const unknown = UPDATE_MODES.filter((mode) => Array.isArray(known) && !known.includes(mode)).flatMap((mode) => {
     const users = inUse.filter((each) => each.mode === mode).map(({ user }) => user);
     const message = `the VPA CRD lacks updateMode ${mode}, so the API server refuses to create a VPA in that mode. It is used by ${someOf(users)}`;
@@ -52,8 +52,8 @@ export async function checkSchema(examined: Knowing): Promise<Findings> {
   return [!fieldAt(version, 'subresources.status') && noStatus, ...unknown];
 }
 
-/** Those that VPAs have, and those that `auto-vpa` asks for. */
-function modesInUse({ survey, workloads = [], probed }: Knowing): { mode: unknown; user: string }[] {
+/** The update modes that VPAs have, and those that `auto-vpa` asks for. */
+function modesInUse({ survey, workloads = [], probed }: CheckContext): { mode: unknown; user: string }[] {
   const objects = survey?.reader.objects ?? [];
   const holders = [...objects.filter(({ kind }) => kind === 'Namespace'), ...workloads.map(({ object }) => object)];
   return [
@@ -74,7 +74,7 @@ const CROWD = 100;
 const ADD_THE_FIELD = `set selectableField on the stack, or run \`kubectl patch crd ${VPA_CRD.metadata.name} --type=json -p "$(vpa-webhook manifests crd-selectable-field)"\`; a chart's upgrade can drop the field again`;
 
 /** Advises the CRD's selectable field where pods would wait for their neighbours' VPAs. */
-export async function checkCrowding({ api, deadline, survey }: Knowing<'survey'>): Promise<CheckOutcome[]> {
+export async function checkCrowding({ api, deadline, survey }: CheckContext<'survey'>): Promise<CheckOutcome[]> {
   const crowded = groupsOf(survey.reader.objects.filter(isVpa), ({ metadata }) => metadata.namespace)
     .map((vpas) => [vpas[0].metadata.namespace ?? '', vpas.length] as const)
     .filter(([namespace, vpas]) => vpas >= CROWD && !survey.ignores(namespace))

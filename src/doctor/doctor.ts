@@ -4,8 +4,7 @@ import { isPaused } from '../installation/webhooks.ts';
 import { checkComponentRights } from './component-rights.ts';
 import { checkCoverage, checkMetrics, checkRecommended, checkRunning } from './components.ts';
 import { checkCrd, checkCrowding, checkSchema } from './crd.ts';
-import { type Examined, examine, type Progress } from './examine.ts';
-import type { Facts, Knowing } from './facts.ts';
+import type { CheckContext, DoctorFacts } from './facts.ts';
 import { checkFallback, checkShrunk } from './failures.ts';
 import { checkLeaders, checkRivals } from './leaders.ts';
 import { checkLease, checkReview } from './lease.ts';
@@ -13,6 +12,7 @@ import { type CheckOutcome, type Findings, fail, note, skip } from './outcome.ts
 import { checkAnnotations, checkFreezes } from './policies.ts';
 import { checkPreview } from './preview.ts';
 import { checkAuthorities, checkReach, isProbedEnforcing } from './reach.ts';
+import { type FactsRead, type Progress, readFacts } from './read-facts.ts';
 import { checkLoad, checkTrials } from './refusals.ts';
 import { checkConfiguration, checkOrder, checkPause, checkUpstream, checkValidation } from './registration.ts';
 import { checkRights } from './rights.ts';
@@ -25,18 +25,18 @@ export interface CheckResult extends CheckOutcome {
 }
 
 /** A fact that a check cannot do without, or a state that the installation must be in. */
-type Need = keyof Facts | 'unpaused' | 'enforcing' | 'answer';
+type Need = keyof DoctorFacts | 'unpaused' | 'enforcing' | 'answer';
 
 interface Check {
   readonly name: string;
   readonly needs: readonly Need[];
-  readonly run: (examined: Knowing) => Findings | Promise<Findings>;
+  readonly run: (context: CheckContext) => Findings | Promise<Findings>;
 }
 
 function row<N extends Need = never>(
   name: string,
   needs: readonly N[],
-  run: (examined: Knowing<Extract<N, keyof Facts>>) => Findings | Promise<Findings>,
+  run: (context: CheckContext<Extract<N, keyof DoctorFacts>>) => Findings | Promise<Findings>,
 ): Check {
   return { name, needs, run: run as Check['run'] };
 }
@@ -49,8 +49,8 @@ const SURVEYED = ['workloads', 'survey'] as const;
 const rowsOf = (role: Role): Check[] => [
   row(role, ['upstream'], ({ upstream }) => checkRunning(role, upstream[`${role}s`])),
   row(role, ['upstream'], ({ upstream }) => checkRivals(upstream, role)),
-  row(role, ['upstream'], (examined) => checkLeaders(examined, role)),
-  row(role, ['upstream'], (examined) => checkComponentRights(examined, role)),
+  row(role, ['upstream'], (context) => checkLeaders(context, role)),
+  row(role, ['upstream'], (context) => checkComponentRights(context, role)),
 ];
 
 /** In the order of the output. A check may have several rows, and one that cannot run hides no other. */
@@ -87,8 +87,8 @@ const CHECKS: readonly Check[] = [
 ];
 
 /** Why a check with this need is skipped. Throws the error of a fact that could not be read. */
-function whySkipped(need: Need, { errors, webhook, probed, workloads }: Examined): string | false | undefined {
-  const error = need === 'unpaused' || need === 'webhook' ? errors.webhooks : errors[need as keyof Facts];
+function whySkipped(need: Need, { errors, webhook, probed, workloads }: FactsRead): string | false | undefined {
+  const error = need === 'unpaused' || need === 'webhook' ? errors.webhooks : errors[need as keyof DoctorFacts];
   if (error) throw error;
   if (need === 'unpaused') return webhook && isPaused(webhook) && 'the installation is paused';
   if (need === 'enforcing') return !isProbedEnforcing(probed) && 'the installation is not enforcing';
@@ -101,13 +101,13 @@ function whySkipped(need: Need, { errors, webhook, probed, workloads }: Examined
 /** Without these nothing is known of the webhook, so they fail where another check would note a missing right. */
 const ESSENTIAL = ['configuration', 'dry-run', 'lease'];
 
-async function runCheck({ name, needs, run }: Check, examined: Examined): Promise<Findings> {
+async function runCheck({ name, needs, run }: Check, context: FactsRead): Promise<Findings> {
   try {
     for (const need of needs) {
-      const why = whySkipped(need, examined);
+      const why = whySkipped(need, context);
       if (why) return [skip(why)];
     }
-    return await run(examined);
+    return await run(context);
   } catch (error) {
     const message = `could not be checked: ${messageOf(error)}`;
     return failedWith(error, 'forbidden') && !ESSENTIAL.includes(name)
@@ -117,14 +117,14 @@ async function runCheck({ name, needs, run }: Check, examined: Examined): Promis
 }
 
 /** Runs every check, and changes nothing. Rejects only if the cluster cannot be reached at all. */
-export async function runChecks(context: Knowing, show: Progress): Promise<CheckResult[]> {
-  const timeoutMs = context.deadline - Date.now();
-  await context.api.get({ apiVersion: 'v1' }, context.deadline);
+export async function runChecks(given: CheckContext, show: Progress): Promise<CheckResult[]> {
+  const timeoutMs = given.deadline - Date.now();
+  await given.api.get({ apiVersion: 'v1' }, given.deadline);
   // A large cluster must not use up the time that the checks have for their own reads.
-  const examined = { ...(await examine(context, show)), deadline: Date.now() + timeoutMs };
+  const context = { ...(await readFacts(given, show)), deadline: Date.now() + timeoutMs };
   const results = await Promise.all(
     CHECKS.map(async (each) =>
-      (await runCheck(each, examined)).flatMap((outcome) => (outcome ? { check: each.name, ...outcome } : [])),
+      (await runCheck(each, context)).flatMap((outcome) => (outcome ? { check: each.name, ...outcome } : [])),
     ),
   );
   // Rows that fail for one cause say so once.

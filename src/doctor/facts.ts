@@ -7,7 +7,7 @@ import type { Workload } from '../survey/workload.ts';
 import type { Reviews } from './refusals.ts';
 
 /** What is read once, for all checks. */
-export interface Facts {
+export interface DoctorFacts {
   readonly webhooks: readonly Webhook[];
   /** Ours. Of several, the one that is called last. */
   readonly webhook: Webhook;
@@ -18,12 +18,12 @@ export interface Facts {
   readonly reviews: Reviews;
 }
 
-/** What a check is given: the facts that it needs, and any others that could be read. It must write nothing. */
-export type Knowing<Needed extends keyof Facts = never> = Access &
-  Partial<Facts> &
-  Pick<Facts, Needed> & {
+/** What a check is given: the facts that it needs, and any others that could be read. A check must write nothing. */
+export type CheckContext<Needed extends keyof DoctorFacts = never> = Access &
+  Partial<DoctorFacts> &
+  Pick<DoctorFacts, Needed> & {
     /** The updater's namespace, if the user named it. */
     readonly updaterNamespace?: string;
   };
 
-export type Surveyed = Pick<Facts, 'survey' | 'workloads'>;
+export type Surveyed = Pick<DoctorFacts, 'survey' | 'workloads'>;

@@ -8,7 +8,7 @@ import { REASONS_TO_LEAVE } from '../vpa/fallback/repair.ts';
 import type { Surveyed } from './facts.ts';
 import { type CheckOutcome, commandFor, firstOf, note, orOk, warn } from './outcome.ts';
 
-// These come from the pods' status and the VPAs, so none of them depends on the updater asking for anything.
+// These checks read only the pods' status and the VPAs, so they work whether or not the updater is running.
 
 /** The workloads whose pods fail at a size that a VPA gave them. `report` lists the same. */
 export function checkShrunk({ survey, workloads }: Surveyed): CheckOutcome[] {

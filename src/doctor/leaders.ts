@@ -9,7 +9,7 @@ import { fieldAt } from '../kube/template.ts';
 import { formatDuration } from '../kube/time.ts';
 import { isTrue, serves } from '../survey/updater.ts';
 import { argumentsFor, recommenderNameOf, scopeKeyOf, titleOf, WITHOUT, worksHere } from './components.ts';
-import type { Knowing } from './facts.ts';
+import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, note, warn } from './outcome.ts';
 
 function defaultLeaseOf({ role, image }: Component): string {
@@ -82,16 +82,16 @@ function shareVpas(first: Component, second: Component): boolean {
 const TAKEOVER_MS = 45_000;
 
 /** Under `--leader-elect` a component's pods are ready while they wait for its Lease, and do nothing. */
-export async function checkLeaders(examined: Knowing<'upstream'>, role: Role): Promise<Findings> {
-  const all = examined.upstream[`${role}s`].filter(worksHere);
-  return Promise.all(groupsOf(all, leaseKeyOf).map((candidates) => checkElection(examined, candidates)));
+export async function checkLeaders(context: CheckContext<'upstream'>, role: Role): Promise<Findings> {
+  const all = context.upstream[`${role}s`].filter(worksHere);
+  return Promise.all(groupsOf(all, leaseKeyOf).map((candidates) => checkElection(context, candidates)));
 }
 
 async function checkElection(
-  examined: Knowing,
+  context: CheckContext,
   candidates: readonly [Component, ...Component[]],
 ): Promise<CheckOutcome | undefined> {
-  const { api, deadline } = examined;
+  const { api, deadline } = context;
   const [component] = candidates;
   const ref = electionOf(component);
   if (!ref) return undefined;
@@ -107,7 +107,7 @@ async function checkElection(
 
   // A holder is `HOST_UUID`. The pods are read after the Lease, so that they include a leader that has just started.
   const host = holder.replace(/[._].*/, '');
-  const pods = (await Promise.all(candidates.map((each) => podsOf(examined, each)))).flat();
+  const pods = (await Promise.all(candidates.map((each) => podsOf(context, each)))).flat();
   if (pods.some((pod) => hostOf(pod) === host)) return undefined;
   const hasOurName = candidates.some(({ name }) => host.startsWith(name.slice(0, MAX_PREFIX)));
   // On the host's network a pod has its node's host name, which need not be the Node's name.
@@ -127,7 +127,7 @@ async function checkElection(
 const MAX_PREFIX = 58;
 
 /** Empty if they may not be listed. */
-async function podsOf({ api, deadline }: Knowing, { namespace, name, selector }: Component): Promise<unknown[]> {
+async function podsOf({ api, deadline }: CheckContext, { namespace, name, selector }: Component): Promise<unknown[]> {
   const which = selector
     ? { labelSelector: formatSelector(selector), fieldSelector: UNFINISHED }
     : { fieldSelector: `metadata.name=${name}` };

@@ -5,21 +5,21 @@ import type { Webhook } from '../installation/webhooks.ts';
 import { UPDATER_CONDITION, UPDATER_WEBHOOK_NAME } from '../manifests/names.ts';
 import { isTrue } from '../survey/updater.ts';
 import { LEASE_NAME } from '../vpa/vpa.ts';
-import type { Knowing } from './facts.ts';
+import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, note, ok, REAPPLY, warn } from './outcome.ts';
 
 const setUpdaterUser = ({ user }: Updater): string => `set updaterUser, or --updater-user, to ${user}`;
 
 /** The updaters that may call this cluster, or else all. `updaterNamespace` picks among several. */
-function updatersOf({ upstream, updaterNamespace }: Knowing): readonly Updater[] {
+function updatersOf({ upstream, updaterNamespace }: CheckContext): readonly Updater[] {
   const all = upstream?.updaters ?? [];
   const inUse = all.filter(({ replicas, flags }) => replicas > 0 && !flags.get('kubeconfig'));
   const chosen = inUse.filter(({ namespace }) => namespace === updaterNamespace);
   return [chosen, inUse].find((each) => each.length > 0) ?? all;
 }
 
-/** The entry of our configuration for the updater's calls, and whose calls it and the webhook take for the updater's. */
-function reviewOf({ webhooks, webhook, probed }: Knowing): Omit<UpdaterReview, 'lease'> & { entry?: Webhook } {
+/** Our webhook entry for evictions and resizes, its match condition, and the webhook's own `updaterUser`. */
+function reviewOf({ webhooks, webhook, probed }: CheckContext): Omit<UpdaterReview, 'lease'> & { entry?: Webhook } {
   const entry = webhooks?.find(
     ({ name, configuration }) => name === UPDATER_WEBHOOK_NAME && configuration === webhook?.configuration,
   );
@@ -32,10 +32,10 @@ function reviewOf({ webhooks, webhook, probed }: Knowing): Omit<UpdaterReview, '
 }
 
 /** Whether each updater's evictions and resizes reach the webhook, and are refused when they do not. */
-export function checkReview(examined: Knowing<'webhook' | 'upstream'>): Findings {
-  const { configuration } = examined.webhook;
-  const updaters = updatersOf(examined);
-  const { entry, condition, updaterUser } = reviewOf(examined);
+export function checkReview(context: CheckContext<'webhook' | 'upstream'>): Findings {
+  const { configuration } = context.webhook;
+  const updaters = updatersOf(context);
+  const { entry, condition, updaterUser } = reviewOf(context);
   if (!condition) return [fail(`${configuration} does not send the updater's evictions and resizes`, REAPPLY)];
 
   const reviewed = (user: string): CheckOutcome => ok(`the evictions and resizes of ${user} are reviewed`);
@@ -58,21 +58,21 @@ export function checkReview(examined: Knowing<'webhook' | 'upstream'>): Findings
   ];
 }
 
-/** Where the heartbeat works, as far as can be told. */
-export async function findLeaseNamespace(examined: Knowing): Promise<string | undefined> {
-  const { api, deadline, updaterNamespace } = examined;
-  const lease = updatersOf(examined)[0]?.lease;
+/** The namespace in which the heartbeat most likely renews the Lease. */
+export async function findLeaseNamespace(context: CheckContext): Promise<string | undefined> {
+  const { api, deadline, updaterNamespace } = context;
+  const lease = updatersOf(context)[0]?.lease;
   const [freshest] = await findLeases(api, deadline, lease?.name).catch(() => []);
   return freshest?.namespace ?? lease?.namespace ?? updaterNamespace;
 }
 
 /** The updater's Deployment knows better than `updaterNamespace` where the updater looks. */
-export async function checkLease(examined: Knowing): Promise<Findings> {
-  const { api, deadline, upstream, updaterNamespace } = examined;
-  const updaters = updatersOf(examined);
+export async function checkLease(context: CheckContext): Promise<Findings> {
+  const { api, deadline, upstream, updaterNamespace } = context;
+  const updaters = updatersOf(context);
   const checkOne = async ({ namespace, flags, lease, leaseIsGuessed }: Updater): Promise<Findings> => {
     if (!isTrue(flags.get('use-admission-controller-status') ?? 'true')) return [IGNORES_LEASE];
-    const unreviewed = unreviewedUpdater(updaters, { ...reviewOf(examined), lease });
+    const unreviewed = unreviewedUpdater(updaters, { ...reviewOf(context), lease });
     const guess = `the updater's NAMESPACE may come from a ConfigMap or a Secret, and is taken to be ${namespace}`;
     return [judgeLease(await findLeases(api, deadline, lease.name), lease, unreviewed), leaseIsGuessed && note(guess)];
   };

@@ -8,11 +8,11 @@ import type { RunningPod } from '../kube/running-pod.ts';
 import type { Source } from '../survey/source.ts';
 import { claimsToBeSized, departuresOf, previewOf } from '../vpa/annotations/annotations.ts';
 import { parseSizeLines, sizeLine } from '../vpa/annotations/record.ts';
-import type { Knowing } from './facts.ts';
+import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, firstOf, ok, skip, warn } from './outcome.ts';
 
-/** Beside upstream's controller: for how many running pods we would have given its size, and where not, why. */
-export async function checkPreview({ probed, survey, workloads }: Knowing): Promise<CheckOutcome[]> {
+/** In mode `preview`, counts the running pods that we would size as upstream's controller did, and explains the others. */
+export async function checkPreview({ probed, survey, workloads }: CheckContext): Promise<CheckOutcome[]> {
   const mode = probed?.settings?.mode;
   if (mode === 'off')
     return [warn("the installation's mode is off, so it does nothing", 'set mode to preview or enforce')];

@@ -7,7 +7,7 @@ import { untrustedAuthorities } from '../installation/authorities.ts';
 import type { Probed } from '../installation/probe.ts';
 import type { Webhook } from '../installation/webhooks.ts';
 import { PLACEHOLDER_URL } from '../manifests/names.ts';
-import type { Facts, Knowing } from './facts.ts';
+import type { CheckContext, DoctorFacts } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, ok, skip } from './outcome.ts';
 
 /** False while the installation's mode is `preview` or `off`. */
@@ -22,7 +22,7 @@ const BEHIND_SERVICE =
 export function checkReach({
   webhook,
   probed: { result, refusal },
-}: Pick<Facts, 'webhook' | 'probed'>): CheckOutcome[] {
+}: Pick<DoctorFacts, 'webhook' | 'probed'>): CheckOutcome[] {
   if (result === PROBE_OK) return [ok('the API server reached the webhook, and the webhook read the cluster')];
   const inCluster = !webhook.clientConfig.url;
   if (result !== undefined) {
@@ -43,7 +43,7 @@ export async function checkAuthorities({
   deadline,
   webhook,
   probed,
-}: Knowing<'webhook' | 'probed'>): Promise<Findings> {
+}: CheckContext<'webhook' | 'probed'>): Promise<Findings> {
   const outOfDate = "the webhook's copy of the cluster's CA is out of date";
   if (probed.cause === 'untrusted-certificate') return [fail(outOfDate, NEW_CA)];
 

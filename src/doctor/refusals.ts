@@ -15,7 +15,7 @@ import { type CheckOutcome, commandFor, type Findings, firstOf, note, ok, orOk, 
 /** A pod that the webhook would not let the updater disturb. */
 export interface Refused {
   readonly namespace: string;
-  /** The updater wants to change it, and so asks in every loop. */
+  /** The updater wants to change the pod, and so asks in every loop. */
   readonly isAsked: boolean;
   /** One for each call: a refused resize may be followed by an eviction. */
   readonly verdicts: readonly Verdict[];
@@ -72,11 +72,11 @@ export function checkTrials({ refused, unjudged }: Reviews): CheckOutcome[] {
   ];
 }
 
-// What the benchmark's row for refusals plans on, and the updater's defaults.
+// How many refused pods the webhook is benchmarked for, and the updater's default rate and interval.
 const PODS_A_MINUTE = 2000;
 const CALLS_A_SECOND = 50;
 const LOOP_MS = 60_000;
-const NEAR = 0.75;
+const WARN_AT_SHARE = 0.75;
 
 /** The updater asks again for every refused pod in one serial loop, and abandons that after its interval. */
 export function checkLoad(refused: readonly Refused[], source: Pick<Source, 'live'>): Findings {
@@ -99,7 +99,7 @@ function loadOf(asked: readonly Refused[], flags: Updater['flags']): Findings {
   const load = `the updater is refused ${asked.length} pods in each loop, in ${calls} calls; a loop can carry ${mostPods} pods and ${mostCalls} calls`;
   const rate = Number(flags.get('eviction-rate-limit'));
   return [
-    asked.length >= NEAR * mostPods || calls >= NEAR * mostCalls
+    asked.length >= WARN_AT_SHARE * mostPods || calls >= WARN_AT_SHARE * mostCalls
       ? warn(
           `${load}, so pods that do need a change may never be reached. The reasons: ${someOf(commonestReasons(asked))}`,
           "set updateMode Initial on the VPAs whose pods are always refused, or raise the updater's --updater-interval",

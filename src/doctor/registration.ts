@@ -10,13 +10,13 @@ import {
 } from '../manifests/names.ts';
 import { pausedSince } from '../manifests/pause.ts';
 import { VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
-import type { Knowing } from './facts.ts';
+import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, ok, orOk, REAPPLY, STEPS, warn } from './outcome.ts';
 
 const seesPods = (webhook: Webhook): boolean => seesCreationOf(webhook, '', 'pods');
 const remove = ({ configuration }: Webhook): string => `kubectl delete mutatingwebhookconfiguration ${configuration}`;
 
-export function checkConfiguration({ webhooks }: Knowing<'webhooks'>): Findings {
+export function checkConfiguration({ webhooks }: CheckContext<'webhooks'>): Findings {
   const [webhook, ...others] = webhooks.filter(isOurs).reverse();
   if (!webhook)
     return [
@@ -49,7 +49,7 @@ function isUpstream(webhook: Webhook): boolean {
   );
 }
 
-export function checkUpstream({ webhooks }: Knowing<'webhooks'>): Findings {
+export function checkUpstream({ webhooks }: CheckContext<'webhooks'>): Findings {
   const upstream = webhooks.filter(isUpstream);
   if (upstream.length === 0) return [ok("upstream's webhook is not registered")];
   return upstream.map((webhook) =>
@@ -60,7 +60,7 @@ export function checkUpstream({ webhooks }: Knowing<'webhooks'>): Findings {
   );
 }
 
-export function checkOrder({ webhooks: all, webhook: ours }: Knowing<'webhooks' | 'webhook'>): Findings {
+export function checkOrder({ webhooks: all, webhook: ours }: CheckContext<'webhooks' | 'webhook'>): Findings {
   const later = all.slice(all.indexOf(ours) + 1).filter((webhook) => seesPods(webhook) && !isUpstream(webhook));
   if (later.length === 0) return [ok('no pod webhook runs after ours')];
   // A webhook that the policy's match condition skipped is not called again.
@@ -77,7 +77,7 @@ export function checkOrder({ webhooks: all, webhook: ours }: Knowing<'webhooks' 
   );
 }
 
-export async function checkPause(context: Knowing): Promise<CheckOutcome[]> {
+export async function checkPause(context: CheckContext): Promise<CheckOutcome[]> {
   const objects = await readPausable(context);
   const since = objects.map(pausedSince).find(Boolean);
   if (!since) return [ok('nothing is paused')];
@@ -87,7 +87,7 @@ export async function checkPause(context: Knowing): Promise<CheckOutcome[]> {
   return [fail(`paused since ${since}, but not ${running.join(' or ')}`, fix)];
 }
 
-export async function checkValidation(context: Knowing): Promise<CheckOutcome[]> {
+export async function checkValidation(context: CheckContext): Promise<CheckOutcome[]> {
   const get = (plural: string, name: string): Promise<unknown> =>
     context.api.get({ apiVersion: `${ADMISSION_API}/v1`, plural, name }, context.deadline);
   const install = 'apply the output of `vpa-webhook manifests validation-policy`';

@@ -11,7 +11,7 @@ import {
 } from '../manifests/rbac.ts';
 import { VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
 import { describeRights, type Right, rightsIn, selectRights } from './access.ts';
-import type { Knowing } from './facts.ts';
+import type { CheckContext } from './facts.ts';
 import { findLeaseNamespace } from './lease.ts';
 import { type Findings, fail, ok, orOk, REAPPLY, skip, warn } from './outcome.ts';
 import { isProbedEnforcing } from './reach.ts';
@@ -23,8 +23,8 @@ const NOT_FOR_THE_PUBLIC: readonly V1PolicyRule[] = [
   { apiGroups: [VPA_GROUP], resources: [VPA_PLURAL], verbs: ['create', 'update', 'patch', 'delete'] },
 ];
 
-export async function checkRights(examined: Knowing<'webhook' | 'probed'>): Promise<Findings> {
-  const { writer, webhook, probed } = examined;
+export async function checkRights(context: CheckContext<'webhook' | 'probed'>): Promise<Findings> {
+  const { writer, webhook, probed } = context;
   const denied = probed.cause === 'forbidden' && probed.result;
   // Only the stack's groups are known. `serve` is whoever its kubeconfig says, and the probe speaks for it.
   if (webhook.configuration !== WEBHOOK_CONFIGURATION) {
@@ -38,7 +38,7 @@ export async function checkRights(examined: Knowing<'webhook' | 'probed'>): Prom
     ...(manageVpas === 'true' ? ENROL_RULES : []),
     ...(fallback === 'auto' ? FALLBACK_RULES : []),
   ];
-  const leaseNamespace = await findLeaseNamespace(examined);
+  const leaseNamespace = await findLeaseNamespace(context);
   const ofHeartbeat = [
     ...(leaseNamespace ? rightsIn(LEASE_RULES, leaseNamespace) : []),
     ...(isProbedEnforcing(probed) ? rightsIn(whenEnforcing) : []),

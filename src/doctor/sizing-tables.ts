@@ -3,10 +3,10 @@ import { MUTATION_POLICY } from '../manifests/names.ts';
 import { readSettings } from '../settings/read.ts';
 import { planTables } from '../sync/plan.ts';
 import { countEntries, storedTables, upToDateEntries } from '../sync/sync.ts';
-import type { Knowing } from './facts.ts';
+import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, fail, ok, orOk, someOf, warn } from './outcome.ts';
 
-export async function checkSizingTables({ api, deadline }: Knowing): Promise<CheckOutcome[]> {
+export async function checkSizingTables({ api, deadline }: CheckContext): Promise<CheckOutcome[]> {
   if (!(await mutationBinding(api, deadline))) return [ok('the mutation policy is not in use')];
   const stored = await storedTables(api, undefined, deadline);
   const { others, ...always } = [...stored.values()][0]?.settings ?? {};

@@ -4,14 +4,14 @@ import { VERSION_ANNOTATION, WEBHOOK_CONFIGURATION } from '../manifests/names.ts
 import { type SettingTexts, settingsOf } from '../settings/read.ts';
 import { defaultText } from '../settings/setting.ts';
 import { VERSION } from '../version.ts';
-import type { Knowing } from './facts.ts';
+import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, orOk, REAPPLY, warn } from './outcome.ts';
 
 /** The one release that does not name itself. */
 const FIRST_RELEASE = '0.1.0';
 
 /** Whether the webhook, the objects in the cluster and this command are of one release, with the same settings. */
-export function checkSkew({ webhook, probed }: Knowing<'webhook' | 'probed'>): Findings {
+export function checkSkew({ webhook, probed }: CheckContext<'webhook' | 'probed'>): Findings {
   const { version: running = FIRST_RELEASE, settings } = probed;
   // `serve` registers a configuration of its own making.
   const unmarked = webhook.configuration === WEBHOOK_CONFIGURATION ? FIRST_RELEASE : running;

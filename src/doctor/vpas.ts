@@ -12,22 +12,22 @@ import { type FindingCode, weightOf } from '../survey/finding.ts';
 import type { Source } from '../survey/source.ts';
 import { toCandidate } from '../vpa/match.ts';
 import { isVpa } from '../vpa/vpa.ts';
-import type { Knowing } from './facts.ts';
+import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, fail, ok, orOk, STEPS, someOf, warn } from './outcome.ts';
 
-/** With these, pods are still sized. */
+/** Findings under which the VPA's pods are still sized. */
 const STILL_SIZED: readonly FindingCode[] = ['two-vpas', 'no-such-container'];
-/** With these they are not, though the VPA is sound. */
+/** Findings under which no pod is sized, though the VPA itself is valid. */
 const NO_RECOMMENDATION: readonly FindingCode[] = [
   'no-recommendation',
   'no-pods-matched',
   'other-recommender',
   'recommender-says',
 ];
-/** These may well be meant, and `explain` tells of them. */
+/** Findings that are often intended. `explain` shows them. */
 const HARMLESS: readonly FindingCode[] = ['init-container', 'injection-unconfirmed'];
 
-export function checkVpas({ survey: source }: Knowing<'survey'>): CheckOutcome[] {
+export function checkVpas({ survey: source }: CheckContext<'survey'>): CheckOutcome[] {
   const vpas = source.reader.objects.filter(isVpa);
   if (vpas.length === 0) return [ok(`there is no VPA yet: ${STEPS.vpa}`)];
   const unselected = new Set(vpas.map(({ metadata }) => metadata.namespace ?? '').filter(source.ignores));
@@ -52,7 +52,7 @@ function outcomeOf(finding: VpaFinding, source: Source): (CheckOutcome & { code:
   return [{ ...(fails ? fail : warn)(`in ${object.metadata.namespace}, ${message}`, fix), code }];
 }
 
-/** Its target wants no pod now, so there is nothing to measure. `auto-vpa` gives such workloads a VPA too. */
+/** The VPA's target wants no pod now, so there is nothing to measure. `auto-vpa` gives such workloads a VPA too. */
 function isIdle(vpa: Manifest, { reader }: Source): boolean {
   const ref = toCandidate(vpa)?.target;
   const target = ref && reader.find(vpa.metadata.namespace ?? '', { ...ref, apiVersion: ref.apiVersion ?? 'apps/v1' });
@@ -60,8 +60,8 @@ function isIdle(vpa: Manifest, { reader }: Source): boolean {
   return wanted === 0 || target?.kind === 'CronJob';
 }
 
-/** Judged by what is there, so it holds for the heartbeat and for `serve`, and whatever kept them from writing. */
-export function checkEnrolment({ survey: { reader }, probed }: Knowing<'survey' | 'probed'>): CheckOutcome[] {
+/** Compares the stored VPAs with those that auto-vpa asks for, so it works for both the heartbeat and `serve`. */
+export function checkEnrolment({ survey: { reader }, probed }: CheckContext<'survey' | 'probed'>): CheckOutcome[] {
   const settings = readSettings('sync', probed.settings ?? {});
   const entriesOf = (kinds: readonly { apiVersion: string; kind: string }[]): Entry[] =>
     reader.objects

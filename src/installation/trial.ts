@@ -9,7 +9,7 @@ import type { Retry } from './retry.ts';
 
 /** The function to register. */
 export interface WebhookFunction {
-  /** It holds the token. */
+  /** Secret, because it holds the token. */
   readonly url: string;
   /** The published version that must answer there. */
   readonly functionVersion: string;

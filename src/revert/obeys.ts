@@ -54,7 +54,7 @@ async function isStillSized(writer: ClusterWriter, workload: Workload): Promise<
   }
 }
 
-/** It has the pod's own controller, because the mutation policy knows a workload by that name. */
+/** The next pod, for a dry run. It keeps the old pod's controller, because the mutation policy knows a workload by that name. */
 function replacementOf({ controller, labels }: Pod, workload: Manifest): Manifest {
   const { metadata, spec } = podFromTemplate(workload) ?? workload;
   const listAt = (object: unknown, path: string): unknown[] => [fieldAt(object, path) ?? []].flat();

@@ -19,7 +19,7 @@ export interface Reversal {
   readonly workload: Workload;
   readonly remedy: Remedy;
   readonly isFailing: boolean;
-  /** Its rollout fits the quotas only once those before it in its namespace have ended. */
+  /** The rollout fits the quotas only once the earlier rollouts in its namespace have ended. */
   readonly waitsForQuota?: boolean;
 }
 
@@ -34,7 +34,7 @@ export function isTurnedOff({ metadata }: Manifest): boolean {
   return metadata.annotations?.[MODE_ANNOTATION] === 'off';
 }
 
-/** It only reads. Within a namespace, those to restart are in the order in which the quotas can hold them. */
+/** Changes nothing. Within a namespace, the workloads to restart are in an order that the quotas allow. */
 export async function planRevert(source: Source, choice: Choice = {}): Promise<Reversal[]> {
   const namespaces = groupsOf(await readWorkloads(await survey(source)), ({ namespace }) => namespace);
   const plans = namespaces.map(async (all) => planNamespace(all, await source.reader.quotas(all[0].namespace), choice));
@@ -89,7 +89,7 @@ function toReversal(workload: Workload, isNamed: boolean): Reversal {
   };
 }
 
-/** An earlier run restarted it. Its old pods have gone, and the new ones are not all ready yet. */
+/** An earlier run restarted the workload. Its old pods have gone, and the new ones are not all ready yet. */
 export function isUnfinished({ workload, remedy }: Reversal): boolean {
   const { vpas, object } = workload;
   return remedy.code === 'none' && vpas.every(isTurnedOff) && !!restartedAtOf(object) && !isRolledOut(workload);

@@ -15,7 +15,7 @@ export interface Shortfall {
 }
 
 /** One key of one quota. */
-interface Line {
+interface QuotaKey {
   readonly quota: Quota;
   readonly key: string;
   left: bigint;
@@ -26,7 +26,7 @@ const sum = (amounts: readonly bigint[]): bigint => amounts.reduce((total, each)
 
 /** What a namespace's quotas have left, as one rollout after another is counted against them. */
 export class QuotaLedger {
-  readonly #lines: Line[];
+  readonly #lines: QuotaKey[];
 
   /** Pods that are stopping give their share back, and replicas that are missing take theirs as soon as they can. */
   constructor(quotas: readonly Quota[], workloads: readonly Workload[]) {
@@ -58,7 +58,7 @@ export class QuotaLedger {
     return this.#lines.every((line) => finalGrowth(line, workload) <= 0n);
   }
 
-  /** Counts a rollout as finished. A quota that it does not fit is taken to have been raised for it. */
+  /** Counts a rollout as finished. A quota that is too small for the rollout is assumed to have been raised. */
   finish(workload: Workload): void {
     for (const line of this.#lines) {
       const missing = shortfallOf(line, workload);
@@ -75,30 +75,30 @@ export class QuotaLedger {
   }
 }
 
-function shortfallOf(line: Line, workload: Workload): bigint {
+function shortfallOf(line: QuotaKey, workload: Workload): bigint {
   const [needs, left] = [peakGrowth(line, workload), line.left + missingUse(line, workload)];
   return needs !== undefined && needs > left ? needs - left : 0n;
 }
 
-function chargeOf({ quota, key }: Line, pod: Pod | undefined): bigint {
+function chargeOf({ quota, key }: QuotaKey, pod: Pod | undefined): bigint {
   if (!pod || !isCharged(quota, pod)) return 0n;
   const counted = countedBy(key);
   return counted ? quotaUse(pod, counted.resource, counted.side) : otherUseOf(pod)(key);
 }
 
-function missingUse(line: Line, workload: Workload): bigint {
+function missingUse(line: QuotaKey, workload: Workload): bigint {
   const missing = rollsOut(workload) ? workload.replicas.wanted - livePods(workload).length : 0;
   return missing > 0 ? BigInt(missing) * chargeOf(line, workload.written) : 0n;
 }
 
-const chargesOf = (line: Line, workload: Workload): bigint[] =>
+const chargesOf = (line: QuotaKey, workload: Workload): bigint[] =>
   livePods(workload).map(({ running }) => chargeOf(line, running));
 
 /** A Deployment's restart makes a ReplicaSet, and under `Recreate` only after its pods have gone. */
-const addsReplicaSet = ({ key }: Line, { object }: Workload): boolean =>
+const addsReplicaSet = ({ key }: QuotaKey, { object }: Workload): boolean =>
   key === 'count/replicasets.apps' && object.kind === 'Deployment';
 
-function finalGrowth(line: Line, workload: Workload): bigint {
+function finalGrowth(line: QuotaKey, workload: Workload): bigint {
   if (addsReplicaSet(line, workload)) return WHOLE;
   return BigInt(workload.replicas.wanted) * chargeOf(line, workload.written) - sum(chargesOf(line, workload));
 }
@@ -107,7 +107,7 @@ function finalGrowth(line: Line, workload: Workload): bigint {
  * The most that the workload must add to its use for its rollout to go on: at each step one more new pod, beside the
  * old pods that its controller will not stop yet. The largest may be the last to go. Undefined if new pods use none.
  */
-function peakGrowth(line: Line, workload: Workload): bigint | undefined {
+function peakGrowth(line: QuotaKey, workload: Workload): bigint | undefined {
   if (addsReplicaSet(line, workload)) return WHOLE;
   const written = chargeOf(line, workload.written);
   if (written === 0n) return undefined;

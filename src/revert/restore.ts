@@ -26,7 +26,7 @@ interface Rollout {
 
 const AT_ONCE = 3;
 /** An application may crash once or twice as it starts, and then run. */
-const SETBACK_MS = 45_000;
+const CRASH_GRACE_MS = 45_000;
 const POLL_MS = 1000;
 /** A quota's status lags its pods, and a read may fail once. */
 const SETTLE_MS = 10_000;
@@ -149,8 +149,8 @@ export class Restoration {
       return;
     }
     const stalled = `its rollout made no progress for ${formatDuration(timeoutMs)}, with ${ready} of ${workload.replicas.wanted} new pods ready`;
-    const setback = isLate || stalledMs > SETBACK_MS ? setbackOf(workload) : undefined;
-    const problem = setback ?? (isLate ? left(stalled, rolloutCommand('status', workload)) : undefined);
+    const failure = isLate || stalledMs > CRASH_GRACE_MS ? rolloutFailureOf(workload) : undefined;
+    const problem = failure ?? (isLate ? left(stalled, rolloutCommand('status', workload)) : undefined);
     if (!problem) return;
     this.#unfinished++;
     this.#end(reversal, problem);
@@ -180,11 +180,11 @@ function nextOf(waiting: readonly Reversal[]): Reversal | undefined {
 }
 
 export function isRestored(workload: Workload): boolean {
-  return changedPods(workload).length === 0 && isRolledOut(workload) && !setbackOf(workload);
+  return changedPods(workload).length === 0 && isRolledOut(workload) && !rolloutFailureOf(workload);
 }
 
-/** What shows that a rollout is not going to end well. */
-export function setbackOf(workload: Workload): Left | undefined {
+/** Why a rollout is failing: a new pod was sized again, or crashes. */
+export function rolloutFailureOf(workload: Workload): Left | undefined {
   const pods = restartedPods(workload);
   const [sized, crashing] = [pods.find(({ isChanged }) => isChanged), pods.find(isCrashing)];
   if (sized)

@@ -17,7 +17,7 @@ import { MODE_ANNOTATION } from '../vpa/policy/annotations.ts';
 import { whyNotToRestart } from './obeys.ts';
 import { isTurnedOff, isUnfinished, planRevert, type Reversal } from './plan.ts';
 import { type Left, left } from './remedies.ts';
-import { isRestored, Restoration, setbackOf } from './restore.ts';
+import { isRestored, Restoration, rolloutFailureOf } from './restore.ts';
 import { RESTARTED_AT } from './rollout.ts';
 
 export interface RevertRequest {
@@ -90,7 +90,7 @@ export async function revert(
   // Any of the webhook's processes may still have the VPA cached, and a dry run shows only one of them.
   await sleep(cacheLifetimeOf(probed));
 
-  // Pods may have been sized while the user thought, or while the webhook caught up.
+  // Pods may have been sized while we waited for the user's answer, or while the webhook caught up.
   const current = (await plan(request, settings, new Set(problems.keys()))).filter(({ key }) => going.has(key));
   const chosen = current.filter(
     (each) => isRollout(each) || (each.remedy.code === 'none' && isRollout(going.get(each.key) ?? each)),
@@ -121,8 +121,8 @@ export async function revert(
   for (const { key, remedy } of current) if (remedy.code === 'left') problems.set(key, remedy);
   for (const [key, problem] of restoration.problems) problems.set(key, problem);
   for (const { key, workload } of final?.filter(({ key }) => restarted.has(key)) ?? []) {
-    const setback = setbackOf(workload);
-    if (setback) problems.set(key, setback);
+    const failure = rolloutFailureOf(workload);
+    if (failure) problems.set(key, failure);
     else if (isRestored(workload)) problems.delete(key);
   }
   return withProblems(agreed, problems);
@@ -135,7 +135,7 @@ async function turnOff(
 ): Promise<Map<string, Left>> {
   const problems = new Map<string, Left>();
   const turnOneOff = async ({ key, workload }: Reversal): Promise<void> => {
-    // All that target it, or the next in line would take over.
+    // Every VPA that targets the workload, because otherwise the next oldest would apply.
     const on = workload.vpas.filter((vpa) => !isTurnedOff(vpa));
     try {
       for (const vpa of on) await writer.merge(withOnly(vpa, { [MODE_ANNOTATION]: 'off' }));

@@ -29,7 +29,7 @@ export const isCrashing = ({ running }: LivePod): boolean => isCrashLoopingPod(r
 /** A container with no readiness probe is ready between its crashes, and serves nothing. */
 export const isServing = ({ running }: LivePod): boolean => !isDown(running, Date.now());
 
-/** It counts against its quota until it has gone, or its grace period has ended. */
+/** A terminating pod counts against its quota until it has gone, or its grace period has ended. */
 export const isStopping = ({ running }: LivePod): boolean => (running.goneBy ?? 0) > Date.now();
 
 export function restartedAtOf(workload: Manifest): unknown {

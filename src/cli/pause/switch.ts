@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PROBE_OK } from '../../admission/probe.ts';
 import { ClusterWriter } from '../../cluster/client/writer.ts';
-import type { Facts } from '../../doctor/facts.ts';
+import type { DoctorFacts } from '../../doctor/facts.ts';
 import { checkReach } from '../../doctor/reach.ts';
 import { messageOf } from '../../errors.ts';
 import type { LeaseRef } from '../../installation/lease.ts';
@@ -72,7 +72,7 @@ const isCalled = ({ result, refusal }: Probed): boolean => result !== undefined 
 async function probeUntil(
   { api, writer, deadline }: Access,
   settled: (probed: Probed) => boolean,
-): Promise<Pick<Facts, 'webhook' | 'probed'> | undefined> {
+): Promise<Pick<DoctorFacts, 'webhook' | 'probed'> | undefined> {
   const webhook = (await listWebhooks(api, deadline)).findLast(isOurs);
   if (!webhook) return undefined;
   for (const end = Date.now() + NOTICE_MS; ; await sleep(RETRY_MS)) {

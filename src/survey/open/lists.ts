@@ -160,7 +160,7 @@ async function listCustomTargets(scope: Scope, objects: readonly Manifest[]): Pr
   return lists.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
 }
 
-/** Those that the workloads take variables from. */
+/** The ConfigMaps that the workloads take variables from. */
 async function listConfigMaps(scope: Scope, workloads: readonly Manifest[]): Promise<Manifest[]> {
   const used = new Set(
     workloads.flatMap((workload) =>

@@ -36,7 +36,7 @@ export function slimNode({ status, ...node }: Manifest): Manifest {
   return { ...node, status: { allocatable: fieldAt(status, 'allocatable') } };
 }
 
-/** One that failed is kept if we sized it, because its size may be why. One that is stopping holds its peers back. */
+/** A Failed pod is kept if we sized it, because its size may be the cause. A terminating pod still delays its peers. */
 export function slimPod(pod: Manifest): Manifest | undefined {
   const { volumes: _, ...spec } = isObject(pod.spec) ? pod.spec : {};
   const { phase, reason, startTime, conditions, containerStatuses } = isObject(pod.status) ? pod.status : {};

@@ -7,28 +7,28 @@ import type { Source } from '../survey/source.ts';
 import { survey } from '../survey/survey.ts';
 import { readWorkload, type Workload } from '../survey/workload.ts';
 import { workloadsOf } from '../survey/workloads.ts';
-import type { Facts, Knowing } from './facts.ts';
+import type { CheckContext, DoctorFacts } from './facts.ts';
 import { findLeaseNamespace } from './lease.ts';
 import { type Reviews, reviewPods } from './refusals.ts';
 
 /** Shows what is being done, on a terminal. */
 export type Progress = (text: string) => void;
 
-export interface Examined extends Knowing {
+export interface FactsRead extends CheckContext {
   /** Why a fact could not be read. */
-  readonly errors: Partial<Record<keyof Facts, unknown>>;
+  readonly errors: Partial<Record<keyof DoctorFacts, unknown>>;
 }
 
 /** Reads the facts. One that cannot be read hides no other. */
-export async function examine(context: Knowing, show: Progress): Promise<Examined> {
+export async function readFacts(context: CheckContext, show: Progress): Promise<FactsRead> {
   const { api, writer, deadline } = context;
-  const errors: Examined['errors'] = {};
-  const attempt = <T>(fact: keyof Facts, read: Promise<T>): Promise<T | undefined> =>
+  const errors: FactsRead['errors'] = {};
+  const attempt = <T>(fact: keyof DoctorFacts, read: Promise<T>): Promise<T | undefined> =>
     read.catch((error: unknown) => {
       errors[fact] = error;
       return undefined;
     });
-  const readWebhook = async (): Promise<Partial<Facts>> => {
+  const readWebhook = async (): Promise<Partial<DoctorFacts>> => {
     const webhooks = await attempt('webhooks', listWebhooks(api, deadline));
     const webhook = webhooks?.findLast(isOurs);
     const probe = webhook && findLeaseNamespace(context).then((namespace) => probeWebhook(writer, webhook, namespace));
@@ -45,7 +45,10 @@ export async function examine(context: Knowing, show: Progress): Promise<Examine
 }
 
 /** `updaterNamespace` serves a user who may list Deployments nowhere else. */
-async function upstreamIn({ api, deadline, updaterNamespace: namespace }: Knowing, source?: Source): Promise<Upstream> {
+async function upstreamIn(
+  { api, deadline, updaterNamespace: namespace }: CheckContext,
+  source?: Source,
+): Promise<Upstream> {
   if (source?.live?.upstream) return source.live.upstream;
   return findUpstream(api, deadline).catch((error: unknown) => {
     if (!namespace || !failedWith(error, 'forbidden')) throw error;
@@ -54,7 +57,7 @@ async function upstreamIn({ api, deadline, updaterNamespace: namespace }: Knowin
 }
 
 /** Reviews each workload's pods as soon as it is read, while they are still in the cache of parsed pods. */
-async function reviewWorkloads(source: Source, show: Progress): Promise<Partial<Facts>> {
+async function reviewWorkloads(source: Source, show: Progress): Promise<Partial<DoctorFacts>> {
   // The recommender and the metrics API have checks of their own, so each VPA need not repeat that they are missing.
   const surveyed = { ...(await survey({ ...source, live: undefined })), live: source.live };
   const objects = workloadsOf(source.reader, undefined);
