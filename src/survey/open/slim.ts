@@ -39,7 +39,9 @@ export function slimNode({ status, ...node }: Manifest): Manifest {
 /** A Failed pod is kept if we sized it, because its size may be the cause. A terminating pod still delays its peers. */
 export function slimPod(pod: Manifest): Manifest | undefined {
   const { volumes: _, ...spec } = isObject(pod.spec) ? pod.spec : {};
-  const { phase, reason, startTime, conditions, containerStatuses } = isObject(pod.status) ? pod.status : {};
+  const { phase, reason, startTime, observedGeneration, conditions, containerStatuses } = isObject(pod.status)
+    ? pod.status
+    : {};
   if (phase === 'Succeeded' || (phase === 'Failed' && !pod.metadata.annotations?.[RECORD_ANNOTATION])) return undefined;
   const statuses = (Array.isArray(containerStatuses) ? containerStatuses : []).filter(isObject);
   const slim = statuses.map(({ name, ready, restartCount, state, lastState, resources }) => ({
@@ -50,5 +52,9 @@ export function slimPod(pod: Manifest): Manifest | undefined {
     lastState,
     resources,
   }));
-  return { ...pod, spec, status: { phase, reason, startTime, conditions, containerStatuses: slim } };
+  return {
+    ...pod,
+    spec,
+    status: { phase, reason, startTime, observedGeneration, conditions, containerStatuses: slim },
+  };
 }
