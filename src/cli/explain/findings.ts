@@ -80,16 +80,15 @@ export function findingsAsText(findings: readonly Shown[]): string[] {
 }
 
 /** A repository has dozens of these, which would bury its faults. */
-const ROUTINE: readonly Shown['code'][] = ['no-object', 'patch'];
+const ROUTINE = { 'no-object': 'hold no Kubernetes object', patch: 'are Kustomize patches' };
 const MOST_ROUTINE = 5;
 
 function withoutRoutine(findings: readonly Shown[]): Remark[] {
-  const counts = ROUTINE.map((code) => ({ code, count: findings.filter((each) => each.code === code).length }));
-  const many = counts.filter(({ count }) => count > MOST_ROUTINE);
-  return [
-    ...many.map(({ code, count }) => ({ code, message: `${count} files have the note ${code}: -o json lists them` })),
-    ...findings.filter((each) => !many.some(({ code }) => code === each.code)).map(located),
-  ];
+  const many = Object.entries(ROUTINE).flatMap(([code, what]) => {
+    const { length } = findings.filter((each) => each.code === code);
+    return length > MOST_ROUTINE ? { code, message: `${length} files ${what}: -o json lists them` } : [];
+  });
+  return [...many, ...findings.filter((each) => !many.some(({ code }) => code === each.code)).map(located)];
 }
 
 /** Both formats want a path from the repository's root, which is taken to be the working directory. */

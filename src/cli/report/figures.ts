@@ -47,7 +47,8 @@ export function gainOf({ now, after }: Totals): Amounts {
 }
 
 /** What is saved and what is to gain, each as one figure: for a month, or with no prices, as a share of the written. */
-export function savingsOf(totals: Totals): [saved: string, toGain: string] {
+export function savingsOf(totals: Totals, isGainKnown = true): [saved: string, toGain: string] {
+  if (!isGainKnown) return [savingsOf(totals)[0], 'unknown'];
   const { written, saved, monthlySaved, monthlyChange, currency } = totals;
   if (monthlySaved !== undefined && monthlyChange !== undefined)
     return [money(monthlySaved, currency), money(-monthlyChange, currency)];

@@ -38,7 +38,7 @@ function render(view: View, extent: Extent): string[] {
   return [
     isEmpty ? ['No workloads found.'] : totals(view, extent),
     failing(view, extent),
-    ...view.breakdowns.map((each) => breakdown(each, extent)),
+    ...view.breakdowns.map((each) => breakdown(each, view, extent)),
     gains(view, extent),
     kinds(view, extent),
     [...(extent === ALL || isEmpty ? [] : [paint('dim', THE_REST)]), ...closing(view, extent)],
@@ -73,7 +73,7 @@ function failing({ failing: all }: View, { width, most }: Extent): string[] {
   return [heading, ...lines.map((line) => paint('red', line)), REVERT_ADVICE];
 }
 
-function breakdown({ kind, by, parts }: Breakdown, { width, most }: Extent): string[] {
+function breakdown({ kind, by, parts }: Breakdown, { isGainKnown }: View, { width, most }: Extent): string[] {
   // One namespace would only repeat the totals, and each cluster of a fleet has its line.
   if (kind === 'namespace' && parts.length < 2) return [];
   const shown = kind === 'cluster' ? parts.length : 3 * most;
@@ -82,7 +82,13 @@ function breakdown({ kind, by, parts }: Breakdown, { width, most }: Extent): str
     .map((part) =>
       'error' in part
         ? [part.name, `not read: ${part.error}`]
-        : [part.name, String(part.replicas), ...sizesOf(part), ...savingsOf(part), String(part.failingWorkloads)],
+        : [
+            part.name,
+            String(part.replicas),
+            ...sizesOf(part),
+            ...savingsOf(part, isGainKnown),
+            String(part.failingWorkloads),
+          ],
     );
   const titles = [titled(by.toUpperCase(), parts, shown), 'PODS', ...SIZES, 'SAVED', 'TO GAIN', 'FAILING'];
   return fitted([titles, ...rows], width);
@@ -94,7 +100,7 @@ function gains({ workloads, isGainKnown }: View, extent: Extent): string[] {
   const isFull = extent === ALL;
   const rows = workloads.slice(0, most).map((row) => {
     const name = `${row.name}${row.asIfOn ? ' *' : ''}${isOff(row) ? ' (off)' : ''}`;
-    const [saved, toGain] = savingsOf(row);
+    const [saved, toGain] = savingsOf(row, isGainKnown);
     const rest = isFull ? [saved, toGain, ...limitsOf(row), row.marks.join(', ')] : [toGain];
     return [name, String(row.replicas), ...sizesOf(row), ...rest];
   });

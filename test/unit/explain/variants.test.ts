@@ -98,7 +98,7 @@ test.for(['Deployment', 'DaemonSet', 'Job'])(
 test('explain counts the files that hold no object, if they are many', async () => {
   const files = Object.fromEntries([1, 2, 3, 4, 5, 6].map((at) => [`settings-${at}.yaml`, 'colour: blue\n']));
   const { stdout } = await cli(['explain', '-f', folderOf({ ...files, 'shop.yaml': toYaml(shop, vpa) })]);
-  expect(stdout.match(/^Note:.*/gm)).toEqual([expect.stringContaining('6 files have the note no-object')]);
+  expect(stdout.match(/^Note:.*/gm)).toEqual([expect.stringContaining('6 files hold no Kubernetes object')]);
 });
 
 test.for([
@@ -264,6 +264,7 @@ describe('the one-screen report', () => {
   test('says that the gain is unknown where no VPA has a recommendation', async () => {
     const { stdout } = await run([shop, { ...vpa, status: undefined }], 'report');
     expect(stdout).toMatch(/^CPU requests .* unknown\n.*^No VPA has a recommendation/ms);
+    expect(stdout).toMatch(/^StatefulSet\/shop .* unknown$/m);
     expect(stdout).not.toMatch(/LARGEST GAINS|replace or resize/);
   });
 

@@ -34,7 +34,7 @@ ${totalsSection(view)}
 ${sentences.map((sentence) => html`<p>${prose(sentence)}</p>`)}</section>
 ${failing.length > 0 && html`<section class="failing"><h2>Resized, and failing</h2>${failingList(view)}<p>${prose(REVERT_ADVICE)}</p></section>`}
 ${errors.length > 0 && html`<section class="failing"><h2>Invalid</h2>${list(errors)}</section>`}
-${breakdowns.map(breakdown)}
+${breakdowns.map((each) => breakdown(each, view))}
 ${kinds.length > 0 && html`<section><h2>Risks and remarks</h2>${kinds.map(kind)}</section>`}
 <section><h2>Workloads</h2>
 <p class="hint">The largest gain first. Each request has its limit in small print. Savings are ${isPriced ? 'for a month' : 'shares of the written requests'}.</p>
@@ -71,11 +71,11 @@ function headlines({ total, failing, isGainKnown }: View): Markup {
   )}</dl>`;
 }
 
-function breakdown(each: Breakdown): Markup | false {
+function breakdown(each: Breakdown, view: View): Markup | false {
   const read = each.parts.flatMap((part) => ('error' in part ? [] : [part]));
   return (
     each.parts.length > 0 &&
-    html`<section><h2>By ${each.by}</h2>${read.length > 0 && charts(each.by, read)}${partsTable(each)}</section>`
+    html`<section><h2>By ${each.by}</h2>${read.length > 0 && charts(each.by, read)}${partsTable(each, view)}</section>`
   );
 }
 
@@ -112,11 +112,15 @@ function failingList(view: View): Markup {
   return html`<ul>${items}</ul>`;
 }
 
-function partsTable({ by, parts: all }: Breakdown): Markup {
+function partsTable({ by, parts: all }: Breakdown, view: View): Markup {
   const rows = all.map(({ name, ...part }) => {
     if ('error' in part)
       return html`<tr><th scope="row">${name}</th><td class="error" colspan="9">Not read: ${part.error}</td></tr>`;
-    return row(part, html`${name}${part.failingWorkloads > 0 && html` <mark>${part.failingWorkloads} failing</mark>`}`);
+    return row(
+      part,
+      html`${name}${part.failingWorkloads > 0 && html` <mark>${part.failingWorkloads} failing</mark>`}`,
+      view,
+    );
   });
   return sizes(by, rows);
 }
@@ -126,7 +130,7 @@ function workloadsTable(view: View): Markup {
     const { workload, cluster, kustomization, namespace, group, asIfOn, marks } = each;
     const place = [view.isFleet && cluster, kustomization, namespace, group !== namespace && group];
     const label = html`${workload}${asIfOn && '\u00a0*'}${each.failing && html` <mark>failing</mark>`}<small>${[...place, ...marks].filter(Boolean).join(' · ')}</small>`;
-    return row(each, label, limitsOf(each));
+    return row(each, label, view, limitsOf(each));
   });
   return sizes('Workload', rows);
 }
@@ -138,9 +142,9 @@ function sizes(first: string, rows: readonly Markup[]): Markup {
 <tbody>${rows}</tbody></table>`;
 }
 
-function row(amounts: Totals, label: Markup, limits: readonly string[] = []): Markup {
+function row(amounts: Totals, label: Markup, { isGainKnown }: View, limits: readonly string[] = []): Markup {
   const limit = (at: number): Markup | false => !!limits[at] && html`<small>${limits[at]}</small>`;
-  const cells = [...sizesOf(amounts), amounts.replicas.toLocaleString('en'), ...savingsOf(amounts)];
+  const cells = [...sizesOf(amounts), amounts.replicas.toLocaleString('en'), ...savingsOf(amounts, isGainKnown)];
   return html`
 <tr><th scope="row">${label}</th>${cells.map((cell, at) => html`<td>${cell}${limit(at)}</td>`)}</tr>`;
 }
