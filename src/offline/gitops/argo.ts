@@ -3,7 +3,9 @@ import { check, optional } from '../../kube/schema.ts';
 import type { Located } from '../input.ts';
 import { hasPlaceholder } from '../templates.ts';
 import { qualifiedNameOf } from '../unseen.ts';
-import { type Delivery, flag, list, map, metadataSchema, text } from './delivery.ts';
+import { type Delivery, metadataSchema, OPTIONAL } from './delivery.ts';
+
+const { text, flag, list, map } = OPTIONAL;
 
 const kustomize = z.object({
   namespace: text,

@@ -104,7 +104,7 @@ function merge(own: unknown, edit: unknown): unknown {
 }
 
 /** The namespace that a delivery gives its objects, if the files tell it. */
-export function namespaceOf({ namespace, defaultNamespace }: DeliverySettings): string {
+export function destinationOf({ namespace, defaultNamespace }: DeliverySettings): string {
   return known(namespace) ?? known(defaultNamespace) ?? ANY_NAMESPACE;
 }
 
@@ -116,7 +116,7 @@ export function asDelivered(build: Build, delivery: Delivery, folder?: string): 
   const place = (located: readonly Located[]): Located[] =>
     located.map(({ object, location }) => ({ location, object: placed(object, settings) }));
   const namespacesOf = (own: readonly string[]): string[] =>
-    own.map((each) => known(settings.namespace) ?? (each || namespaceOf(settings)));
+    own.map((each) => known(settings.namespace) ?? (each || destinationOf(settings)));
   const findings = build.findings.map((each) => ({
     ...each,
     namespaces: each.namespaces && namespacesOf(each.namespaces),

@@ -2,10 +2,11 @@ import * as z from 'zod/mini';
 import { type Fault, optional } from '../../kube/schema.ts';
 import type { Location } from '../input.ts';
 
-export const text = optional(z.string());
-export const flag = optional(z.boolean());
-export const list = optional(z.array(z.unknown()));
-export const map = optional(z.record(z.string(), z.unknown()));
+const text = optional(z.string());
+const flag = optional(z.boolean());
+const list = optional(z.array(z.unknown()));
+const map = optional(z.record(z.string(), z.unknown()));
+export const OPTIONAL = { text, flag, list, map };
 
 export const metadataSchema = z.object({ labels: map, annotations: map });
 export type Metadata = z.infer<typeof metadataSchema>;

@@ -2,8 +2,9 @@ import * as z from 'zod/mini';
 import { check, optional } from '../../kube/schema.ts';
 import type { Located } from '../input.ts';
 import { qualifiedNameOf } from '../unseen.ts';
-import { type Delivery, flag, list, metadataSchema, text } from './delivery.ts';
+import { type Delivery, metadataSchema, OPTIONAL } from './delivery.ts';
 
+const { text, flag, list } = OPTIONAL;
 const reference = z.object({ kind: z.string(), name: z.string() });
 
 const kustomization = z.object({

@@ -13,7 +13,7 @@ import { type LoadOptions, loadWith } from '../load.ts';
 import { isFromCluster, qualifiedNameOf, type Unseen, unseenBehind } from '../unseen.ts';
 import { applicationsOf, type ListFiles } from './application-set.ts';
 import { argoDeliveries } from './argo.ts';
-import { asDelivered, deliver, namespaceOf } from './deliver.ts';
+import { asDelivered, deliver, destinationOf } from './deliver.ts';
 import type { Delivery } from './delivery.ts';
 import { fluxDeliveries } from './flux.ts';
 import { findFolder, foldersOf } from './repository-folders.ts';
@@ -125,7 +125,7 @@ const NEEDS_A_PROGRAM = /\.jsonnet$|^helmfile\./;
 
 async function orderOf(delivery: Delivery, folder: string | undefined): Promise<Order> {
   const { name, location, path, settings } = delivery;
-  const about = { name, location, namespaces: [namespaceOf(settings)] };
+  const about = { name, location, namespaces: [destinationOf(settings)] };
   const names = folder ? await readdir(folder) : [];
   if (delivery.isChart || names.includes('Chart.yaml'))
     return { delivery, unseen: { ...about, kind: 'release', chart: path } };

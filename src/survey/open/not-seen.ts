@@ -30,7 +30,9 @@ export interface Maker {
   readonly likely: boolean;
 }
 
-const needsOperator = ({ kind }: Unseen): boolean => kind === 'operator' || kind === 'custom';
+/** These may make no pod at all: a plugin often only fills in secrets. */
+const isDoubtful = ({ kind }: Unseen): boolean => kind === 'custom' || kind === 'plugin';
+const needsOperator = (each: Unseen): boolean => each.kind === 'operator' || isDoubtful(each);
 
 /** All in a repository that makes workloads which the commands cannot see. */
 export class NotSeen {
@@ -62,7 +64,7 @@ export class NotSeen {
     const installation = this.#installations.get(namespace);
     const here = this.#byNamespace.get(namespace) ?? [];
     const anywhere = this.#byNamespace.get(ANY_NAMESPACE) ?? [];
-    const likely = here.some(({ kind }) => kind !== 'custom');
+    const likely = !here.every(isDoubtful);
     const isBuiltWithVpa = ({ location }: Unseen): boolean =>
       !!location && !!own.top?.files.has(resolve(location.file));
     // An operator may put its workloads in a namespace of its own, in which the files then have none.
@@ -72,7 +74,8 @@ export class NotSeen {
       ...anywhere.filter((each) => isUnplaced || !needsOperator(each)),
     ];
     const nearest = likely ? here : [...here, ...possible];
-    const parts = summaries(nearest.length > 0 || hasWorkloads ? nearest : operators, NAMES_IN_BRIEF);
+    const all = nearest.length > 0 || hasWorkloads ? nearest : operators;
+    const parts = summaries([...all.filter((each) => !isDoubtful(each)), ...all.filter(isDoubtful)], NAMES_IN_BRIEF);
     if (installation) parts.push(installation);
     return parts.length > 0 ? { what: parts.join(', or '), likely } : undefined;
   }

@@ -710,6 +710,12 @@ describe('what cannot be seen', () => {
     },
   );
 
+  test("does not excuse a typo for Argo CD's plugin, which may only fill in secrets", async () => {
+    const order = argo('x', { path: 'app', plugin: { name: 'vault' } }, 'a');
+    const { codes } = await check({ 'a.yaml': toYaml(order), 'app/a.yaml': toYaml(ghost, app('ghosts', 'a')) });
+    expect(codes).toContain('target-misspelt');
+  });
+
   test('does not excuse a typo, if nothing ties it to the namespace', async () => {
     const files = { ...lost, 'a.yaml': toYaml(app('ghosts', 'a')), 'chart/Chart.yaml': 'name: x' };
     expect(await check(files)).toMatchObject({ code: 1, codes: expect.arrayContaining(['target-misspelt']) });
