@@ -46,9 +46,10 @@ const MAKE_NO_PODS = [
   /^(?!gateway\.networking\.k8s\.io\/Gateway(?:Class)?$).*\.(?:k8s\.io|toolkit\.fluxcd\.io|k8s\.aws|gatekeeper\.sh)\//,
   /^(?:cert-manager\.io|(?:generators\.)?external-secrets\.io|bitnami\.com|secrets\.hashicorp\.com)\//,
   /^(?:traefik\.io|traefik\.containo\.us|(?:networking|security|telemetry)\.istio\.io|cilium\.io)\//,
-  /^(?:(?:policies\.)?kyverno\.io|karpenter\.sh|route\.openshift\.io|keda\.sh(?!\/ScaledJob))\//,
+  /^(?:(?:policies\.)?kyverno\.io|karpenter\.sh|route\.openshift\.io|backstage\.io|keda\.sh(?!\/ScaledJob))\//,
   /^monitoring\.coreos\.com\/(?:\w+Monitor|\w+Config|PrometheusRule|Probe)$/,
   /^argoproj\.io\/(?:Application|ApplicationSet|AppProject|\w*AnalysisTemplate)$/,
+  /^metallb\.io\/(?!MetalLB$)/,
   /^kafka\.strimzi\.io\/Kafka(?:Topic|User)$/,
 ];
 

@@ -1,6 +1,7 @@
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { groupBy } from '../../kube/groups.ts';
-import { podFromTemplate } from '../../kube/template.ts';
+import { fieldAt, isCore, podFromTemplate } from '../../kube/template.ts';
+import { asApplied } from '../as-applied.ts';
 import type { Build } from '../builds.ts';
 import { type InputFinding, type Located, nameAsWritten } from '../input.ts';
 import { bearsOnSizes } from '../kinds.ts';
@@ -9,37 +10,65 @@ import { qualifiedNameOf } from '../unseen.ts';
 // Beside what Flux or Argo CD applies, a repository holds old copies, fixtures, and folders that someone applies by
 // hand. The files cannot tell these apart, so they are checked too, unless that would count one object twice.
 
+/** The builds that apply an object of the same kind, name and namespace. */
+type AppliersOf = (located: Located) => Build[];
+
 /** The builds without the copies of applied objects, and with a note on the other workloads that nothing applies. */
 export function withUnappliedNamed(builds: readonly Build[]): Build[] {
-  const applied = builds.flatMap(({ objects, delivery, top }) =>
-    delivery ? objects.map((each) => ({ ...each, delivery, top })) : [],
+  const applied = builds.flatMap((build) =>
+    build.delivery ? build.objects.map(({ object }) => ({ object, build })) : [],
   );
   if (applied.length === 0) return [...builds];
   const byName = groupBy(applied, ({ object }) => nameAsWritten(object));
-
-  const withoutCopies = (build: Build): Build => {
-    const findings = [...build.findings];
-    const objects = build.objects.filter(({ object, location }) => {
-      const twins = byName.get(nameAsWritten(object)) ?? [];
-      // An overlay that shares only a base with an applied one is another environment.
-      const isIncluded = ({ top }: Pick<Build, 'top'>): boolean => !!top && !!build.top?.files.has(resolve(top.file));
-      const { namespace } = object.metadata;
-      const inNamespace = twins.filter((each) => !namespace || namespace === each.object.metadata.namespace);
-      if (build.top) return !inNamespace.some(isIncluded);
-      const twin = namespace && inNamespace[0];
-      if (!twin || location?.named || !(bearsOnSizes(object) || podFromTemplate(object))) return true;
-      const message = `${qualifiedNameOf(object)} is ignored here, because ${twin.delivery.name} applies the one in ${twin.delivery.folder}`;
-      findings.push({ code: 'assumed', message, location });
-      return false;
-    });
-    return { ...build, objects, findings };
+  const appliersOf: AppliersOf = ({ object }) => {
+    const { namespace } = object.metadata;
+    const twins = byName.get(nameAsWritten(object)) ?? [];
+    return twins.flatMap((twin) => (!namespace || namespace === twin.object.metadata.namespace ? twin.build : []));
   };
-  const all = builds.map((build) => (build.delivery ? build : withoutCopies(build)));
+  const all = builds.map((build) => {
+    if (build.delivery) return build;
+    return build.top ? withoutIncluded(build, appliersOf) : withoutCopies(build, appliersOf);
+  });
   return [...all, { objects: [], findings: noteOn(all.filter(({ delivery }) => !delivery)) }];
 }
 
+/** A kustomization may include an applied one. An overlay that shares only a base with it is another environment. */
+function withoutIncluded(build: Build, appliersOf: AppliersOf): Build {
+  const isIncluded = ({ top }: Build): boolean => !!top && !!build.top?.files.has(resolve(top.file));
+  return { ...build, objects: build.objects.filter((each) => !appliersOf(each).some(isIncluded)) };
+}
+
+/** An HPA or a VPA in the folder of an old copy is that copy's, and must not change the applied workload. */
+function withoutCopies(build: Build, appliersOf: AppliersOf): Build {
+  const keyOf = ({ object, location }: Located, name = nameAsWritten(object)): string =>
+    `${dirname(location?.file ?? '')} ${object.metadata.namespace}/${name}`;
+  const reasons = new Map<string, string>();
+  for (const each of build.objects) {
+    const { object, location } = each;
+    const isSized = bearsOnSizes(object) || podFromTemplate(object);
+    const delivery = isSized && object.metadata.namespace && !location?.named && appliersOf(each)[0]?.delivery;
+    if (delivery)
+      reasons.set(keyOf(each), `${delivery.name} applies the ${nameAsWritten(object)} in ${delivery.folder}`);
+  }
+  const findings = [...build.findings];
+  const objects = build.objects.filter((each) => {
+    const target = fieldAt(each.object, 'spec.scaleTargetRef') ?? fieldAt(each.object, 'spec.targetRef');
+    const ofTarget = keyOf(each, `${fieldAt(target, 'kind')}/${fieldAt(target, 'name')}`);
+    const reason = reasons.get(keyOf(each)) ?? reasons.get(ofTarget);
+    const message = `${qualifiedNameOf(each.object)} is ignored here, because ${reason}`;
+    if (reason) findings.push({ code: 'assumed', message, location: each.location });
+    return !reason;
+  });
+  return { ...build, objects, findings };
+}
+
+function isCounted({ object, location }: Located): boolean {
+  const metadata = { ...object.metadata, namespace: object.metadata.namespace || 'default' };
+  const makesPods = isCore(object, 'Pod') || !!podFromTemplate(object);
+  return makesPods && !location?.named && 'object' in asApplied({ ...object, metadata });
+}
+
 function noteOn(unapplied: readonly Build[]): InputFinding[] {
-  const isCounted = ({ object, location }: Located): boolean => !!podFromTemplate(object) && !location?.named;
   const names = unapplied.flatMap(({ objects, kustomization }) =>
     objects
       .filter(isCounted)

@@ -6,6 +6,8 @@ import { groupOf } from '../../kube/names.ts';
 import { deploymentNameOf, nameOf, type OwnerRef } from '../../kube/owner.ts';
 import { refTo } from '../../kube/template.ts';
 import { oncePerKey } from '../../once.ts';
+import { toCandidate } from '../../vpa/match.ts';
+import { isVpa } from '../../vpa/vpa.ts';
 import type { Fixable } from '../finding.ts';
 import type { Files } from '../source.ts';
 import { controllerRefOf, keyOf, makesPods } from '../workloads.ts';
@@ -26,6 +28,7 @@ export class NearMatches {
   readonly #reader: ObjectReader;
   readonly #byKindAndName = new Map<string, Manifest[]>();
   readonly #workloads = new Map<string, Map<string, Manifest[]>>();
+  readonly #targeted = new Set<string>();
   readonly #searches = new Map<string, number>();
   /** Workloads by `keyOf` their controller, and by that of the name they had before Kustomize. */
   readonly #owned = new Map<string, Manifest>();
@@ -36,6 +39,8 @@ export class NearMatches {
     for (const object of reader.objects) {
       const { namespace = '', name } = object.metadata;
       addTo(this.#byKindAndName, nameOf(refTo(object)).toLowerCase(), object);
+      const target = isVpa(object) && toCandidate(object)?.target;
+      if (target) this.#targeted.add(keyOf(namespace, target));
       if (!makesPods(object, reader)) continue;
       const byName = oncePerKey(this.#workloads, namespace, () => new Map());
       addTo(byName, name, object);
@@ -48,6 +53,10 @@ export class NearMatches {
   ownedBy(namespace: string, owner: OwnerRef): Fixable['meant'] {
     const workload = this.#owned.get(keyOf(namespace, owner));
     return workload && meantOf(workload);
+  }
+
+  isServerWithoutVpa(workload: NonNullable<Fixable['meant']>): boolean {
+    return !workload.kind.endsWith('Job') && !this.#targeted.has(keyOf(workload.namespace, workload));
   }
 
   /** `message` says what is wrong with the target, and follows its name. */

@@ -30,7 +30,11 @@ export function lostTarget(
     return unscalable(nearMatches.ownedBy(namespace, ref), near);
 
   if (!files) return near ?? { code: 'target-missing', message: 'which does not exist', fix: ADD_IT };
-  return notInFiles(files.whereabouts(vpa, ref), near);
+  const { maker, ...whereabouts } = files.whereabouts(vpa, ref);
+  // As after a move from a Deployment to a Rollout. A chart hardly makes a second server of the same name.
+  const hasOtherKind =
+    near?.code === 'target-misspelt' && near.meant?.name === ref.name && nearMatches.isServerWithoutVpa(near.meant);
+  return notInFiles(hasOtherKind ? whereabouts : { ...whereabouts, maker }, near);
 }
 
 /** A fault only if nothing that could not be seen may make the target, or the files show a likelier cause. */

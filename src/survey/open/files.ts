@@ -64,7 +64,8 @@ export function sourcesOf(
   const tree = new Tree(builds, findings, notSeen);
   const brief = notSeen.brief(shown);
   // These are about the whole, so they get a source of their own.
-  if (brief) parts.push(partOf({ objects: [], findings: notSeen.findings(shown) }));
+  const notes = notSeen.findings(shown);
+  if (notes.length > 0) parts.push(partOf({ objects: [], findings: notes }));
   const updaters = parts.flatMap(({ reader }) =>
     reader.objects.flatMap((each) => (each.kind === 'Deployment' && toUpdater(each)) || []),
   );

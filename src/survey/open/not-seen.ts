@@ -12,9 +12,13 @@ const WORDS = {
   release: ['Helm release', 'Helm releases', 'not rendered'],
   chart: ['Helm chart', 'Helm charts', 'not rendered'],
   kustomization: ['kustomization', 'kustomizations', 'not built'],
-  download: ['kustomization', 'kustomizations', 'as far as URLs, charts or plugins add objects'],
+  download: [
+    "kustomization's remote objects",
+    "kustomizations' remote objects",
+    'which need a URL, a chart or a plugin',
+  ],
   source: ['Flux or Argo CD path', 'Flux or Argo CD paths', 'not found in these files'],
-  plugin: ['Argo CD Application', 'Argo CD Applications', 'as far as a plugin or Jsonnet adds objects'],
+  plugin: ["Application's generated objects", "Applications' generated objects", 'which need a plugin or Jsonnet'],
   operator: ['custom resource', 'custom resources', 'whose pods an operator makes'],
   custom: ['kind of custom resource', 'kinds of custom resource', 'for which an operator may make pods'],
   object: ['manifest', 'manifests', 'not read'],
@@ -89,9 +93,12 @@ export class NotSeen {
     }));
   }
 
-  /** All of them in one short sentence. */
+  /** One short sentence, without the custom kinds that show no sign of making pods. */
   brief(namespace?: string): string | undefined {
-    const parts = summaries(this.#in(namespace), NAMES_IN_BRIEF);
+    const parts = summaries(
+      this.#in(namespace).filter(({ kind }) => kind !== 'custom'),
+      NAMES_IN_BRIEF,
+    );
     return parts.length > 0 ? `no figure counts ${parts.join('; ')}` : undefined;
   }
 

@@ -417,7 +417,9 @@ describe.skipIf(!has('kustomize'))('the local files of a kustomization are check
     const { code, rows, codes, said } = await check(files);
     expect([code, rows]).toEqual([0, ['a/oven 70m>300m']]);
     expect(codes).toEqual(expect.arrayContaining(['not-built', 'target-not-rendered', 'too-few-replicas']));
-    expect(said).toContain('no figure counts 1 kustomization, as far as URLs, charts or plugins add objects (app)');
+    expect(said).toContain(
+      "no figure counts 1 kustomization's remote objects, which need a URL, a chart or a plugin (app)",
+    );
   });
 
   test.for([
@@ -512,14 +514,20 @@ describe('what Flux or Argo CD applies', () => {
   );
 
   test('wins over a plain copy that nothing applies, and other such workloads are named', async () => {
+    const hpa = object('autoscaling/v2', 'HorizontalPodAutoscaler', 'h', 'a', {
+      spec: { scaleTargetRef: vpaFor(oven).spec.targetRef },
+    });
     const files = {
       'prod/all.yaml': withVpa(oven),
-      'old/all.yaml': toYaml(app('oven', 'a', '9'), app('stove', 'a')),
+      'old/all.yaml': toYaml(app('oven', 'a', '9'), app('stove', 'a'), app('UNNAMED', 'a'), hpa),
       'a.yaml': toYaml(argo('a', { path: 'prod' }, 'a')),
     };
-    const { rows, said } = await check(files);
+    const { rows, said, codes } = await check(files);
     expect(rows).toEqual(['a/oven 100m>300m', 'a/stove no VPA']);
-    expect(said).toContain('a/Deployment/oven is ignored here, because argocd/Application/a applies the one in prod');
+    expect(codes).not.toContain('hpa-conflict');
+    expect(said).toContain(
+      'a/Deployment/oven is ignored here, because argocd/Application/a applies the Deployment/oven in prod',
+    );
     expect(said).toMatch(/applies 1 workload, which is counted all the same \(a.Deployment.stove in old.all.yaml\)/);
   });
 
@@ -577,7 +585,7 @@ describe('what cannot be seen', () => {
     ['1 kustomization, not built (addon)', (where) => download(`helmCharts: [{name: x, namespace: ${where}}]`)],
     ['1 kustomization, not built (addon)', (where) => download(`namespace: ${where}\nresources: [../submodule]`)],
     [
-      '1 Argo CD Application, as far as a plugin or Jsonnet adds objects (argocd/Application/x)',
+      "1 Application's generated objects, which need a plugin or Jsonnet (argocd/Application/x)",
       (where) => ({ ...inFile(argo('x', { path: 'lib' }, where)), 'lib/main.jsonnet': '[]' }),
     ],
     [
@@ -713,6 +721,13 @@ describe('what cannot be seen', () => {
   test("does not excuse a typo for Argo CD's plugin, which may only fill in secrets", async () => {
     const order = argo('x', { path: 'app', plugin: { name: 'vault' } }, 'a');
     const { codes } = await check({ 'a.yaml': toYaml(order), 'app/a.yaml': toYaml(ghost, app('ghosts', 'a')) });
+    expect(codes).toContain('target-misspelt');
+  });
+
+  test('does not excuse a wrong kind, if the workload of that name has no VPA', async () => {
+    const { codes } = await check({
+      'a.yaml': toYaml(ghost, workload('StatefulSet', 'a', 'ghost'), release('x', 'a')),
+    });
     expect(codes).toContain('target-misspelt');
   });
 
