@@ -39,11 +39,11 @@ export function podFromTemplate(workload: Manifest): Manifest | undefined {
   const { metadata, spec } = tryParse(template, written) ?? {};
   if (!spec) return undefined;
   const { name, namespace } = workload.metadata;
-  const ownerReferences = [{ ...refTo(workload), controller: true }];
+  const ownerReferences = [{ controller: true, ...refTo(workload) }];
   return {
     apiVersion: 'v1',
     kind: 'Pod',
-    metadata: { ...metadata, name, namespace, ownerReferences },
+    metadata: { name, namespace, ownerReferences, ...metadata },
     spec,
   } as Manifest;
 }
