@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { failedWith } from '../errors.ts';
 import { probeWebhook } from '../installation/probe.ts';
 import { findUpstream, type Upstream } from '../installation/updater.ts';
@@ -56,6 +57,8 @@ async function upstreamIn(
   });
 }
 
+const WORKLOADS_A_TURN = 50;
+
 /** Reviews each workload's pods as soon as it is read, while they are still in the cache of parsed pods. */
 async function reviewWorkloads(source: Source, show: Progress): Promise<Partial<DoctorFacts>> {
   // The recommender and the metrics API have checks of their own, so each VPA need not repeat that they are missing.
@@ -64,7 +67,11 @@ async function reviewWorkloads(source: Source, show: Progress): Promise<Partial<
   const workloads: Workload[] = [];
   const reviews: Reviews = { refused: [], unjudged: [] };
   for (const object of objects) {
-    show(`Checking: ${workloads.length} of ${objects.length} workloads`);
+    if (workloads.length % WORKLOADS_A_TURN === 0) {
+      show(`Checking: ${workloads.length} of ${objects.length} workloads`);
+      // In a fleet, the calls to other clusters would time out if their answers were not read meanwhile.
+      await setImmediate();
+    }
     const workload = await readWorkload(object, surveyed);
     const { refused, unjudged } = await reviewPods(workload, surveyed);
     workloads.push(workload);
