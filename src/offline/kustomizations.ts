@@ -23,6 +23,8 @@ export interface Kustomization {
   /** Its own file first. */
   readonly files: ReadonlySet<string>;
   readonly patches: ReadonlySet<string>;
+  /** The kustomizations among its resources. Components are not. */
+  readonly bases: ReadonlySet<string>;
   /** Why it must not be built, or cannot be. */
   readonly obstacles: readonly string[];
   /** The one that its own file sets. */
@@ -47,6 +49,7 @@ const NEEDS_HELM = 'it renders a Helm chart: pipe `kustomize build --enable-helm
 interface Found extends Kustomization {
   readonly files: Set<string>;
   readonly patches: Set<string>;
+  readonly bases: Set<string>;
   readonly obstacles: string[];
   readonly externals: External[];
   namespace?: string;
@@ -75,7 +78,15 @@ export class Kustomizations {
 
   /** `text` stands in for the file's own. */
   async read(file: string, text?: string): Promise<Kustomization> {
-    const found: Found = { file, text, files: new Set(), patches: new Set(), obstacles: [], externals: [] };
+    const found: Found = {
+      file,
+      text,
+      files: new Set(),
+      patches: new Set(),
+      bases: new Set(),
+      obstacles: [],
+      externals: [],
+    };
     await this.#visit(resolve(file), { folder: dirname(file), inPlugin: false }, found);
     return found;
   }
@@ -110,6 +121,7 @@ export class Kustomizations {
       const why = `it runs the generator ${generator.program}: pipe your own \`kustomize build\` of it to -f -`;
       found.externals.push({ name, namespace: context.namespace ?? generator.namespace ?? ANY_NAMESPACE, why });
     }
+    if (role === 'resource' && isKustomization(file)) found.bases.add(file);
     if (role === 'patch') found.patches.add(file);
     await this.#visit(file, { ...context, inPlugin: context.inPlugin || isPlugin(role) }, found);
   }

@@ -50,7 +50,6 @@ export function argoDeliveries({ object, location }: Located, cluster?: string):
   if (!('value' in parsed))
     return [{ ...about, fault: parsed.faults[0], source: '', settings: { edits: {}, files: {} } }];
   const { source: only, sources, sourceHydrator, destination, syncPolicy } = parsed.value.spec;
-  const target = destination?.name ?? destination?.server;
   const createsNamespace = syncPolicy?.syncOptions?.includes('CreateNamespace=true');
   const all = sources?.length ? sources : [only ?? sourceHydrator?.drySource ?? {}];
   // A source with only a `ref` lends its files to another, as a chart's values. One with no URL either is in a patch.
@@ -63,7 +62,7 @@ export function argoDeliveries({ object, location }: Located, cluster?: string):
       isChart: !!chart,
       hasPlugin: !!plugin,
       settings: {
-        cluster: !target || OWN_CLUSTER.test(target) || hasPlaceholder(target) ? cluster : target,
+        cluster: clusterAt(destination?.name ?? destination?.server, cluster),
         namespace: options.namespace,
         defaultNamespace: destination?.namespace,
         edits: editsOf(options),
@@ -72,6 +71,12 @@ export function argoDeliveries({ object, location }: Located, cluster?: string):
         namespaceMetadata: createsNamespace ? syncPolicy?.managedNamespaceMetadata : undefined,
       },
     }));
+}
+
+/** `own` is the cluster that Argo CD runs in. */
+function clusterAt(destination: string | undefined, own: string | undefined): string | undefined {
+  if (!destination || hasPlaceholder(destination)) return own;
+  return OWN_CLUSTER.test(destination) ? (own ?? 'in-cluster') : destination;
 }
 
 function editsOf(options: z.infer<typeof kustomize>): Record<string, unknown> {

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { addTo, groupBy, groupsOf } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
@@ -37,8 +38,14 @@ export class Siblings {
   /** No cluster runs two builds that have the same workload or VPA. */
   are(a: Build, b: Build): boolean {
     const [few, many] = [a, b].map((each) => this.#keys.get(each) ?? new Set<string>()).sort((x, y) => x.size - y.size);
-    return a !== b && mayShareCluster(a, b) && ![...(few ?? [])].some((key) => many?.has(key));
+    return a !== b && mayShareCluster(a, b) && !areOverlays(a, b) && ![...(few ?? [])].some((key) => many?.has(key));
   }
+}
+
+/** They lie side by side and have a base in common, as `overlays/dev` and `overlays/prod` do. */
+function areOverlays({ top: a }: Build, { top: b }: Build): boolean {
+  if (!a || !b || a.file === b.file || resolve(a.file, '../..') !== resolve(b.file, '../..')) return false;
+  return [...a.bases].some((base) => b.bases.has(base));
 }
 
 /** Each build with what its workloads need from its siblings, and without the VPAs that went to their targets. */

@@ -365,6 +365,19 @@ describe.skipIf(!has('kustomize'))('a workload is checked with what a sibling ku
     expect(await check(files)).toMatchObject({ code: 1, codes: ['target-missing'] });
   });
 
+  test('nor a VPA of an overlay that has no workload at all', async () => {
+    const overlay = (name, text) => ({
+      ...built(name, text),
+      [`${name}/kustomization.yaml`]: 'resources: [all.yaml, ../base]',
+    });
+    const files = {
+      ...built('base', toYaml(namespaceWith('a', {}))),
+      ...overlay('dev', toYaml(oven)),
+      ...overlay('prod', toYaml(vpaFor(oven))),
+    };
+    expect(await check(files)).toMatchObject({ rows: ['a/oven no VPA'], codes: ['target-missing'] });
+  });
+
   test('and not with either of two that differ, which are named', async () => {
     const files = { ...built('app', withVpa(oven)), ...built('dev', limit('400m')), ...built('prod', limit('450m')) };
     expect(await check(files)).toMatchObject({
@@ -539,6 +552,16 @@ describe('what Flux or Argo CD applies', () => {
       'prod/a.yaml': toYaml(vpaFor(oven), release('x', 'a')),
     };
     expect(await check(files)).toMatchObject({ code: 0, rows: ['a/oven no VPA'] });
+  });
+
+  test("is for two clusters, if one is Argo CD's own", async () => {
+    const far = argo('b', { path: 'far' }, 'a', { destination: { server: 'https://far.example', namespace: 'a' } });
+    const files = {
+      'a.yaml': toYaml(argo('a', { path: 'own' }, 'a'), far),
+      'own/a.yaml': toYaml(vpaFor(oven)),
+      'far/a.yaml': toYaml(oven),
+    };
+    expect(await check(files)).toMatchObject({ rows: ['a/oven no VPA'], codes: ['target-missing'] });
   });
 
   test("is not another repository's folder of the same name", async () => {
