@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { Pod } from './pod.ts';
-import { nanosOf, totalOf } from './quantity.ts';
+import { nanosOf, sumBy } from './quantity.ts';
 import { RESOURCES, type Resource } from './resources.ts';
 import { optional, parse } from './schema.ts';
 
@@ -86,7 +86,7 @@ export function measuredRequest(metric: ResourceMetric, pod: Pod): bigint | unde
   const requests = [...pod.containers, ...pod.initContainers.filter(({ sidecar }) => sidecar)]
     .filter(({ name }) => measures(metric, name, resource))
     .map(({ sizes }) => sizes[resource].request);
-  const total = requests.includes(undefined) ? 0n : totalOf(requests, nanosOf);
+  const total = requests.includes(undefined) ? 0n : sumBy(requests, nanosOf);
   return nanosOf(ofPod) || total || undefined;
 }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { builtInOwner, controllerRef, type OwnerRef } from './owner.ts';
-import { larger, nanosOf, type Quantity, totalOf } from './quantity.ts';
+import { larger, nanosOf, type Quantity, sumBy } from './quantity.ts';
 import {
   RESOURCES,
   type Resource,
@@ -149,7 +149,7 @@ export function peak(
     starting = larger(starting, atOnce);
     if (sidecar) sidecars = atOnce;
   }
-  return larger(starting, sidecars + totalOf(containers, nanosOf));
+  return larger(starting, sidecars + sumBy(containers, nanosOf));
 }
 
 /** The `peak` of one resource's requests or limits, if the pod's containers had the sizes in `column`. */

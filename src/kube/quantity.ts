@@ -96,7 +96,7 @@ export function nanosOf(quantity: Quantity | undefined): bigint {
   return quantity?.nanos ?? 0n;
 }
 
-export function totalOf<T>(items: readonly T[], amountOf: (item: T, index: number) => bigint): bigint {
+export function sumBy<T>(items: readonly T[], amountOf: (item: T, index: number) => bigint): bigint {
   return items.reduce((sum, item, index) => sum + amountOf(item, index), 0n);
 }
 

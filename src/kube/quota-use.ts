@@ -1,7 +1,7 @@
 import { type Column, columnOf, podTotal } from './constraints.ts';
 import { type Pod, withSizes } from './pod.ts';
 import { qosClassOf } from './qos.ts';
-import { greater, nanosOf, totalOf } from './quantity.ts';
+import { greater, nanosOf, sumBy } from './quantity.ts';
 import { countedBy, exhaustedKey, otherUseOf, type Quota, quotaApplies } from './quota.ts';
 import { type PerResource, perResource, type Resource, type Side, type Sizes } from './resources.ts';
 import type { RunningPod } from './running-pod.ts';
@@ -18,7 +18,7 @@ export const NO_USAGE: Usage = usageFrom(() => 0n);
 /** How much the containers in `now` have grown. `before` may list more, as a pod's record also has init containers. */
 export function growthBetween(before: ReadonlyMap<string, Sizes>, now: ReadonlyMap<string, Sizes>): Usage {
   return usageFrom((resource, side) =>
-    totalOf([...now], ([name, sizes]) => nanosOf(sizes[resource][side]) - nanosOf(before.get(name)?.[resource][side])),
+    sumBy([...now], ([name, sizes]) => nanosOf(sizes[resource][side]) - nanosOf(before.get(name)?.[resource][side])),
   );
 }
 

@@ -113,15 +113,14 @@ function describeQuota(
   const left = formatQuantity({ nanos: larger(0n, quota.left.get(key) ?? 0n), format: USUAL_FORMAT[resource] });
   const { lackingReplicas, surgePods, owed } = namespaceLimits.reserve;
   const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
-  return [
-    `the ${left} of ${key} left in ResourceQuota/${quota.name}`,
+  const reserves = [
     lackingReplicas > 0 && `shared with ${plural(lackingReplicas, 'more replica')}`,
     surgePods > 0 && `less the reserve for ${plural(surgePods, 'surge pod')}`,
     owed[resource][countedBy(key)?.side ?? 'request'] > 0n && 'less what shrunk replicas may need back',
     quotaShare && quotaShare.value < 100 && `within ${describeOrigin(quotaShare.origin)}`,
-  ]
-    .filter(Boolean)
-    .join(', ');
+  ].filter(Boolean);
+  const remaining = `the ${left} of ${key} left in ResourceQuota/${quota.name}`;
+  return reserves.length > 0 ? `${remaining} (${reserves.join(', ')})` : remaining;
 }
 
 /** Makes a Guaranteed pod Burstable by taking one millicore or byte off one request that `mayMove` allows. */

@@ -1,4 +1,4 @@
-import { divideUp, totalOf } from '../../kube/quantity.ts';
+import { divideUp, sumBy } from '../../kube/quantity.ts';
 
 /**
  * Moves `from` towards `to` by the least total that makes `holds` true, or all the way if none does. Each value
@@ -18,7 +18,7 @@ export function moveUntil(
   };
 
   let low = 0n;
-  let high = totalOf(paths, ({ length }) => length);
+  let high = sumBy(paths, ({ length }) => length);
   while (low < high) {
     const middle = (low + high) / 2n;
     if (holds(after(middle))) high = middle;
@@ -47,7 +47,7 @@ function pathBetween(start: bigint, end: bigint, unit: bigint): Path {
 /** Splits `amount` by weight into whole shares that add up exactly, none above its weight. */
 function apportion(amount: bigint, weights: readonly bigint[]): bigint[] {
   let amountLeft = amount;
-  let weightLeft = totalOf(weights, (weight) => weight);
+  let weightLeft = sumBy(weights, (weight) => weight);
   return weights.map((weight) => {
     const share = weight === 0n ? 0n : (amountLeft * weight) / weightLeft;
     amountLeft -= share;

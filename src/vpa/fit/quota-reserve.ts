@@ -1,6 +1,6 @@
 import type { Owner, OwnerRef } from '../../kube/owner.ts';
 import type { Pod } from '../../kube/pod.ts';
-import { totalOf } from '../../kube/quantity.ts';
+import { sumBy } from '../../kube/quantity.ts';
 import { growthBetween, NO_USAGE, quotaUse, type Usage, usageFrom } from '../../kube/quota-use.ts';
 import type { Replica, ReplicaSample } from './replica.ts';
 
@@ -64,10 +64,10 @@ export function reserveByReplicas(workload: PodOwners, pod: Pod, replicas: reado
 
   const [staying, leaving] = [live.map(growthOf), siblings.filter(({ goneBy }) => goneBy).map(growthOf)];
   const owed = usageFrom((resource, side) =>
-    totalOf(staying, (growth) => (growth[resource][side] < 0n ? -growth[resource][side] : 0n)),
+    sumBy(staying, (growth) => (growth[resource][side] < 0n ? -growth[resource][side] : 0n)),
   );
   const returning = usageFrom((resource, side) =>
-    totalOf(leaving, (growth) => quotaUse(pod, resource, side) + growth[resource][side]),
+    sumBy(leaving, (growth) => quotaUse(pod, resource, side) + growth[resource][side]),
   );
   return { ...podsToReserveFor(workload, { own, others: live.length - own }), owed, returning };
 }
@@ -97,7 +97,7 @@ export function reserveBySamples(
   const owed = [own, others].map(owedBy);
   return {
     ...podsToReserveFor(workload, { own: own.live, others: others.live }),
-    owed: usageFrom((resource, side) => totalOf(owed, (each) => each[resource][side])),
+    owed: usageFrom((resource, side) => sumBy(owed, (each) => each[resource][side])),
     returning: NO_USAGE,
   };
 }

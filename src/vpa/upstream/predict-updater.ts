@@ -1,6 +1,6 @@
 import { type LimitRangeItem, mergeRanges } from '../../kube/limit-range.ts';
 import { type Pod, withSizes } from '../../kube/pod.ts';
-import { ifPositive, nanosOf, totalOf } from '../../kube/quantity.ts';
+import { ifPositive, nanosOf, sumBy } from '../../kube/quantity.ts';
 import { perResource, RESOURCES } from '../../kube/resources.ts';
 import { asReported, type RunningPod } from '../../kube/running-pod.ts';
 import { MINUTE_MS } from '../../kube/time.ts';
@@ -160,7 +160,7 @@ function askedFor(running: Pod, vpa: Vpa, limitRanges: readonly LimitRangeItem[]
 function distanceBetween(running: Pod, asked: Pod, observed: readonly boolean[]): number {
   return RESOURCES.reduce((sum, resource) => {
     const total = ({ containers }: Pod): number =>
-      Number(totalOf(containers, ({ sizes }, index) => (observed[index] ? nanosOf(sizes[resource].request) : 0n)));
+      Number(sumBy(containers, ({ sizes }, index) => (observed[index] ? nanosOf(sizes[resource].request) : 0n)));
     return sum + Math.abs(total(running) - total(asked)) / Math.max(total(running), 1);
   }, 0);
 }

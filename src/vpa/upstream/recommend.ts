@@ -1,6 +1,6 @@
 import { type LimitRangeItem, type MergedRange, mergeRanges } from '../../kube/limit-range.ts';
 import type { Container } from '../../kube/pod.ts';
-import { greater, ifPositive, lesser, nanosOf, type Quantity, totalOf } from '../../kube/quantity.ts';
+import { greater, ifPositive, lesser, nanosOf, type Quantity, sumBy } from '../../kube/quantity.ts';
 import type { Resource, Size } from '../../kube/resources.ts';
 import type { Exemption, Step, StepCode } from '../sizing/steps.ts';
 import { type ContainerPolicy, controls, keepsLimits, policyFor, recommendationFor, type Vpa } from '../vpa.ts';
@@ -87,7 +87,7 @@ function podRangeCap(
   const min = ifPositive(range.min);
   const max = ifPositive(range.max);
   if (!min && !max) return undefined;
-  const sum = (amounts: typeof requests): Quantity => ({ nanos: totalOf(amounts, nanosOf), format: 'DecimalSI' });
+  const sum = (amounts: typeof requests): Quantity => ({ nanos: sumBy(amounts, nanosOf), format: 'DecimalSI' });
   const request = sum(requests);
   const limit = sum(containers.map(({ sizes }, index) => scaledLimit(resource, sizes[resource], requests[index])));
   if (limit.nanos === 0n) return undefined;
