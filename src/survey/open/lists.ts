@@ -12,7 +12,7 @@ import { fieldAt, podFromTemplate, refTo, templatePathOf } from '../../kube/temp
 import { type Candidate, toCandidate } from '../../vpa/match.ts';
 import { isVpa } from '../../vpa/vpa.ts';
 import { configMapsOf } from '../risks/environment.ts';
-import { claimsIn, claimTemplatesOf } from '../risks/volumes.ts';
+import { claimedVolumesIn, claimTemplatesOf, isLocal } from '../risks/volumes.ts';
 import type { Live, Note } from '../source.ts';
 import { type OrNote, readUpstream, requestedOfNodes } from './live.ts';
 import { sharingParts, slimNode, slimPod } from './slim.ts';
@@ -80,16 +80,15 @@ export async function listCluster(request: ListRequest): Promise<{ objects: Mani
   const rules = listRules(api, namespace, deadline);
   const workloads = listAll(request, BUILT_IN_OWNERS, shared);
   const known = Promise.all([rules, workloads.catch(() => [])]).then((all) => all.flat());
+  const slimAndShared: Slim = (pod) => {
+    const slim = slimPod(pod);
+    return slim && shared(slim);
+  };
+  const pods = withPods ? orNote('templates stand in for pods', tracked(PODS, slimAndShared)) : undefined;
   const volumes = orNote(
     'the nodes that a volume ties a pod to are not seen',
-    known.then((all) => listVolumes(request, all)),
+    known.then(async (all) => listVolumes(request, all.concat((await pods) ?? []))),
   );
-  const pods = withPods
-    ? orNote(
-        'templates stand in for pods',
-        tracked(PODS, (pod) => slimPod(shared(pod))),
-      )
-    : undefined;
   const lists = [
     rules,
     needsWorkloads ? workloads : orNote('near matches and templates may be missed', workloads),
@@ -171,10 +170,10 @@ async function listConfigMaps(scope: Scope, workloads: readonly Manifest[]): Pro
   return used.size > 0 ? list(scope, CONFIG_MAPS, ifUsed) : [];
 }
 
-/** The bound volumes of the namespaces in which a workload has a claim, with only what ties them to nodes. */
+/** The bound volumes of the namespaces in which a workload or a pod has a claim, with only what ties them to nodes. */
 async function listVolumes(scope: Scope, workloads: readonly Manifest[]): Promise<Manifest[]> {
   const hasClaims = (workload: Manifest): boolean =>
-    claimsIn(fieldAt(workload, `${templatePathOf(workload).join('.')}.spec`)).length > 0 ||
+    claimedVolumesIn(fieldAt(workload, `${templatePathOf(workload).join('.')}.spec`)).length > 0 ||
     claimTemplatesOf(workload).length > 0;
   const namespaces = new Set<unknown>(workloads.filter(hasClaims).map(({ metadata }) => metadata.namespace));
   const slim: Slim = ({ spec, ...volume }) => {
@@ -182,12 +181,6 @@ async function listVolumes(scope: Scope, workloads: readonly Manifest[]): Promis
     return namespaces.has(fieldAt(claimRef, 'namespace')) ? { ...volume, spec: { claimRef, nodeAffinity } } : undefined;
   };
   return namespaces.size > 0 ? list(scope, VOLUMES, slim) : [];
-}
-
-/** Whether the volume is on one node's own disk, so that its pod has only what that node has left. */
-function isLocal(volume: Manifest): boolean {
-  const [requirement] = [fieldAt(volume, 'spec.nodeAffinity.required.nodeSelectorTerms.0.matchExpressions')].flat();
-  return /(host|node)name$|\/node$/i.test(String(fieldAt(requirement, 'key')));
 }
 
 const MAX_NAMESAKE_LISTS = 10;

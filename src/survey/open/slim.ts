@@ -3,6 +3,7 @@ import type { Manifest } from '../../kube/manifest.ts';
 import { isObject } from '../../kube/schema.ts';
 import { fieldAt, templatePathOf } from '../../kube/template.ts';
 import { RECORD_ANNOTATION } from '../../vpa/annotations/record.ts';
+import { claimedVolumesIn } from '../risks/volumes.ts';
 
 /** kubectl keeps a second copy of the whole object here, which nothing reads. */
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -39,6 +40,7 @@ export function slimNode({ status, ...node }: Manifest): Manifest {
 /** A Failed pod is kept if we sized it, because its size may be the cause. A terminating pod still delays its peers. */
 export function slimPod(pod: Manifest): Manifest | undefined {
   const { volumes: _, ...spec } = isObject(pod.spec) ? pod.spec : {};
+  const volumes = claimedVolumesIn(pod.spec);
   const { phase, reason, startTime, observedGeneration, conditions, containerStatuses } = isObject(pod.status)
     ? pod.status
     : {};
@@ -54,7 +56,7 @@ export function slimPod(pod: Manifest): Manifest | undefined {
   }));
   return {
     ...pod,
-    spec,
+    spec: volumes.length > 0 ? { volumes, ...spec } : spec,
     status: { phase, reason, startTime, observedGeneration, conditions, containerStatuses: slim },
   };
 }

@@ -12,7 +12,7 @@ import { containerSizes } from '../sizes.ts';
 import { mayRestartToResize, updaterFor, updaterSettingsOf } from '../updater.ts';
 import { livePodsOf, runningPodOf } from '../workloads.ts';
 import { annotate, type RiskInputs } from './inputs.ts';
-import { claimsIn, claimTemplatesOf } from './volumes.ts';
+import { claimedVolumesIn, claimTemplatesOf } from './volumes.ts';
 
 /** Too few replicas, or a budget, keep the updater from acting. With one replica, its acting is an outage. */
 export function replicaRisks(inputs: RiskInputs): Risk[] {
@@ -56,7 +56,7 @@ function onlyPodRisk(inputs: RiskInputs, cause: string, mayEvict: boolean): Risk
   const restarts = vpa.mode.startsWith('InPlace') && mayRestartToResize(written);
   if (!restarts && !mayEvict) return undefined;
   const evicts = vpa.mode === 'InPlaceOrRecreate' ? 'evict its only pod when a resize fails' : 'evict its only pod';
-  const hasVolume = !restarts && claimsIn(written.rawSpec).length + claimTemplatesOf(workload).length > 0;
+  const hasVolume = !restarts && claimedVolumesIn(written.rawSpec).length + claimTemplatesOf(workload).length > 0;
   return {
     code: 'only-replica',
     message: `${cause} lets the updater ${restarts ? 'restart its only pod to resize it' : evicts}, which is an outage until that is ready again${hasVolume ? ', and its volume may have to move to another node first' : ''}`,

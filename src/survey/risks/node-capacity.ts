@@ -9,7 +9,7 @@ import { amountText } from '../sizes.ts';
 import { livePodsOf } from '../workloads.ts';
 import { annotate, type RiskInputs } from './inputs.ts';
 import { eligibleNodes, type Node, requestsOf } from './nodes.ts';
-import { nodesThatReach, volumesByPod } from './volumes.ts';
+import { isLocal, nodesThatReach, volumesByPod } from './volumes.ts';
 
 type Amounts = PerResource<bigint>;
 
@@ -38,7 +38,7 @@ function listed(amounts: Amounts, resources: readonly Resource[]): string {
 
 /** A DaemonSet's pod must fit every node that it may run on, and any other pod one that its volumes can reach. */
 export function nodeRisks(inputs: RiskInputs): Risk[] {
-  const { namespace, owner, written, sized, survey } = inputs;
+  const { owner, written, sized, survey } = inputs;
   const [old, wanted] = [requestsOf(written), requestsOf(sized)];
   if (survey.nodes.length === 0 || RESOURCES.every((each) => wanted[each] <= old[each])) return [];
   const eligible = eligibleNodes(survey.nodes, sized);
@@ -53,15 +53,16 @@ export function nodeRisks(inputs: RiskInputs): Risk[] {
   if (largest) return [fitsNoNode(largest, wanted, `fits none of the ${eligible.length} nodes that it may run on`)];
 
   const pinnedTo = new Set<Node>();
-  const workload = survey.reader.find(namespace, owner.ref);
-  for (const volumes of volumesByPod(namespace, sized.rawSpec, workload, survey.reader)) {
+  for (const volumes of volumesByPod(inputs)) {
     const nodes = volumes.reduce((rest, volume) => nodesThatReach(volume, rest), eligible);
     const small = largestIfTooSmall(nodes);
-    const names = volumes.map(({ metadata }) => metadata.name).join(' and ');
-    const where = nodes.length === 1 ? `node ${small?.node.name}` : `${nodes.length} nodes`;
-    if (small)
+    if (small) {
+      const tying = volumes.filter((volume) => nodesThatReach(volume, eligible).length < eligible.length);
+      const names = tying.map(({ metadata }) => metadata.name).join(' and ');
+      const where = nodes.length === 1 ? `node ${small.node.name}` : `${nodes.length} nodes`;
       return [fitsNoNode(small, wanted, `is too much for the ${where} that PersistentVolume ${names} ties it to`)];
-    if (nodes[0] && nodes.length === 1 && eligible.length > 1) pinnedTo.add(nodes[0]);
+    }
+    if (nodes[0] && nodes.length === 1 && volumes.some(isLocal)) pinnedTo.add(nodes[0]);
   }
   return fullNodeRisks(inputs, [...pinnedTo], wanted);
 }

@@ -1,40 +1,50 @@
-import * as z from 'zod/mini';
 import type { ObjectReader } from '../../cluster/readers/object-reader.ts';
+import { groupBy } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { fieldAt, isCore } from '../../kube/template.ts';
 import { memoize } from '../memoize.ts';
-import { labelsOf } from '../workloads.ts';
+import { isFinished, labelsOf, podsControlledBy, templatePodOf } from '../workloads.ts';
+import type { RiskInputs } from './inputs.ts';
 import { type Node, satisfiesTerms } from './nodes.ts';
 
-const namesAt = (list: unknown, path: string): string[] =>
-  [list].flat().flatMap((each) => z.string().safeParse(fieldAt(each, path)).data ?? []);
+const listAt = (object: unknown, path: string): unknown[] => [fieldAt(object, path) ?? []].flat();
 
-/** The claims that a pod's spec mounts. */
-export const claimsIn = (spec: unknown): string[] =>
-  namesAt(fieldAt(spec, 'volumes'), 'persistentVolumeClaim.claimName');
+/** The volumes of a pod's spec that mount a claim. A generic ephemeral volume is made anew for each pod, on any node. */
+export const claimedVolumesIn = (spec: unknown): unknown[] =>
+  listAt(spec, 'volumes').filter((volume) => fieldAt(volume, 'persistentVolumeClaim'));
+
+const claimNameOf = (volume: unknown): string => String(fieldAt(volume, 'persistentVolumeClaim.claimName'));
 
 /** A StatefulSet's controller adds these to each pod, with the workload's name and the pod's ordinal after them. */
-export const claimTemplatesOf = (workload: unknown): string[] =>
-  namesAt(fieldAt(workload, 'spec.volumeClaimTemplates'), 'metadata.name');
+export const claimTemplatesOf = (workload: unknown): unknown[] =>
+  listAt(workload, 'spec.volumeClaimTemplates').map((each) => fieldAt(each, 'metadata.name'));
 
 /** No real StatefulSet has more, and a manifest may say anything. */
 const MAX_ORDINALS = 1000;
 
-/** The bound volumes of each of a workload's pods. One list stands for all if the pods share their claims. */
-export function volumesByPod(
-  namespace: string,
-  spec: unknown,
-  workload: Manifest | undefined,
-  reader: ObjectReader,
-): Manifest[][] {
+/** The claims of each of a workload's pods. One list stands for all if the pods share their claims. */
+function claimsByPod({ namespace, owner, sized, survey: { reader } }: RiskInputs): string[][] {
+  const workload = reader.find(namespace, owner.ref);
+  if (!workload || !templatePodOf(workload, reader)) {
+    // An operator gives each pod claims of its own.
+    const pods = podsControlledBy(namespace, sized.controller ?? owner.ref, reader).filter((pod) => !isFinished(pod));
+    return [sized.rawSpec, ...pods.map(({ spec }) => spec)].map((spec) => claimedVolumesIn(spec).map(claimNameOf));
+  }
   const templates = claimTemplatesOf(workload);
-  const shared = claimsIn(spec);
+  // A claim template replaces the volume of its name.
+  const shared = claimedVolumesIn(sized.rawSpec).filter((volume) => !templates.includes(fieldAt(volume, 'name')));
   const length = templates.length > 0 ? Math.min(Number(fieldAt(workload, 'spec.replicas') ?? 1), MAX_ORDINALS) : 1;
   const start = Number(fieldAt(workload, 'spec.ordinals.start') ?? 0);
-  return Array.from({ length }, (_, at) =>
-    [...shared, ...templates.map((name) => `${name}-${workload?.metadata.name}-${start + at}`)].flatMap(
-      (claim) => volumeOf(namespace, claim, reader) ?? [],
-    ),
+  return Array.from({ length }, (_, at) => [
+    ...shared.map(claimNameOf),
+    ...templates.map((name) => `${name}-${workload.metadata.name}-${start + at}`),
+  ]);
+}
+
+export function volumesByPod(inputs: RiskInputs): Manifest[][] {
+  const { namespace, survey } = inputs;
+  return claimsByPod(inputs).map((claims) =>
+    claims.flatMap((claim) => volumeOf(namespace, claim, survey.reader) ?? []),
   );
 }
 
@@ -49,21 +59,46 @@ const volumesIn = memoize(({ objects }: ObjectReader) => {
   return new Map(volumes.flatMap((volume) => [volume.metadata.name, claimOf(volume)].map((key) => [key, volume])));
 });
 
-function volumeOf(namespace: string, claim: string, reader: ObjectReader): Manifest | undefined {
-  const stated = reader.find(namespace, { apiVersion: 'v1', kind: 'PersistentVolumeClaim', name: claim });
-  return volumesIn(reader).get(String(fieldAt(stated, 'spec.volumeName') || `${namespace}/${claim}`));
+const classOf = (object: Manifest | undefined): string => String(fieldAt(object, 'spec.storageClassName') ?? '');
+
+/** The volumes that no claim has taken, by their class. A class that makes volumes on demand is left out. */
+const freeVolumesIn = memoize(({ objects }: ObjectReader) => {
+  const taken = new Set(objects.map((each) => fieldAt(each, 'spec.volumeName')));
+  const dynamic = objects
+    .filter((each) => each.kind === 'StorageClass' && fieldAt(each, 'provisioner') !== 'kubernetes.io/no-provisioner')
+    .map(({ metadata }) => metadata.name);
+  const isFree = (each: Manifest): boolean =>
+    isCore(each, 'PersistentVolume') && !fieldAt(each, 'spec.claimRef') && !taken.has(each.metadata.name);
+  return groupBy(objects.filter(isFree), (volume) => !dynamic.includes(classOf(volume)) && classOf(volume));
+});
+
+/** The volume that a claim is bound to, or else the only one that it can bind to. */
+function volumeOf(namespace: string, name: string, reader: ObjectReader): Manifest | undefined {
+  const claim = reader.find(namespace, { apiVersion: 'v1', kind: 'PersistentVolumeClaim', name });
+  const named = fieldAt(claim, 'spec.volumeName');
+  const bound = volumesIn(reader).get(String(named || `${namespace}/${name}`));
+  if (bound || named || !classOf(claim)) return bound;
+  const [only, another] = freeVolumesIn(reader).get(classOf(claim)) ?? [];
+  return another ? undefined : only;
 }
 
-const TOPOLOGY = ['zone', 'region'].flatMap((level) => [
-  `topology.kubernetes.io/${level}`,
-  `failure-domain.beta.kubernetes.io/${level}`,
-]);
+const TOPOLOGY = /^(topology|failure-domain\.beta)\.kubernetes\.io\/(zone|region)$/;
 
 /** By its node affinity, and by the zone labels that older volumes have instead. `__` separates several zones. */
 export function nodesThatReach(volume: Manifest, nodes: readonly Node[]): Node[] {
-  const zones = [...labelsOf(volume)].filter(([key]) => TOPOLOGY.includes(key));
-  const selector = zones.map(([key, value]) => ({ key, values: String(value).split('__') }));
+  const zones = [...labelsOf(volume)].filter(([key]) => TOPOLOGY.test(key));
   const inZone = ({ labels }: Node): boolean =>
-    selector.every(({ key, values }) => !labels.has(key) || values.includes(labels.get(key) ?? ''));
+    zones.every(([key, allowed]) => {
+      const zone = labels.get(key) ?? labels.get(key.replace('failure-domain.beta', 'topology'));
+      return !zone || String(allowed).split('__').includes(zone);
+    });
   return nodes.filter(satisfiesTerms(fieldAt(volume, 'spec.nodeAffinity.required'))).filter(inZone);
+}
+
+/** Whether the volume is on one node's own disk, so that its pod has only what that node has left. */
+export function isLocal(volume: Manifest): boolean {
+  const term = fieldAt(volume, 'spec.nodeAffinity.required.nodeSelectorTerms.0');
+  return [...listAt(term, 'matchExpressions'), ...listAt(term, 'matchFields')].some((requirement) =>
+    /(host|node|metadata\.)name$|\/node$/i.test(String(fieldAt(requirement, 'key'))),
+  );
 }
