@@ -1,6 +1,7 @@
 import type { Reading } from '../admission/namespace-limits.ts';
 import { MINUTE_MS } from '../kube/time.ts';
 import type { PreparedSizing } from '../manifests/sizing-table.ts';
+import type { ContainerFailure } from '../vpa/fallback/failures.ts';
 import { evictableAt } from '../vpa/fallback/repair.ts';
 import type { Actions } from './actions.ts';
 import type { Examined } from './examine.ts';
@@ -93,11 +94,11 @@ function noticesOf(examined: Examined, repairs: readonly PodRepair[]): Notice[] 
   const { recorded, failures } = examined;
   const hasRepair = new Set(repairs.map(({ breach }) => breach.pod));
   const sizeIsCause = new Set(failures.flatMap(({ pod, bounds }) => (bounds.length > 0 ? [pod] : [])));
-  // A container that fails at its written size gets no Event, unless a bound sent it back to that size.
+  // A container that is not ready at its written size may only be slow to start, and no VPA has made it slower.
+  const mayBeStarting = ({ container, symptom, isAtWrittenSize }: ContainerFailure): boolean =>
+    symptom === 'not-ready' && isAtWrittenSize && !recorded.some((each) => each.container === container);
   const unexplained = failures
-    .filter(
-      ({ container, isAtWrittenSize }) => !isAtWrittenSize || recorded.some((each) => each.container === container),
-    )
+    .filter((failure) => !mayBeStarting(failure))
     .filter(({ pod }) => !pod.isReady && !sizeIsCause.has(pod) && !hasRepair.has(pod));
   return [
     ...recorded.filter(({ since }) => Date.now() - since < NEW_BOUND_MS).map((bound) => sizeFailed(bound, examined)),

@@ -83,12 +83,9 @@ export const STORIES = {
   'a release that is broken at any size gets no bound and no eviction': {
     given: { behaviour: { crashes: true } },
     async tell(app) {
-      await app.reaches(`${WRITTEN} down`, `${WRITTEN} down`);
-      await app.passes(2);
-      expect(await app.events()).toEqual([]);
+      await app.tells('Warning SizeNotTheCause');
       await failOne(app, { memory: '40Mi' });
       await app.reaches(`${WRITTEN} down`, '100m/- 40Mi/80Mi down');
-      await app.tells('Warning SizeNotTheCause');
       await app.passes(2);
       expect([await app.record(), app.everCreated()]).toEqual([undefined, 3]);
     },

@@ -103,3 +103,12 @@ test.for([
   await world.undergo({ recommend, waitTicks: 20 });
   expect([isReady(world.lives[0].pod), world.events]).toEqual([false, expected]);
 });
+
+test.for([
+  ['crashes', { crashes: true }],
+  ['is OOM-killed', { needs: '2Gi', crashesAfterMs: 1000 }],
+])('a pod that %s at its written size gets an Event that the size is not the cause', async ([, behaviour]) => {
+  const world = startWorld({ requests: { cpu: '1', memory: '400Mi' }, replicas: 1, behaviour });
+  await world.undergo({ waitTicks: 5 });
+  expect([world.events, world.evicted]).toEqual([['SizeNotTheCause'], []]);
+});
