@@ -36,8 +36,9 @@ const FIXES: Readonly<Record<Exclude<SkipReason, 'no-vpa'>, string>> = {
 const usualFix = (code: keyof typeof FIXES): Advice => ({ code, message: FIXES[code] });
 const toAdvice = ({ code, message, fix }: Fixable): Advice => ({ code, message: `${message}: ${fix}` });
 
-/** What to do about a pod that is not sized, or not as its owner would expect. */
-export function advise(prediction: Prediction, survey: Survey): Advice[] {
+/** What to do about a pod that is not sized, or not as its owner would expect. `ifOn` is for a VPA that is Off. */
+export function advise(prediction: Prediction, survey: Survey, ifOn = prediction): Advice[] {
+  if (ifOn !== prediction) return [usualFix('vpa-off'), ...advise(ifOn, survey)];
   const { decision } = prediction.verdict;
   if (!decision) return [];
   if (decision.kind === 'matched') return adviseMatched(decision, prediction.namespace, survey);

@@ -34,7 +34,7 @@ export async function causesOf(
     return first ? { ...first, message: first.message + also } : [];
   });
   const message = (await whyStuck(all, survey)) ?? otherFailure(failures);
-  return [...(message ? [{ code: 'size-failing', message, fix: WAY_OUT } as const] : []), ...ofPods];
+  return [...(message ? [{ code: 'size-failing', message, fix: wayOutOf(workload) } as const] : []), ...ofPods];
 }
 
 /** What the webhook answers when the updater asks to disturb a pod that is still ready. */
@@ -55,8 +55,14 @@ function otherFailure(failures: readonly FailedContainer[]): string | undefined 
   return failure?.cut && `${describeFailure(failure)} after sizing changed its ${describeCut(failure.cut)}`;
 }
 
-const WAY_OUT =
-  "raise the VPA's minAllowed to what the application needs, or go back to the written sizes with `vpa-webhook revert`";
+function wayOutOf({ failing }: Workload): string {
+  if (!failing) return 'nothing shows that the size is the cause, so find out why that pod is down';
+  const change =
+    failing.unschedulable === failing.pods
+      ? "lower the VPA's maxAllowed to what a node has free"
+      : "raise the VPA's minAllowed to what the application needs";
+  return `${change}, or go back to the written sizes with \`vpa-webhook revert\``;
+}
 
 function oomKill({ running: pod, written: asWritten }: LivePod, next: Pod | undefined): Risk | undefined {
   const { name, oomKill: kill } = pod.health.find((each) => each.oomKill) ?? {};

@@ -121,7 +121,7 @@ async function explainPod(
     fallback,
     risks: isOff(prediction) ? risksIfOn(shown, survey) : risksOf(next, survey),
     guarded: guardedRisksOf(next, survey),
-    advice: advise(prediction, survey),
+    advice: advise(prediction, survey, shown),
     notes: [
       ...(running && matched ? [AS_IF_CREATED] : []),
       ...notCausedBySize(subject, workload),

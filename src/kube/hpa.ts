@@ -22,6 +22,7 @@ export interface Hpa {
   readonly name: string;
   readonly target: { readonly kind: string; readonly name: string };
   readonly minReplicas: number;
+  readonly maxReplicas?: number;
   readonly utilization: readonly Utilization[];
   /** All metrics on CPU or memory, including those with an `AverageValue` target. */
   readonly resourceMetrics: readonly ResourceMetric[];
@@ -42,6 +43,7 @@ const hpa = z.object({
   spec: z.object({
     scaleTargetRef: z.object({ kind: z.string(), name: z.string() }),
     minReplicas: count,
+    maxReplicas: count,
     targetCPUUtilizationPercentage: count,
     metrics: optional(z.array(z.object({ resource: usage, containerResource: usage }))),
   }),
@@ -64,7 +66,8 @@ export function parseHpa(json: unknown): Hpa {
   // With no metrics, and always in autoscaling/v1, an HPA scales on CPU utilization.
   const resourceMetrics: typeof stated = metrics.length > 0 ? stated : [{ resource: 'cpu', percent: cpuPercent }];
   const utilization = resourceMetrics.filter((each) => 'percent' in each);
-  return { name: metadata.name, target: spec.scaleTargetRef, minReplicas, utilization, resourceMetrics };
+  const { scaleTargetRef: target, maxReplicas } = spec;
+  return { name: metadata.name, target, minReplicas, maxReplicas, utilization, resourceMetrics };
 }
 
 export function measures(metric: ResourceMetric, container: string, resource: Resource): boolean {

@@ -1,6 +1,6 @@
-import { divideUp } from '../kube/quantity.ts';
+import { divideUp, nanosOf } from '../kube/quantity.ts';
 import { quotaUse } from '../kube/quota-use.ts';
-import { type Resource, type Side, UNIT } from '../kube/resources.ts';
+import { type PerResource, perResource, type Resource, type Side, UNIT } from '../kube/resources.ts';
 import type { Batch } from '../survey/rollout.ts';
 
 export interface Amounts {
@@ -31,6 +31,8 @@ export interface Counts extends PerStage<Amounts> {
   readonly hoursAMonth?: number;
   /** A container that has no limit adds nothing. */
   readonly limits: PerStage<Amounts>;
+  /** The pods that have such a container. */
+  readonly unlimitedPods: PerStage<PerResource<number>>;
   /** How much of `after` is there only because of guards. */
   readonly guardsCost: Amounts;
 }
@@ -75,6 +77,16 @@ export function amountsIn(batches: readonly Batch[], side: Side): Amounts {
   return { cpuMillicores: total('cpu'), memoryBytes: total('memory') };
 }
 
+/** The pods in which a container or a native sidecar has no limit, and no pod-level limit stands in for it. */
+export function unlimitedIn(batches: readonly Batch[], resource: Resource): number {
+  const isUnlimited = ({ pod: { containers, initContainers, podLevel } }: Batch): boolean =>
+    !nanosOf(podLevel[resource].limit) &&
+    [...containers, ...initContainers.filter(({ sidecar }) => sidecar)].some(
+      ({ sizes }) => !nanosOf(sizes[resource].limit),
+    );
+  return batches.filter(isUnlimited).reduce((sum, { count }) => sum + count, 0);
+}
+
 // General-purpose nodes have 4 GiB for each CPU.
 const USUAL_WEIGHTS: Prices = { cpu: 4, gib: 1 };
 
@@ -92,14 +104,18 @@ export function totalOf(parts: readonly Counts[], prices?: Prices): Totals {
   // Adding 0 turns a negative zero into zero.
   const monthly = (pick: (part: Counts) => Amounts): number =>
     Math.round(sum((part) => costWeightOf(pick(part), prices) * (part.hoursAMonth ?? HOURS_A_MONTH)) * 100) / 100 + 0;
+  const replicas = sum((part) => part.replicas);
+  const hasNoCost = replicas > 0 && parts.every((part) => part.hoursAMonth === 0 || part.replicas === 0);
   return {
-    replicas: sum(({ replicas }) => replicas),
+    replicas,
+    ...(hasNoCost && { hoursAMonth: 0 }),
     disturbed: sum(({ disturbed }) => disturbed),
     leftAlone: sum(({ leftAlone }) => leftAlone),
     ...requests,
     saved,
     change,
     limits: perStage((stage) => amounts(({ limits }) => limits[stage])),
+    unlimitedPods: perStage((stage) => perResource((each) => sum((part) => part.unlimitedPods[stage][each]))),
     guardsCost,
     ...(prices && {
       currency: prices.currency,

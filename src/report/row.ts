@@ -1,5 +1,6 @@
 import { type BoundExplanation, explainBounds } from '../explain/fallback.ts';
 import { explainFreeze, type FreezeExplanation } from '../explain/steps.ts';
+import { perResource } from '../kube/resources.ts';
 import type { Selector } from '../kube/selector.ts';
 import type { Failing } from '../survey/failing.ts';
 import type { Risk } from '../survey/finding.ts';
@@ -12,7 +13,16 @@ import type { TurnedOn } from '../survey/what-if.ts';
 import type { Workload } from '../survey/workload.ts';
 import { describeRepairs } from '../vpa/annotations/annotations.ts';
 import type { Repair } from '../vpa/sizing/size.ts';
-import { type Amounts, amountsFrom, amountsIn, type Prices, perStage, type Totals, totalOf } from './amounts.ts';
+import {
+  type Amounts,
+  amountsFrom,
+  amountsIn,
+  type Prices,
+  perStage,
+  type Totals,
+  totalOf,
+  unlimitedIn,
+} from './amounts.ts';
 import { type Disruptions, disruptionsOf } from './disruptions.ts';
 import { hoursAMonthOf } from './running-hours.ts';
 import { teamLabelsOf } from './selection.ts';
@@ -67,6 +77,7 @@ export async function rowOf(
     ...disruptions,
     ...perStage((stage) => amountsIn(batches[stage], 'request')),
     limits: perStage((stage) => amountsIn(batches[stage], 'limit')),
+    unlimitedPods: perStage((stage) => perResource((each) => unlimitedIn(batches[stage], each))),
     replicas: replicas.wanted,
     hoursAMonth: hoursAMonthOf(object, survey.reader),
     guardsCost: guardsCostOf(prediction, isSized ? replicas.wanted : 0),

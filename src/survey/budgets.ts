@@ -1,13 +1,14 @@
 import * as z from 'zod/mini';
 import type { ObjectReader } from '../cluster/readers/object-reader.ts';
 import { groupBy } from '../kube/groups.ts';
+import { LabelIndex } from '../kube/label-index.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { optional, tryParse } from '../kube/schema.ts';
 import { type Labels, labelSelector, matches } from '../kube/selector.ts';
 import { fieldAt } from '../kube/template.ts';
 import { memoize } from './memoize.ts';
 import { conditionOf } from './pod-state.ts';
-import { labelsOf, livePodsOf, runningPodOf, workloadOf } from './workloads.ts';
+import { labelsOf, livePodsOf, runningPodOf, templatePodOf, workloadOf, workloadsOf } from './workloads.ts';
 
 const count = z._default(z.number(), 0);
 const podsOrPercent = optional(z.union([z.number(), z.string()]));
@@ -24,6 +25,13 @@ const budget = z.object({
 
 type Budget = z.infer<typeof budget>;
 type Status = NonNullable<Budget['status']>;
+
+/** The workload whose pods are to be evicted. */
+interface Covered {
+  readonly workload: Manifest | undefined;
+  readonly replicas: number;
+  readonly unready?: number;
+}
 
 const budgetsByNamespace = memoize(({ objects }: ObjectReader) => {
   const all = objects.flatMap((each) => (each.kind === 'PodDisruptionBudget' && tryParse(budget, each)) || []);
@@ -43,32 +51,36 @@ function storedStatusOf({ metadata, status }: Budget): Status | undefined {
   return metadata.uid || Object.values(status ?? {}).some(Boolean) ? status : undefined;
 }
 
-/** The status that its controller would give it. Both percentages are rounded up. */
-function statusFor(
-  { spec: { minAvailable, maxUnavailable } }: Budget,
-  replicas: number,
-  unready = 0,
-): Status | undefined {
-  // Other workloads then share the budget, and their pods count too.
-  if (Number(minAvailable) > replicas) return undefined;
+/** The workloads by the labels of their pods. A Job's pods come and go, so they are left out. */
+const workloadsByLabels = memoize((reader: ObjectReader) => {
+  const index = new LabelIndex<Manifest>();
+  for (const workload of workloadsOf(reader, undefined)) {
+    const pod = !workload.kind.endsWith('Job') && templatePodOf(workload, reader);
+    if (pod) index.add(workload.metadata.namespace ?? '', labelsOf(pod), workload);
+  }
+  return index;
+});
+
+/** The status that its controller would give it. Other workloads' pods count as ready, and percentages round up. */
+function statusFor({ metadata, spec }: Budget, own: Covered, reader: ObjectReader): Status {
+  const { selector, minAvailable, maxUnavailable } = spec;
+  const expected = [...workloadsByLabels(reader).matching(metadata.namespace, selector)]
+    .filter((each) => each !== own.workload)
+    .reduce((sum, each) => sum + Number(fieldAt(each, 'spec.replicas') ?? 1), own.replicas);
   const pods = (value: number | string): number =>
-    typeof value === 'number' ? value : Math.ceil((Number.parseInt(value, 10) * replicas) / 100);
+    typeof value === 'number' ? value : Math.ceil((Number.parseInt(value, 10) * expected) / 100);
   const desiredHealthy =
-    maxUnavailable === undefined ? pods(minAvailable ?? 0) : Math.max(replicas - pods(maxUnavailable), 0);
-  const currentHealthy = replicas - unready;
+    maxUnavailable === undefined ? pods(minAvailable ?? 0) : Math.max(expected - pods(maxUnavailable), 0);
+  const currentHealthy = expected - (own.unready ?? 0);
   return { currentHealthy, desiredHealthy, disruptionsAllowed: Math.max(currentHealthy - desiredHealthy, 0) };
 }
 
-/** The name of a budget that allows no eviction even while all of a workload's pods are ready. */
-export function budgetAllowingNone(
-  namespace: string,
-  labels: Labels,
-  replicas: number,
-  reader: ObjectReader,
-): string | undefined {
-  return budgetsSelecting(namespace, labels, reader).find(
-    (each) => statusFor(each, replicas)?.disruptionsAllowed === 0 && !each.status?.disruptionsAllowed,
-  )?.metadata.name;
+/** The names of the budgets that allow no eviction even while all pods are ready. Two never allow one. */
+export function budgetsAllowingNone(namespace: string, labels: Labels, own: Covered, reader: ObjectReader): string[] {
+  const budgets = budgetsSelecting(namespace, labels, reader);
+  const allowsNone = (each: Budget): boolean =>
+    budgets.length > 1 || !(each.status?.disruptionsAllowed || statusFor(each, own, reader).disruptionsAllowed);
+  return budgets.filter(allowsNone).map(({ metadata }) => metadata.name);
 }
 
 /** Why the API server would refuse to evict a pod, and what would let it be evicted if it is not ready. */
@@ -89,10 +101,9 @@ export function budgetInTheWay(
   const workload = workloadOf(pod, reader);
   const pods = livePodsOf(workload, reader);
   const wanted = replicas ?? Number(fieldAt(workload, 'spec.replicas') ?? pods.length);
-  const status =
-    storedStatusOf(only) ?? statusFor(only, wanted, pods.filter((each) => !runningPodOf(each).isReady).length);
-  if (!status) return undefined;
-  const { disruptionsAllowed, currentHealthy, desiredHealthy } = status;
+  const unready = pods.filter((each) => !runningPodOf(each).isReady).length;
+  const { disruptionsAllowed, currentHealthy, desiredHealthy } =
+    storedStatusOf(only) ?? statusFor(only, { workload, replicas: wanted, unready }, reader);
   const takesUnready =
     only.spec.unhealthyPodEvictionPolicy === 'AlwaysAllow' || (desiredHealthy > 0 && currentHealthy >= desiredHealthy);
   if (disruptionsAllowed > 0 || (takesUnready && !conditionOf(pod, 'Ready'))) return undefined;

@@ -39,14 +39,20 @@ export function replicasOf({ ref, owner }: Link, pod: Pod, namespace: string, su
   if (kind === 'DaemonSet' && fieldAt(object, 'status.desiredNumberScheduled') === undefined)
     return survey.nodes.length > 0 ? eligibleNodes(survey.nodes, pod).length : undefined;
   if ((kind === 'CronJob' || kind === 'Job') && isIdle(object)) return 0;
-  if (kind === 'CronJob') return toCount(fieldAt(object, 'spec.jobTemplate.spec.parallelism') ?? 1);
+  if (kind === 'CronJob') return podsOfRun(object);
   if (survey.origin === 'stored' || !object) return toCount(owner.replicas.wanted);
   // A Rollout scales down the Deployment whose template it takes, if it is told to.
   const scaleDown = fieldAt(borrowerOf(object, survey.reader), 'spec.workloadRef.scaleDown');
   if (scaleDown === 'onsuccess' || scaleDown === 'progressively') return 0;
-  // An HPA scales a manifest's replicas up to its minimum, unless they are zero.
+  // An HPA scales a manifest's replicas into its range, unless they are zero.
   const wanted = toCount(owner.replicas.wanted);
-  return wanted && Math.max(wanted, toCount(survey.hpasOf(object, ref)[0]?.minReplicas));
+  const { minReplicas, maxReplicas = wanted } = survey.hpasOf(object, ref)[0] ?? {};
+  return wanted && Math.max(Math.min(wanted, toCount(maxReplicas)), toCount(minReplicas));
+}
+
+function podsOfRun(cronJob: Manifest | undefined): number {
+  const countAt = (field: string): unknown => fieldAt(cronJob, `spec.jobTemplate.spec.${field}`);
+  return Math.min(toCount(countAt('parallelism') ?? 1), toCount(countAt('completions') ?? Infinity));
 }
 
 function toCount(value: unknown): number {

@@ -2,15 +2,24 @@ import type { Manifest } from '../kube/manifest.ts';
 import { type Pod, parsePod } from '../kube/pod.ts';
 import { formatAsWritten } from '../kube/quantity.ts';
 import { RESOURCES, type Side, type Sizes, sameSizes } from '../kube/resources.ts';
+import { REVISION_KINDS, revisionNameOf } from '../kube/revisions.ts';
 import type { RunningPod } from '../kube/running-pod.ts';
-import { fieldAt, isCore } from '../kube/template.ts';
+import { fieldAt, isCore, podFromTemplate } from '../kube/template.ts';
 import { isOurAnnotation } from '../vpa/annotations/annotations.ts';
 import { recordOf } from '../vpa/annotations/record.ts';
 import { asCreatedNow, mayHaveBeenSized, RESIZED_IN_PLACE } from '../vpa/running/originals.ts';
+import { mayBeInjected } from './check/containers.ts';
 import { asReceived } from './predict.ts';
 import { containerSizes } from './sizes.ts';
 import type { Source } from './source.ts';
-import { CONTAINER_LISTS, containerNamesOf, containersOf, runningPodOf, templatePodOf } from './workloads.ts';
+import {
+  CONTAINER_LISTS,
+  containerNamesOf,
+  containersOf,
+  namespaceOf,
+  runningPodOf,
+  templatePodOf,
+} from './workloads.ts';
 
 /** A stored pod, beside what it would be if no VPA had touched it. */
 export interface LivePod {
@@ -55,7 +64,27 @@ export function nextPodOf(workload: Manifest, newest: LivePod | undefined, sourc
   if (!template) return withWrittenSizes(newest);
   const declared = containerNamesOf(template);
   if (containerNamesOf(newest.json).every((name) => declared.includes(name))) return template;
-  return withContainersOf(withWrittenSizes(newest), template, ownTemplateOf(newest.running, source));
+  return withContainersOf(withWrittenSizes(newest), template, madeFrom(newest, workload, source));
+}
+
+/** The template that a pod was made from. A StatefulSet or DaemonSet keeps its earlier ones in ControllerRevisions. */
+function madeFrom({ json, running }: LivePod, workload: Manifest, source: Source): Manifest | undefined {
+  const name = revisionNameOf(running) ?? '';
+  const revision = source.reader.find(running.namespace, { ...REVISION_KINDS.ControllerRevision, name });
+  if (revision) return podFromTemplate({ ...revision, spec: fieldAt(revision, 'data.spec') });
+  if (!isOfOldRevision(running, workload)) return ownTemplateOf(running, source);
+  // The old template was not read, so it is taken to have each container that shows no sign of being injected.
+  const isWritten = (container: unknown): boolean =>
+    !mayBeInjected(String(fieldAt(container, 'name')), running, namespaceOf(workload, source.reader));
+  const lists = CONTAINER_LISTS.map((list) => [list, containersOf(json, list).filter(isWritten)]);
+  return { ...json, spec: Object.fromEntries(lists) };
+}
+
+function isOfOldRevision({ labels }: RunningPod, { metadata, status }: Manifest): boolean {
+  const [own, current] = labels.has('pod-template-generation')
+    ? [labels.get('pod-template-generation'), metadata.annotations?.['deprecated.daemonset.template.generation']]
+    : [labels.get('controller-revision-hash'), fieldAt(status, 'updateRevision')];
+  return !!own && !!current && own !== current;
 }
 
 /** `template` with the containers that were injected into `pod`, which was made from `own`. */

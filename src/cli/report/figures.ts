@@ -1,13 +1,16 @@
 import { WHOLE } from '../../kube/quantity.ts';
+import { RESOURCES, type Resource } from '../../kube/resources.ts';
 import {
   type Amounts,
   costWeightOf,
   HOURS_A_MONTH,
+  isNothing,
   minus,
   type Prices,
   STAGES,
   type Totals,
 } from '../../report/amounts.ts';
+import type { WorkloadReport } from '../../report/row.ts';
 import { amountText } from '../../survey/sizes.ts';
 
 export const STAGE_NAMES = { written: 'Written', now: 'Running', after: 'Next' } as const;
@@ -47,14 +50,22 @@ export function gainOf({ now, after }: Totals): Amounts {
 }
 
 /** What is saved and what is to gain, each as one figure: for a month, or with no prices, as a share of the written. */
-export function savingsOf(totals: Totals, isGainKnown = true): [saved: string, toGain: string] {
-  if (!isGainKnown) return [savingsOf(totals)[0], 'unknown'];
-  const { written, saved, monthlySaved, monthlyChange, currency } = totals;
-  if (monthlySaved !== undefined && monthlyChange !== undefined)
-    return [money(monthlySaved, currency), money(-monthlyChange, currency)];
+export function savingsOf(
+  totals: Totals & Partial<WorkloadReport>,
+  isGainKnown = true,
+): [saved: string, toGain: string] {
+  const { written, saved, change, monthlySaved, monthlyChange, reason } = totals;
   const share = (part: Amounts): string =>
     costWeightOf(written) > 0 ? `${WHOLES.format((100 * costWeightOf(part)) / costWeightOf(written))}%` : '-';
-  return [share(saved), share(gainOf(totals))];
+  const figure = (amounts: Amounts, monthly?: number): string =>
+    monthly === undefined ? share(amounts) : priceOf(amounts, monthly, totals);
+  const isUnknown = !isGainKnown || (reason === 'no-recommendation' && isNothing(change));
+  return [figure(saved, monthlySaved), isUnknown ? 'unknown' : figure(gainOf(totals), monthlyChange && -monthlyChange)];
+}
+
+/** A Job of unknown length has a cost of zero in every sum, and is not free. */
+function priceOf(amounts: Amounts, monthly: number, { hoursAMonth, currency }: Totals): string {
+  return hoursAMonth === 0 && !isNothing(amounts) ? 'unknown' : money(monthly, currency);
 }
 
 /** Written, running and next: of CPU, then of memory. */
@@ -62,27 +73,31 @@ export function sizesOf(stages: Totals['limits']): string[] {
   return [cpu, memory].flatMap((format) => STAGES.map((stage) => format(stages[stage])));
 }
 
-export function limitsOf({ limits }: Totals): string[] {
-  return sizesOf(limits).map(orNone);
+/** Written, running and next. `2+` leaves out a container that has no limit. */
+export function limitsOf({ limits, unlimitedPods }: Totals, resources: readonly Resource[] = RESOURCES): string[] {
+  return resources.flatMap((resource) =>
+    STAGES.map((stage) => {
+      const limit = { cpu, memory }[resource](limits[stage]);
+      return limit === '0' ? 'none' : `${limit}${unlimitedPods[stage][resource] > 0 ? '+' : ''}`;
+    }),
+  );
 }
-
-const orNone = (limit: string): string => (limit === '0' ? 'none' : limit);
 
 /** Rows of a name, the three sizes, and for what can be saved, the saving and the gain. */
 export function totalsTable(total: Totals, isGainKnown: boolean): string[][] {
-  const { monthly, limits, saved } = total;
+  const { monthly, saved } = total;
   const requests = [...STAGES.map((stage) => total[stage]), saved, gainOf(total)];
   const savings = [
     ['CPU requests', ...requests.map(cpu)],
     ['Memory requests', ...requests.map(memory)],
     ...(monthly
-      ? [['Cost a month', ...STAGES.map((stage) => money(monthly[stage], total.currency)), ...savingsOf(total)]]
+      ? [['Cost a month', ...STAGES.map((stage) => priceOf(total[stage], monthly[stage], total)), ...savingsOf(total)]]
       : []),
   ];
   return [
     ...savings.map((row) => (isGainKnown ? row : row.with(-1, 'unknown'))),
-    ['CPU limits', ...STAGES.map((stage) => orNone(cpu(limits[stage])))],
-    ['Memory limits', ...STAGES.map((stage) => orNone(memory(limits[stage])))],
+    ['CPU limits', ...limitsOf(total, ['cpu'])],
+    ['Memory limits', ...limitsOf(total, ['memory'])],
   ];
 }
 

@@ -2,7 +2,7 @@ import { HOURS_A_MONTH, type Prices } from '../../report/amounts.ts';
 import { notesFrom } from '../../report/assess.ts';
 import type { Report } from '../../report/report.ts';
 import { type Shown, toShownAll } from '../explain/findings.ts';
-import { counted } from './figures.ts';
+import { counted, limitsOf } from './figures.ts';
 
 /** A report as it is printed for programs. */
 export interface Printed extends Omit<Report, 'notes' | 'findings'> {
@@ -27,7 +27,10 @@ export function toPrinted(report: Report, prices: Prices | undefined): Printed {
     'kustomizations-summed': trees > 1 && `the totals add up ${trees} kustomizations: name one with -f to see it alone`,
     'jobs-not-priced':
       unpriced.length > 0 &&
-      `nothing says how long ${unpriced[0]}${others}, so that has no price: activeDeadlineSeconds would give one`,
+      `nothing says how long ${unpriced[0]}${others}, so no cost counts that: activeDeadlineSeconds would give it a price`,
+    'limits-partial':
+      limitsOf(report.total).some((limit) => limit.endsWith('+')) &&
+      'a sum of limits leaves out the containers that have none, and a table then marks it with +',
     'jobs-priced-by-run':
       jobs.length > unpriced.length &&
       'a Job or CronJob is priced for as long as its last runs took, or else its activeDeadlineSeconds',

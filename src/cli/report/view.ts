@@ -106,9 +106,10 @@ function sentencesOn({ total, workloads }: Printed, isGainKnown: boolean): strin
     guardsCost.cpuMillicores && `${cpu(guardsCost)} CPU`,
     guardsCost.memoryBytes && `${memory(guardsCost)} of memory`,
   ];
-  const priced = monthlyGuardsCost === undefined ? '' : `, or ${money(monthlyGuardsCost, total.currency)} a month,`;
+  const priced = monthlyGuardsCost ? `, or ${money(monthlyGuardsCost, total.currency)} a month,` : '';
   return [
-    !isGainKnown && 'No VPA has a recommendation, so the gain is unknown. Only a recommender in a cluster writes them.',
+    !isGainKnown &&
+      `No VPA${off > 0 ? ' outside mode off' : ''} has a recommendation, so the gain is unknown. Only a recommender in a cluster writes them.`,
     isGainKnown &&
       `The next sizes replace or resize ${pods}.${workloads.some(grows) ? ' A negative saving or gain is growth.' : ''}`,
     leftAlone > 0 &&

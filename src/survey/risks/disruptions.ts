@@ -5,12 +5,12 @@ import { RESOURCES, type Size } from '../../kube/resources.ts';
 import { asReported, type RunningPod } from '../../kube/running-pod.ts';
 import { whyProtected } from '../../vpa/running/never-evict.ts';
 import type { Vpa } from '../../vpa/vpa.ts';
-import { budgetAllowingNone, budgetInTheWay } from '../budgets.ts';
+import { budgetInTheWay, budgetsAllowingNone } from '../budgets.ts';
 import type { Risk } from '../finding.ts';
 import { replicasOf } from '../replicas.ts';
 import { containerSizes } from '../sizes.ts';
 import { mayRestartToResize, updaterFor, updaterSettingsOf } from '../updater.ts';
-import { livePodsOf, runningPodOf } from '../workloads.ts';
+import { livePodsOf, runningPodOf, workloadOf } from '../workloads.ts';
 import { annotate, type RiskInputs } from './inputs.ts';
 import { claimedVolumesIn, claimTemplatesOf } from './volumes.ts';
 
@@ -23,12 +23,14 @@ export function replicaRisks(inputs: RiskInputs): Risk[] {
   const { minReplicas, skipsBudget } = updaterSettingsOf(updater);
   const [replicas, least] = [replicasOf(owner, written, namespace, survey), vpa.minReplicas ?? minReplicas];
   if (!replicas) return [];
-  const budget = budgetAllowingNone(namespace, written.labels, replicas, survey.reader);
+  const object = survey.reader.find(namespace, owner.ref);
+  const covered = { workload: object && workloadOf(object, survey.reader), replicas };
+  const budgets = budgetsAllowingNone(namespace, written.labels, covered, survey.reader);
   const inPlace = vpa.mode.startsWith('InPlace');
-  const blocked = budget && !inPlace ? [budgetRisk(budget)] : [];
+  const blocked = budgets.length > 0 && !inPlace ? [budgetRisk(budgets)] : [];
   if (replicas < least && !(skipsBudget && inPlace)) return [tooFewRisk(vpa, replicas, least, !!updater), ...blocked];
   // Below its minimum the updater only resizes, and a budget stops only evictions.
-  const mayEvict = replicas >= least && !budget && vpa.mode !== 'InPlace';
+  const mayEvict = replicas >= least && budgets.length === 0 && vpa.mode !== 'InPlace';
   const cause = replicas < least ? '--in-place-skip-disruption-budget' : sourceOfMinimum(vpa, !!updater);
   const outage = replicas === 1 && kind !== 'DaemonSet' && onlyPodRisk(inputs, cause, mayEvict);
   return outage ? [outage] : blocked;
@@ -64,14 +66,22 @@ function onlyPodRisk(inputs: RiskInputs, cause: string, mayEvict: boolean): Risk
   };
 }
 
-function budgetRisk(budget: string): Risk {
-  const message = `PodDisruptionBudget ${budget} allows no eviction even while all its pods are ready, so running pods never get their next size`;
-  const fix = 'set maxUnavailable: 1 in the budget, or updateMode InPlaceOrRecreate in the VPA';
-  return { code: 'budget-allows-none', message, fix };
+function budgetRisk(names: readonly string[]): Risk {
+  const [why, fix] =
+    names.length > 1
+      ? [
+          `the PodDisruptionBudgets ${names.join(' and ')} each select its pods, which allows no eviction`,
+          'keep only one',
+        ]
+      : [
+          `PodDisruptionBudget ${names[0]} allows no eviction even while all its pods are ready`,
+          'set maxUnavailable: 1 in the budget, or updateMode InPlaceOrRecreate in the VPA',
+        ];
+  return { code: 'budget-allows-none', message: `${why}, so running pods never get their next size`, fix };
 }
 
 /** Crashing pods that a larger replacement would fix, and that a PodDisruptionBudget keeps until they are ready. */
-export function trappedPodRisks({ namespace, workload, sized, survey }: RiskInputs): Risk[] {
+export function trappedPodRisks({ namespace, workload, vpa, policies, sized, survey }: RiskInputs): Risk[] {
   const trapped = livePodsOf(workload, survey.reader).flatMap((json) => {
     const pod = runningPodOf(json);
     const isDown = !pod.isReady && (pod.isCrashing || pod.oomKills.size > 0);
@@ -82,7 +92,10 @@ export function trappedPodRisks({ namespace, workload, sized, survey }: RiskInpu
   if (!first) return [];
   const others = trapped.length > 1 ? ` (like ${trapped.length - 1} more of its pods)` : '';
   const message = `pod ${first.name} keeps crashing${others} and would get more as a new pod, but it is never evicted: ${first.text}`;
-  const fix = `${first.wayOut}, or delete the pods now: kubectl delete pod -n ${namespace} ${trapped.map(({ name }) => name).join(' ')}`;
+  // The fallback evicts in every update mode, once it has recorded a bound.
+  const isEvicting = !['Initial', 'InPlace'].includes(vpa.mode) || policies.bounds.length > 0;
+  const wayOut = isEvicting ? `${first.wayOut}, or` : `updateMode ${vpa.mode} evicts no pod either, so`;
+  const fix = `${wayOut} delete the pods now: kubectl delete pod -n ${namespace} ${trapped.map(({ name }) => name).join(' ')}`;
   return [{ code: 'budget-traps-pods', message, fix }];
 }
 

@@ -15,16 +15,17 @@ const FAR_ABOVE_PERCENT: PerResource<bigint> = { cpu: 150n, memory: 120n };
 /** The recommender's default minimum for a pod, which it shares among the containers however little they use. */
 const LEAST_TARGET: PerResource<bigint> = { cpu: 25n * MILLI, memory: 250n * MEBI };
 
-/** A container that gets far less than it needs, for any reason but `maxAllowed`, which is a finding of the VPA's. */
+/** A container that gets far less than it needs. */
 export function needRisks(inputs: RiskInputs): Risk[] {
   const needs = needsOf(inputs.vpaObject);
   return inputs.sizing.containers.flatMap((container) => {
     const { target, uncappedTarget = target } =
       needs.find(({ containerName }) => containerName === container.name) ?? {};
     return RESOURCES.flatMap((resource) => {
-      // `minAllowed` can lift the target above the need.
       const [capped, uncapped] = [nanosOf(target?.[resource]), nanosOf(uncappedTarget?.[resource])];
-      const need = uncapped < capped ? uncapped : capped;
+      // `minAllowed` can lift the target above the need, and `maxAllowed` keep it below.
+      const hasMax = policyFor(inputs.vpa, container.name).maxAllowed?.[resource];
+      const need = uncapped < capped || hasMax ? uncapped : capped;
       return isLeastTarget(need, resource, needs.length) ? [] : riskBelow(need, container, resource, inputs);
     });
   });
@@ -34,7 +35,7 @@ function riskBelow(need: bigint, container: ContainerSizing, resource: Resource,
   const { request, limit } = container[resource].result;
   const has = nanosOf(limit) || nanosOf(request);
   const isFarBelow = has > 0n && need * 100n >= has * (limit ? FAR_ABOVE_PERCENT[resource] : 150n);
-  const cause = isFarBelow && causeOf(container, resource, inputs);
+  const cause = isFarBelow && causeOf(need, container, resource, inputs);
   if (!cause) return [];
   const [needed, kept] = [amountText(need, resource), amountText(has, resource)];
   const message = `container ${container.name} needs ${needed} of ${resource} by the recommender's target, and its ${limit ? 'limit' : 'request'} stays at ${kept} because of ${cause.why}, so it may be ${HARM[resource]}`;
@@ -45,7 +46,12 @@ function isLeastTarget(need: bigint, resource: Resource, containers: number): bo
   return Math.abs(Number(need * BigInt(containers)) / Number(LEAST_TARGET[resource]) - 1) < 0.01;
 }
 
-function causeOf(container: ContainerSizing, resource: Resource, { vpa, sizing }: RiskInputs): RiskCause | undefined {
+function causeOf(
+  need: bigint,
+  container: ContainerSizing,
+  resource: Resource,
+  { vpa, sizing }: RiskInputs,
+): RiskCause | undefined {
   const { exemption, steps, wanted, result, policy } = container[resource];
   const allowMoreIn = (why: string): RiskCause => ({ why, fix: `allow more ${resource} in ${why}` });
   const inTemplate = `raise the ${resource} limit in the template`;
@@ -54,13 +60,16 @@ function causeOf(container: ContainerSizing, resource: Resource, { vpa, sizing }
   const repair = sizing.repairs.find((each) => each.resource === resource);
   const isRepaired = nanosOf(result.limit ?? result.request) < nanosOf(wanted.limit ?? wanted.request);
   if (repair && isRepaired) return allowMoreIn(repair.constraints.join(' and '));
-  const cap = steps.findLast(({ code }) => code.endsWith('max') || code === 'max-allowed' || code === 'own-limit');
-  if (cap?.code === 'max-allowed') return undefined;
-  if (result.limit && keepsLimits(policyFor(vpa, container.name)))
+  const containerPolicy = policyFor(vpa, container.name);
+  if (result.limit && keepsLimits(containerPolicy))
     return {
       why: 'controlledValues: RequestsOnly',
       fix: `${inTemplate}, or set controlledValues to RequestsAndLimits`,
     };
+  const max = nanosOf(containerPolicy.maxAllowed?.[resource]);
+  // From 1.5 times `maxAllowed`, the VPA has the finding `capped-below-need`.
+  if (max === nanosOf(result.request)) return need * 2n < max * 3n ? allowMoreIn('maxAllowed') : undefined;
+  const cap = steps.findLast(({ code }) => code.endsWith('max') || code === 'own-limit');
   const why = cap && cap.code !== 'own-limit' ? describeStep(cap) : policy && describeOrigin(policy);
   return why ? allowMoreIn(why) : undefined;
 }

@@ -227,7 +227,7 @@ export const REFUSALS: readonly RefusalRule[] = [
     'peerWait',
     SIZE_FAILING,
     (wait) => wait.for === 'peer-failing',
-    'its workload is stuck on a size that does not work, so its ready pods keep theirs',
+    'its workload is stuck on a size at which a pod is down, so its ready pods keep theirs',
   ),
   row({
     code: 'size-on-trial',

@@ -11,7 +11,7 @@ import {
   workload,
 } from '../../support/objects.ts';
 import { cleanUp } from '../../support/processes.ts';
-import { crashLooping, sizedPod } from '../report/estate.ts';
+import { crashLooping, sizedPod, withLabels } from '../report/estate.ts';
 
 // Other ways to write what the folders of report-cases show, through the command line.
 
@@ -39,6 +39,7 @@ const budget = (spec, status?, name = 'shop') => ({
   spec: { selector: { matchLabels: { app: 'shop' } }, ...spec },
   status,
 });
+const canary = workload('Deployment', 'test', 'canary', { app: 'shop' });
 const updaterWith = (...args) =>
   workload('Deployment', 'kube-system', 'vpa-updater', {
     containers: [{ name: 'updater', image: 'registry.k8s.io/autoscaling/vpa-updater:1.5.1', args }],
@@ -56,6 +57,8 @@ describe('report counts as disturbed only the pods that the updater can change',
       [shop, vpa, budget({ minAvailable: 1 }), budget({ minAvailable: 1 }, undefined, 'b')],
       'disruption-budget',
     ],
+    ['a budget that wants more pods than there are', [shop, vpa, budget({ minAvailable: 4 })], 'disruption-budget'],
+    ['a budget that another workload shares', [shop, vpa, budget({ minAvailable: 3 }), canary], undefined],
     ['a budget with the status of a dry run', [shop, vpa, budget({ minAvailable: 2 }, ZEROS)], undefined],
     [
       'a budget, and resizes',
@@ -135,11 +138,20 @@ test.for([
 
 describe('a need above a limit that cannot move', () => {
   const needy = (spec?) => vpaFor(shop, { app: { cpu: '1', memory: '3Gi' } }, spec);
+  const withUncapped = (capped) => {
+    Object.assign(capped.status.recommendation.containerRecommendations[0], { uncappedTarget: { memory: '1400Mi' } });
+    return capped;
+  };
   const twoContainers = app({ containers: [container('proxy', { cpu: '10m' }), APP] }, 'DaemonSet');
   test.for([
     ['keep', [shop, withPolicies(needy(), { 'memory-limit': 'keep' })], /memory-limit: keep/],
     ["a Namespace's max", [shop, needy(), namespaceWith('test', { 'memory-limit': 'max=150%' })], /max=150%/],
     ['pod-max', [shop, withPolicies(needy(), { 'pod-max': 'memory=1500Mi' })], /pod-max/],
+    [
+      'maxAllowed, by less than half',
+      [shop, withUncapped(vpaFor(shop, { app: { memory: '1Gi' } }, policy({ maxAllowed: { memory: '1Gi' } })))],
+      /needs 1400Mi .* because of maxAllowed/,
+    ],
     ['controlledResources', [shop, needy(policy({ controlledResources: ['cpu'] }))], /controlledResources/],
     ['a LimitRange', [shop, needy(), limitRange('test', { type: 'Container', max: { memory: '2Gi' } })], /LimitRange/],
     ['a quota', [shop, needy(), quota('test', { 'limits.memory': '4Gi' })], /ResourceQuota/],
@@ -181,6 +193,18 @@ describe('the only replica', () => {
     ['resized with no restart', [single, inPlace, skipping], []],
     ['scaled up by an HPA', [single, evicting, hpa], []],
     [
+      'scaled down by an HPA',
+      [shop, evicting, { ...hpa, spec: { ...hpa.spec, minReplicas: 1, maxReplicas: 1 } }],
+      ['only-replica'],
+    ],
+    ['held by a budget that wants two', [single, evicting, budget({ minAvailable: 2 })], ['budget-allows-none']],
+    [
+      'held by two budgets',
+      [single, evicting, budget({ maxUnavailable: 1 }), budget({ maxUnavailable: 1 }, undefined, 'b')],
+      ['budget-allows-none'],
+    ],
+    ['under a budget that it shares', [single, evicting, budget({ minAvailable: 1 }), canary], ['only-replica']],
+    [
       'held by both the minimum and a budget',
       [single, vpa, budget({ minAvailable: 1 })],
       ['too-few-replicas', 'budget-allows-none'],
@@ -208,6 +232,67 @@ test('a budget from a manifest traps crashing pods as it would in the cluster', 
   expect(await codesOf([shop, vpa, ...pods, budget({ maxUnavailable: 1 })])).toContain('budget-traps-pods');
   const lenient = budget({ maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow' });
   expect(await codesOf([shop, vpa, ...pods, lenient])).toEqual([]);
+});
+
+test('a lenient budget is not offered as the way out where the updater never evicts', async () => {
+  const pods = [0, 1, 2].map((at) => sizedPod(shop, `shop-${at}`, smaller, crashLooping(9)));
+  const initial = vpaFor(shop, TARGET, updating({ updateMode: 'Initial' }));
+  const [{ fix }] = await risksOf([shop, initial, ...pods, budget({ maxUnavailable: 1 })]);
+  expect(fix).toMatch(/^updateMode Initial evicts no pod either, so delete the pods/);
+});
+
+test.for([
+  ['3 Insufficient cpu.', /^lower the VPA's maxAllowed/],
+  ['3 node(s) had untolerated taint {gpu: true}.', /^nothing shows that the size is the cause/],
+])('a workload that waits for a Pending pod gets the fix for its cause: %s', async ([why, fix]) => {
+  const conditions = [{ type: 'PodScheduled', status: 'False', message: `0/3 nodes are available: ${why}` }];
+  const grown = [container('app', { cpu: '9', memory: '1Gi' }, { memory: '1Gi' })];
+  const pods = [
+    sizedPod(shop, 'shop-0', [APP]),
+    sizedPod(shop, 'shop-1', [APP]),
+    sizedPod(shop, 'shop-2', grown, { phase: 'Pending', conditions: [{ ...conditions[0], reason: 'Unschedulable' }] }),
+  ];
+  const { causes } = await json([shop, vpaFor(shop, { app: { cpu: '9' } }), ...pods], 'explain', 'statefulset/shop');
+  expect(causes[0]).toMatchObject({ code: 'size-failing', fix: expect.stringMatching(fix) });
+});
+
+test.for([
+  ['its mode is off too', [withPolicies(shop, { mode: 'off' }), TARGET], 'not-enforced'],
+  ['it has no recommendation', [shop, {}], 'no-recommendation'],
+])('with updateMode Off, explain names what else keeps a workload unsized: %s', async ([, [owner, target], code]) => {
+  const objects = [owner, vpaFor(shop, target, updating({ updateMode: 'Off' }))];
+  expect((await json(objects, 'explain', 'statefulset/shop')).adviceCodes).toEqual(['vpa-off', code]);
+});
+
+describe('a container that only an old revision has is not taken for an injected one', () => {
+  const old = [APP, container('exporter', { cpu: '500m' })];
+  const revision = (name) => ({
+    apiVersion: 'apps/v1',
+    kind: 'ControllerRevision',
+    metadata: { name, namespace: 'test' },
+    data: { spec: { template: { $patch: 'replace', spec: { containers: old } } } },
+  });
+  const agent = app({ replicas: undefined }, 'DaemonSet');
+  const metadata = { ...agent.metadata, annotations: { 'deprecated.daemonset.template.generation': '2' } };
+  const atRevision = (updateRevision) => ({ ...shop, status: { updateRevision } });
+  const hash = (value) => ({ 'controller-revision-hash': value });
+  test.for([
+    ["by a StatefulSet's revision", [shop, revision('shop-1')], hash('shop-1'), 'mesh', ['mesh']],
+    ["by a DaemonSet's revision", [agent, revision('shop-1')], hash('1'), 'mesh', ['mesh']],
+    ["by a StatefulSet's status", [atRevision('shop-2')], hash('shop-1'), 'istio-proxy', ['istio-proxy']],
+    ["by a DaemonSet's generation", [{ ...agent, metadata }], { 'pod-template-generation': '1' }, 'mesh', []],
+    ['unless the pod is up to date', [atRevision('shop-1')], hash('shop-1'), 'mesh', ['exporter', 'mesh']],
+  ])('%s', async ([, objects, labels, sidecar, injected]) => {
+    const pod = withLabels(sizedPod(objects[0], 'shop-0', [...old, container(sidecar)]), { app: 'shop', ...labels });
+    const { containers } = await json([...objects, vpaFor(objects[0]), pod], 'explain', `${objects[0].kind}/shop`);
+    expect(containers.map(({ name }) => name)).toEqual(['app', ...injected]);
+  });
+});
+
+test('a run of a CronJob has no more pods than completions', async () => {
+  const { spec } = app({ replicas: undefined, parallelism: 8, completions: 2 }, 'Job');
+  const cronJob = { apiVersion: 'batch/v1', kind: 'CronJob', metadata: shop.metadata, spec: { jobTemplate: { spec } } };
+  expect((await rowOf([cronJob])).replicas).toBe(2);
 });
 
 test('a ready pod is not failing because a file leaves its containerStatuses out', async () => {
@@ -266,6 +351,33 @@ describe('the one-screen report', () => {
     expect(stdout).toMatch(/^CPU requests .* unknown\n.*^No VPA has a recommendation/ms);
     expect(stdout).toMatch(/^StatefulSet\/shop .* unknown$/m);
     expect(stdout).not.toMatch(/LARGEST GAINS|replace or resize/);
+  });
+
+  test('says so on the row that waits, and not of a VPA in mode off that has one', async () => {
+    const other = workload('Deployment', 'test', 'other');
+    const waiting = [shop, { ...vpa, status: undefined }, other];
+    expect((await run([...waiting, vpaFor(other)], 'report')).stdout).toMatch(/^StatefulSet\/shop .* unknown$/m);
+    const { stdout } = await run([...waiting, withPolicies(vpaFor(other), { mode: 'off' })], 'report');
+    expect(stdout).toContain('No VPA outside mode off has a recommendation');
+  });
+
+  test('does not call a Job of unknown length free', async () => {
+    const job = app({ replicas: undefined }, 'Job');
+    const args = ['report', '--cpu-price', '1', '--memory-price', '0'];
+    const { stdout } = await run([job, vpaFor(job, TARGET)], ...args);
+    expect(stdout).toMatch(/^Cost a month +unknown +unknown +unknown +0.00 +unknown\n.*^Job\/shop [^\n]* unknown$/ms);
+    const beside = await run([job, vpaFor(job, TARGET), workload('Deployment', 'test', 'other')], ...args);
+    expect(beside.stdout).toMatch(/^Cost a month +73.00 .*how long Job\/shop runs, so no cost counts that/ms);
+  });
+
+  test('marks a sum of limits that leaves a container out', async () => {
+    const other = workload('Deployment', 'test', 'other', {
+      containers: [container('app', {}, { cpu: 2, memory: '1Gi' })],
+    });
+    const { stdout } = await run([shop, other], 'report');
+    expect(stdout).toMatch(/^CPU limits +2\+ +2\+ +2\+\nMemory limits +4Gi +4Gi +4Gi$.*^Note: +a sum of limits/ms);
+    expect((await json([shop, other], 'report')).total.unlimitedPods.after).toEqual({ cpu: 3, memory: 0 });
+    expect((await run([other], 'report')).stdout).not.toContain('+');
   });
 
   test('gives the line of a finding to its message, and not to its file', async () => {

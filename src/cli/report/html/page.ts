@@ -61,7 +61,7 @@ function headlines({ total, failing, isGainKnown }: View): Markup {
     [saved.startsWith('-') ? '' : 'saved', 'Saved already', saved, unit, both(total.saved)],
     isGainKnown
       ? [toGain.startsWith('-') ? '' : 'gain', 'Still to gain', toGain, unit, both(gainOf(total))]
-      : ['', 'Still to gain', 'unknown', '', 'no VPA has a recommendation'],
+      : ['', 'Still to gain', 'unknown', '', 'until a VPA that is on has a recommendation'],
     ['', 'Pods to disturb', disturbed, `of ${replicas}`, 'to reach their next size'],
     [failingPods ? 'bad' : '', 'Failing', failed, resized, `in ${counted(failing.length, 'workload')}`],
   ];
