@@ -1,1 +1,0 @@
-export { addTo, groupsOf } from '../kube/groups.ts';
