@@ -109,7 +109,10 @@ export class Repository {
     const real = this.#realPathOf(resolve(file));
     const overlays = this.#overlays.get(real) ?? [];
     if (overlays.length > 1) return `${overlays.find((each) => resolve(each) !== resolve(unit.name))} uses too`;
-    const other = this.#units.get(real)?.find((each) => each !== unit);
+    // A parent kustomization that nothing applies has lost the objects that Flux or Argo CD applies from this unit.
+    const isUser = ({ delivery, objects }: Unit): boolean =>
+      !!delivery || objects.some(({ location }) => location && unit.files.includes(resolve(location.file)));
+    const other = this.#units.get(real)?.find((each) => each !== unit && (!unit.delivery || isUser(each)));
     if (other?.delivery && unit.delivery) return `both ${describeDelivery(other)} and ${describeDelivery(unit)} apply`;
     if (other) return `${other.name} uses too`;
     return isWithin(real, [this.#realPathOf(this.folder)]) ? undefined : `is outside ${this.folder}`;

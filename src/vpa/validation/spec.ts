@@ -82,7 +82,7 @@ export interface RuleMatch {
 type FieldTest = Pick<Rule<unknown>, 'field' | 'broken'> & { readonly cel: (self: string) => string };
 
 /** CEL for a field that may be absent at any depth: `self.?updatePolicy.?updateMode`. */
-export const celOptional = (self: string, field: string): string => [self, ...field.split('.')].join('.?');
+const celOptional = (self: string, field: string): string => [self, ...field.split('.')].join('.?');
 
 export const isSet = (field: string): FieldTest => ({
   field,

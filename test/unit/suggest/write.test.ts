@@ -396,6 +396,11 @@ describe.skipIf(!has('kustomize'))('a Kustomize tree', () => {
   test.for([
     ['a targetNamespace over the written one', SWAPPED, 'b/shop.yaml'],
     [
+      'a folder that an unapplied parent lists too',
+      { ...BASE, ...flux('base'), 'base/shop.yaml': named('prod'), 'kustomization.yaml': 'resources: [base]' },
+      'base/shop.yaml',
+    ],
+    [
       'a namePrefix',
       {
         ...flux('a', { namePrefix: 'canary-' }),

@@ -49,7 +49,7 @@ export function toBounds(resource: Resource, pairs: ReadonlyMap<string, string |
   return { min, max };
 }
 
-export function formatBound(bound: Bound): string {
+function formatBound(bound: Bound): string {
   return 'percent' in bound ? `${bound.percent}%` : formatAsWritten(bound);
 }
 
