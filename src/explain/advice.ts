@@ -3,9 +3,11 @@ import type { SkipReason } from '../admission/lookup.ts';
 import { targetOf } from '../admission/owners.ts';
 import { builtInOwner, nameOf } from '../kube/owner.ts';
 import { RESOURCES } from '../kube/resources.ts';
+import { refTo } from '../kube/template.ts';
 import { ENROLLED_KINDS } from '../manifests/rbac.ts';
 import { whyNoRecommendation } from '../survey/check/recommender.ts';
 import type { FindingCode, Fixable } from '../survey/finding.ts';
+import { borrowerOf } from '../survey/lent-template.ts';
 import type { Prediction } from '../survey/predict.ts';
 import type { Survey } from '../survey/survey.ts';
 import { keyOf, vpaNamed } from '../survey/workloads.ts';
@@ -45,7 +47,7 @@ export function advise(prediction: Prediction, survey: Survey, ifOn = prediction
   return decision.reason === 'no-vpa' ? adviseNoVpa(prediction, survey) : [usualFix(decision.reason)];
 }
 
-function adviseNoVpa({ chain, namespace }: Prediction, { findingsAbout }: Survey): Advice[] {
+function adviseNoVpa({ chain, namespace }: Prediction, { findingsAbout, reader }: Survey): Advice[] {
   const target = targetOf(chain)?.ref;
   if (!target) return [usualFix(chain.end?.why === 'unscalable' ? 'owner-unscalable' : 'owner-missing')];
   const name = nameOf(target);
@@ -55,9 +57,16 @@ function adviseNoVpa({ chain, namespace }: Prediction, { findingsAbout }: Survey
     ...aimedAbove.map(({ code, message }) => ({ code, message: `${message}: set its targetRef to ${name}` })),
     ...(findingsAbout.get(keyOf(namespace, target)) ?? []).map(toAdvice),
   ];
+  if (advice.length > 0) return advice;
+  const object = reader.find(namespace, target);
+  const borrower = object && borrowerOf(object, reader);
+  if (borrower)
+    return [
+      { code: 'not-topmost', message: `give it no VPA: ${nameOf(refTo(borrower))} runs the pods of its template` },
+    ];
   const isPrinted = [undefined, ...ENROLLED_KINDS].includes(builtInOwner(target));
   const message = `create a VPA in namespace ${namespace} whose targetRef is ${name}${isPrinted ? ': `vpa-webhook vpas` prints one' : ''}`;
-  return advice.length > 0 ? advice : [{ code: 'no-vpa', message }];
+  return [{ code: 'no-vpa', message }];
 }
 
 const ABOUT_POLICIES: readonly FindingCode[] = [

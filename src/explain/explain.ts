@@ -116,7 +116,7 @@ async function explainPod(
         : undefined,
     path: pathOf(pod, decision, survey.policy(namespace)),
     warnings,
-    causes: matched ? await causesOf(subject, workload, next.sized, survey) : [],
+    causes: shown.matched ? await causesOf(subject, workload, next.sized, survey) : [],
     bounds: explainBounds(workload),
     fallback,
     risks: isOff(prediction) ? risksIfOn(shown, survey) : risksOf(next, survey),

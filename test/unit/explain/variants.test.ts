@@ -136,6 +136,17 @@ test.for([
   expect(findings.map(({ code }) => code)).toContain('not-topmost');
 });
 
+test('a Deployment that lends its template is not told to get a VPA', async () => {
+  const lender = app({ replicas: 0 }, 'Deployment');
+  const spec = { selector: lender.spec.selector, workloadRef: vpaFor(lender).spec.targetRef };
+  const rollout = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout', metadata: shop.metadata, spec };
+  const objects = [lender, rollout, vpaFor(rollout, TARGET)];
+  expect((await json(objects, 'explain', 'deployment/shop')).advice).toEqual([
+    'give it no VPA: Rollout/shop runs the pods of its template',
+  ]);
+  expect((await run(objects, 'explain')).stdout).not.toContain('vpa-webhook vpas');
+});
+
 describe('a need above a limit that cannot move', () => {
   const needy = (spec?) => vpaFor(shop, { app: { cpu: '1', memory: '3Gi' } }, spec);
   const withUncapped = (capped) => {
@@ -232,6 +243,12 @@ test('a budget from a manifest traps crashing pods as it would in the cluster', 
   expect(await codesOf([shop, vpa, ...pods, budget({ maxUnavailable: 1 })])).toContain('budget-traps-pods');
   const lenient = budget({ maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow' });
   expect(await codesOf([shop, vpa, ...pods, lenient])).toEqual([]);
+});
+
+test('an OOM kill is shown while the VPA is Off too', async () => {
+  const off = vpaFor(shop, TARGET, updating({ updateMode: 'Off' }));
+  const { causes } = await json([shop, off, sizedPod(shop, 'shop-0', [APP], crashLooping(9))], 'explain', 'pod/shop-0');
+  expect(causes.map(({ code }) => code)).toEqual(['oom-killed']);
 });
 
 test('a lenient budget is not offered as the way out where the updater never evicts', async () => {
