@@ -115,9 +115,10 @@ async function scaleNeeds({ api, deadline }: CheckContext, served: readonly Work
 }
 
 function recommenderNeeds({ flags }: Component, served: readonly Workload[]): Need[] {
-  const onlyFor = served.length > 0 ? served : undefined;
+  // With no VPA yet, RoleBindings may be waiting in the namespaces that will have them.
+  const where = served.length > 0 ? { onlyFor: served } : { isMinor: true };
   const needs = [
-    { rules: [rule(VPA_GROUP, `${VPA_PLURAL}/status`, 'patch')], harm: 'it cannot store a recommendation', onlyFor },
+    { rules: [rule(VPA_GROUP, `${VPA_PLURAL}/status`, 'patch')], harm: 'it cannot store a recommendation', ...where },
     !isTrue(flags.get('use-external-metrics')) && {
       rules: [rule(METRICS_GROUP, 'pods', 'list')],
       harm: 'it sees no usage',
@@ -125,7 +126,7 @@ function recommenderNeeds({ flags }: Component, served: readonly Workload[]): Ne
     flags.get('storage') !== 'prometheus' && {
       rules: [rule(VPA_GROUP, CHECKPOINTS, 'create', 'patch')],
       harm: 'it loses its history when it restarts',
-      onlyFor,
+      ...where,
     },
   ];
   return needs.filter((need) => need !== false);

@@ -102,7 +102,8 @@ onControlPlane("the webhook's health", (plane) => {
     test('is renewed while a caller makes up pods that meet a fault of ours', async () => {
       const pods = [await newApp(), await newApp()];
       for (const pod of pods) await runningPod(pod);
-      const nested = `"spec":{"x":${'['.repeat(100_000)}${']'.repeat(100_000)},`;
+      // Large enough that its size is measured, and too deep for that.
+      const nested = `"spec":{"x":${'['.repeat(200_000)}${']'.repeat(200_000)},`;
       await expectNoLapse(async () => {
         for (const pod of [...pods, ...pods]) {
           const { body } = await serve.post('/', JSON.stringify(review(pod)).replace('"spec":{', nested));

@@ -16,6 +16,8 @@ import {
 
 /** Faults of the recommender, the updater, the VPAs and their workloads. */
 export function defineVpaFaults(plane, { site, named, functionWith, adding, answering, running, testFaults }) {
+  const appVpa = vpaFor(workload('Deployment', 'shop', 'app'), { app: { cpu: '250m' } });
+  const restoreVpa = () => until('the VPA', () => plane.kube.create(appVpa));
   const shop = workload('Deployment', 'shop', 'app');
   const extraVpa = (targetRef, targets) => () => ({
     ...vpaFor(shop, targets, { targetRef: { apiVersion: 'apps/v1', ...targetRef } }),
@@ -197,8 +199,20 @@ export function defineVpaFaults(plane, { site, named, functionWith, adding, answ
       /fail +vpas +in shop, VPA extra has no recommendation/,
     ],
     [
+      'a recommender that may not write the status of a VPA, while there is none',
+      async () => {
+        await plane.kube.remove(appVpa);
+        await plane.kube.apply(componentRbac('verticalpodautoscalers/status')[0]);
+        return restoreVpa;
+      },
+      /^(?!.*\nfail).*warn +recommender +[^\n]*may not patch verticalpodautoscalers\/status/s,
+    ],
+    [
       'no CRD',
-      async () => (await plane.kube.remove(vpaCrd())) && (() => until('the CRD', () => plane.kube.create(vpaCrd()))),
+      async () => {
+        await plane.kube.remove(vpaCrd());
+        return () => until('the CRD', () => plane.kube.create(vpaCrd())).then(restoreVpa);
+      },
       /fail +crd +the CRD of VerticalPodAutoscaler is missing/,
     ],
   ]);
