@@ -7,7 +7,7 @@ const rolesAndBindings = (texts) => rbac(readSettings('manifests', texts));
 /** Gives the users `admission` and `heartbeat` what an installation does, or gives all of it to one other `user`. */
 export async function grantRights({ kube }, { leaseNamespace = 'kube-system', user = '' } = {}) {
   // One user lists Deployments by a reading role alone, so that a test can take that right away.
-  const isNarrowed = ({ rules, metadata }) => user && rules && metadata.name === 'vpa-webhook:lease';
+  const isNarrowed = (role) => user && role.rules && role.metadata.name === 'vpa-webhook:lease';
   for (const each of rolesAndBindings({ updaterNamespace: leaseNamespace, fallback: user ? 'off' : 'auto' })) {
     const object = isNarrowed(each) ? { ...each, rules: [each.rules[0]] } : each;
     await kube.apply(user && object.subjects ? { ...object, subjects: [{ kind: 'User', name: user }] } : object);
