@@ -202,7 +202,7 @@ async function buildOne(top: Kustomization, sources: readonly ReadFile[], run: (
 
 /** A patch changes what its base says, and a finding points only at the base. */
 function patchesOf({ patches }: Kustomization, sources: readonly ReadFile[]): InputFinding[] {
-  const message = 'it is a patch, and Kustomize has applied it';
+  const message = 'it is a Kustomize patch, and counts only in the objects that are built';
   return sources
     .filter(({ path, mentions }) => mentions && patches.has(resolve(path)))
     .map(({ path }) => ({ code: 'patch', message, location: atLine(path, false) }));

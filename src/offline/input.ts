@@ -58,7 +58,7 @@ export interface InputFinding {
   readonly weight?: 'warning';
   /** `Kind/name` of each object that was left out, as far as that can be told. */
   readonly leftOut?: readonly string[];
-  /** Of the object that it is about, as that is written. */
+  /** Of the object that it is about: the one that was meant, if it is misspelt. */
   readonly kind?: string;
   /** It is about text that was not parsed, and this is what that may hold. */
   readonly unparsed?: 'workload' | 'other';

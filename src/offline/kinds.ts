@@ -48,6 +48,7 @@ const OTHER_KINDS = Object.entries({
   'scheduling.k8s.io/v1': 'PriorityClass',
   'apiextensions.k8s.io/v1': 'CustomResourceDefinition',
   'keda.sh/': 'ScaledObject',
+  'flagger.app/': 'Canary',
   'argoproj.io/': 'Rollout Application ApplicationSet',
   'kustomize.toolkit.fluxcd.io/': 'Kustomization',
   'helm.toolkit.fluxcd.io/': 'HelmRelease',
@@ -76,7 +77,12 @@ export function typeFinding({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 
   const [meant] = candidates;
   if (!meant) return undefined;
   if (meant.kind !== kind)
-    return { code: 'unknown-kind', field: 'kind', message: `there is no kind ${kind}: write ${meant.kind}` };
+    return {
+      code: 'unknown-kind',
+      field: 'kind',
+      message: `there is no kind ${kind}: write ${meant.kind}`,
+      kind: meant.kind,
+    };
   if (candidates.some((known) => known.apiVersion === apiVersion || known.apiVersion.endsWith('/'))) return undefined;
   const message = `${kind} is not served at ${apiVersion}: write ${meant.apiVersion}`;
   return { code: 'unserved-version', field: 'apiVersion', message };

@@ -38,7 +38,7 @@ export function offlineCluster(located: readonly Located[], namespace?: string):
     const taken = take({ ...object, metadata }, definitions);
     if (taken.object) locations.set(taken.object, location);
     if (taken.object && !object.metadata.namespace) unplaced.add(taken.object);
-    if (taken.finding) findings.push({ ...taken.finding, kind: object.kind, location });
+    if (taken.finding) findings.push({ kind: object.kind, ...taken.finding, location });
   }
 
   const assumptions = new Map<string, string>();
@@ -91,9 +91,10 @@ function take(written: Manifest, definitions: Definitions): { object?: Manifest;
   const finding = isServedByItsCrd(written, definitions) ? undefined : typeFinding(written);
   // An object at a version that is no longer served still shows what was meant.
   const isKnown = !finding || bearsOnSizes(written) || (finding.code === 'unserved-version' && isHpa(written));
+  const meant = nameAsWritten({ ...written, kind: finding?.kind ?? written.kind });
   return {
     object: isKnown ? applied.object : undefined,
-    finding: finding && { ...finding, message: `${name}: ${finding.message}`, leftOut: isKnown ? [] : [name] },
+    finding: finding && { ...finding, message: `${name}: ${finding.message}`, leftOut: isKnown ? [] : [meant] },
   };
 }
 

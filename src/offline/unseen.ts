@@ -1,6 +1,7 @@
 import type { Manifest } from '../kube/manifest.ts';
 import { groupOf } from '../kube/names.ts';
 import { fieldAt, podFromTemplate } from '../kube/template.ts';
+import { VPA_KIND } from '../vpa/vpa.ts';
 import { type Located, type Location, nameAsWritten } from './input.ts';
 import { typeOf } from './kinds.ts';
 
@@ -18,6 +19,7 @@ export interface Unseen {
     | 'plugin'
     | 'operator'
     | 'custom'
+    | 'template'
     | 'object';
   readonly name: string;
   /** Where its workloads go. */
@@ -60,6 +62,22 @@ function describesPods(value: unknown): boolean {
   return (
     signs.some((field) => /^[\d.]/.test(String(fieldAt(value, field)))) || Object.values(value).some(describesPods)
   );
+}
+
+const SETS_SIZES = [VPA_KIND, 'LimitRange', 'ResourceQuota'];
+
+/** Does a value hold a manifest that sets pods' sizes, at any depth? Kyverno has its content in `data` or `clone`. */
+function holdsSizing(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  const isManifest = 'apiVersion' in value && ('metadata' in value || 'data' in value || 'clone' in value);
+  return (isManifest && SETS_SIZES.includes(String(fieldAt(value, 'kind')))) || Object.values(value).some(holdsSizing);
+}
+
+/** The object, if it holds such a manifest, as a Kyverno policy or a release's values may. */
+export function templatesIn({ object, location }: Located): Unseen[] {
+  const holds =
+    !isFromCluster(object) && groupOf(object.apiVersion).includes('.') && Object.values(object).some(holdsSizing);
+  return holds ? [{ kind: 'template', name: qualifiedNameOf(object), namespaces: [], location }] : [];
 }
 
 /** The object, if a controller may make workloads of it that are in no file. */

@@ -13,6 +13,7 @@ import type { Whereabouts } from './open/tree.ts';
 export interface Note {
   readonly code:
     | 'assumed-scale'
+    | 'assumed-updater'
     | 'as-if-created-now'
     | 'webhooks-unreadable'
     | 'not-registered'

@@ -38,7 +38,9 @@ async function whyNoVpa(workload: Workload, { reader, deadline }: Survey): Promi
   if (meant) return `${meant.message}: ${meant.fix}`;
   if (!target) return 'a VPA cannot target a pod';
   const kind = builtInOwner(target);
-  if (kind && controllerRefOf(object)) return 'a controller owns it';
+  const controller = controllerRefOf(object);
+  // Flagger's primary has no manifest, and its VPA must still target it.
+  if (kind && controller && controller.kind !== 'Canary') return 'a controller owns it';
   if (kind) return ENROLLED_KINDS.some((each) => each === kind) ? undefined : `auto-vpa gives a ${kind.kind} none`;
   if (error) return `it cannot be read: ${messageOf(error)}`;
   const owner = await reader.owner(namespace, target, { deadline, stale: [] }).catch(messageOf);

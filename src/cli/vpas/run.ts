@@ -21,7 +21,7 @@ export async function runVpas(flags: VpasFlags): Promise<number> {
   const sources = await withProgress((show) => openSources(flags, show, { withPods: true }));
   const findings = sources.flatMap(({ files }) => files?.findings ?? []);
   // To ignore a Namespace's annotations would give its VPAs another mode than was meant.
-  const fatal = findings.find(({ code, kind }) => kind?.toLowerCase() === 'namespace' && !isNoObjectCode(code));
+  const fatal = findings.find(({ code, kind }) => kind === 'Namespace' && !isNoObjectCode(code));
   if (fatal) throw new Error(withPlace(fatal));
 
   const documents: string[] = [];

@@ -10,7 +10,7 @@ import { isWithin } from '../files.ts';
 import type { Located, Location } from '../input.ts';
 import { FLUX_KUSTOMIZATION, typeOf } from '../kinds.ts';
 import { type LoadOptions, loadWith } from '../load.ts';
-import { isFromCluster, qualifiedNameOf, type Unseen, unseenBehind } from '../unseen.ts';
+import { isFromCluster, qualifiedNameOf, templatesIn, type Unseen, unseenBehind } from '../unseen.ts';
 import { applicationsOf, type ListFiles } from './application-set.ts';
 import { argoDeliveries } from './argo.ts';
 import { asDelivered, deliver, destinationOf } from './deliver.ts';
@@ -61,10 +61,8 @@ export async function loadAsApplied(paths: readonly string[], options: LoadOptio
     };
   }
   const builds = withUnappliedNamed(distinct(current.builds)).sort(byName);
-  const unseen = [
-    ...current.unseen,
-    ...builds.flatMap(({ objects, unbuilt = [] }) => [...objects, ...unbuilt].flatMap(unseenBehind)),
-  ];
+  const held = builds.flatMap(({ objects, unbuilt = [] }) => [...objects, ...unbuilt]);
+  const unseen = [...current.unseen, ...held.flatMap(unseenBehind), ...held.flatMap(templatesIn)];
   return { builds, unseen, mentionsVpa: builder.mentionsVpa };
 }
 
@@ -129,7 +127,8 @@ async function orderOf(delivery: Delivery, folder: string | undefined): Promise<
   const names = folder ? await readdir(folder) : [];
   if (delivery.isChart || names.includes('Chart.yaml'))
     return { delivery, unseen: { ...about, kind: 'release', chart: path } };
-  if (!folder) return { delivery, unseen: { ...about, kind: 'source' } };
+  // A submodule that is not checked out leaves an empty folder.
+  if (names.length === 0) return { delivery, unseen: { ...about, kind: 'source' } };
   // The folder's plain manifests are still read, because a plugin often only fills in secrets.
   const isRendered =
     delivery.hasPlugin || (!settings.generatesKustomization && names.some((each) => NEEDS_A_PROGRAM.test(each)));

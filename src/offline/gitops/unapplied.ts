@@ -29,7 +29,10 @@ export function withUnappliedNamed(builds: readonly Build[]): Build[] {
     if (build.delivery) return build;
     return build.top ? withoutIncluded(build, appliersOf) : withoutCopies(build, appliersOf);
   });
-  return [...all, { objects: [], findings: noteOn(all.filter(({ delivery }) => !delivery)) }];
+  return [
+    ...all,
+    { objects: [], findings: [...noteOn(all.filter(({ delivery }) => !delivery)), ...noteOnOrders(all)] },
+  ];
 }
 
 /** A kustomization may include an applied one. An overlay that shares only a base with it is another environment. */
@@ -77,4 +80,19 @@ function noteOn(unapplied: readonly Build[]): InputFinding[] {
   const what = names.length === 1 ? '1 workload, which is' : `${names.length} workloads, which are`;
   const message = `no Flux Kustomization or Argo CD Application that could be followed applies ${what} counted all the same (${names.join(', ')}): use --exclude for what is not deployed`;
   return names.length > 0 ? [{ code: 'assumed', message }] : [];
+}
+
+/** A Kustomization or Application that nothing lists may be switched off, or be applied by hand. */
+function noteOnOrders(builds: readonly Build[]): InputFinding[] {
+  const loose = builds.flatMap(({ top, delivery, objects, unlisted = [] }) =>
+    top || delivery ? [] : [...objects, ...unlisted],
+  );
+  const looseFiles = new Set(loose.map(({ location }) => location?.file));
+  const isLoose = ({ delivery }: Build): boolean => looseFiles.has(delivery?.location?.file);
+  const delivered = builds.filter(({ delivery }) => delivery);
+  const files = new Set(
+    delivered.flatMap((each) => (isLoose(each) && each.objects.some(isCounted) && each.delivery?.location?.file) || []),
+  );
+  const message = `nothing in these files applies ${[...files].join(', ')}, and the workloads that ${files.size === 1 ? 'it orders' : 'they order'} are counted all the same: use --exclude for a folder that is not deployed`;
+  return files.size > 0 && !delivered.every(isLoose) ? [{ code: 'assumed', message }] : [];
 }

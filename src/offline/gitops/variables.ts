@@ -51,7 +51,7 @@ function substituteIn(located: Located, variables?: Variables): { located: Locat
   const isObjectStill = typeof apiVersion === 'string' && typeof kind === 'string' && isObject(substituted.metadata);
   const object = withoutNulls(isObjectStill ? substituted : written);
   const isRead = bearsOnSizes(object) || !!podFromTemplate(object) || object.kind === 'Namespace';
-  const message = `${nameAsWritten(object)}: no file gives a value to ${[...assumed].join(' or ')}, so the default is assumed`;
+  const message = `${nameAsWritten(object)}: the default of ${[...assumed].join(' and ')} is assumed, where no file gives it a value`;
   return {
     located: { location, object },
     note: isRead && assumed.size > 0 ? { code: 'assumed', message, location } : undefined,

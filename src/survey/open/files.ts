@@ -5,12 +5,13 @@ import { MUTATION_POLICY } from '../../manifests/names.ts';
 import type { Build } from '../../offline/builds.ts';
 import { splitByEnvironment } from '../../offline/environments.ts';
 import { fileNameOf } from '../../offline/files.ts';
+import { withPrimaries } from '../../offline/flagger.ts';
 import { type AppliedFiles, loadAsApplied } from '../../offline/gitops/repository.ts';
 import { type InputFinding, isNoObjectCode, placeOf, withPlace } from '../../offline/input.ts';
 import type { LoadOptions } from '../../offline/load.ts';
 import { type OfflineCluster, offlineCluster } from '../../offline/offline-cluster.ts';
-import type { SizingOptions } from '../../vpa/vpa.ts';
-import type { Source } from '../source.ts';
+import { isVpa, type SizingOptions } from '../../vpa/vpa.ts';
+import type { Note, Source } from '../source.ts';
 import { NotSeen } from './not-seen.ts';
 import { withSiblingsObjects } from './siblings.ts';
 import { Tree } from './tree.ts';
@@ -25,6 +26,11 @@ export interface FilesRequest extends LoadOptions {
   readonly wanted?: WantedObject;
 }
 
+const UPDATER_ASSUMED: Note = {
+  code: 'assumed-updater',
+  message: "the updater is taken to run with its default flags: a chart's values and remote manifests are not read",
+};
+
 /** A source for each kustomization that no other includes, and one for the other files. With `wanted`, the one that has it. */
 export async function openFiles(request: FilesRequest): Promise<Source[]> {
   const { paths, wanted } = request;
@@ -38,10 +44,9 @@ export async function openFiles(request: FilesRequest): Promise<Source[]> {
     const example = skipped ? ` (${withPlace(skipped)})` : '';
     throw new FileError(fileNames, `no Kubernetes object was found${example}`);
   }
+  const parts = builds.flatMap(splitByEnvironment).map((each) => ({ ...each, objects: withPrimaries(each.objects) }));
   const sources = sourcesOf(
-    withSiblingsObjects(builds.flatMap(splitByEnvironment)).filter(
-      (each) => each.objects.length + each.findings.length > 0,
-    ),
+    withSiblingsObjects(parts).filter((each) => each.objects.length + each.findings.length > 0),
     request,
     rest,
   );
@@ -69,7 +74,9 @@ export function sourcesOf(
   const updaters = parts.flatMap(({ reader }) =>
     reader.objects.flatMap((each) => (each.kind === 'Deployment' && toUpdater(each)) || []),
   );
+  const mayHideUpdater = updaters.length === 0 && notSeen.hasInstallers;
   return parts.map(({ build, reader, assumptions, ...files }): Source => {
+    const ofUpdater = mayHideUpdater && reader.objects.some(isVpa) ? [UPDATER_ASSUMED] : [];
     const bound = reader.objects.some(
       ({ kind, metadata }) => kind === 'MutatingAdmissionPolicyBinding' && metadata.name === MUTATION_POLICY,
     );
@@ -82,8 +89,12 @@ export function sourcesOf(
       namespace: shown,
       policy: () => (bound ? 'assume synced' : 'off'),
       ignores: () => false,
-      notes: (_, owners) =>
-        owners.flatMap((owner) => assumptions.get(owner) ?? []).map((message) => ({ code: 'assumed-scale', message })),
+      notes: (_, owners) => [
+        ...owners
+          .flatMap((owner) => assumptions.get(owner) ?? [])
+          .map((message): Note => ({ code: 'assumed-scale', message })),
+        ...ofUpdater,
+      ],
       files: {
         ...files,
         mentionsVpa,
@@ -103,11 +114,14 @@ function withSubject(sources: readonly Source[], wanted: WantedObject, fileNames
       `${kind.toLowerCase()}s`,
       BUILT_IN.find((each) => each.kind === kind)?.shortName,
     ]);
-  const found = sources.flatMap((source) =>
+  const namesakes = sources.flatMap((source) =>
     source.reader.objects
       .filter((object) => isWanted(object) && (!source.namespace || object.metadata.namespace === source.namespace))
       .map((subject) => ({ ...source, subject, namespace: subject.metadata.namespace })),
   );
+  // One that names the namespace goes before those that `-n` would only put there.
+  const placed = namesakes.filter(({ files, subject }) => namespace && !files?.unplaced.has(subject));
+  const found = placed.length > 0 ? placed : namesakes;
   const asked = `${wanted.type}/${wanted.name}`;
   const places = new Set(found.map(({ kustomization }) => kustomization ?? 'files that no kustomization includes'));
   const namespaces = new Set(found.map((each) => each.namespace));

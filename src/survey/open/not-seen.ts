@@ -21,11 +21,17 @@ const WORDS = {
   plugin: ["Application's generated objects", "Applications' generated objects", 'which need a plugin or Jsonnet'],
   operator: ['custom resource', 'custom resources', 'whose pods an operator makes'],
   custom: ['kind of custom resource', 'kinds of custom resource', 'for which an operator may make pods'],
+  template: [
+    'template of a VPA, LimitRange or quota',
+    'templates of VPAs, LimitRanges or quotas',
+    'from which a controller may make objects',
+  ],
   object: ['manifest', 'manifests', 'not read'],
 } as const satisfies Record<Unseen['kind'], readonly string[]>;
 
 const MAKES_PODS =
   /^(?:Deployment|StatefulSet|DaemonSet|ReplicaSet|(?:Cron)?Job|Pod|Rollout|HelmRelease|Application(?:Set)?)\b/i;
+const INSTALLERS: readonly Unseen['kind'][] = ['release', 'chart', 'kustomization', 'download', 'source'];
 const NAMES_IN_BRIEF = 3;
 
 /** In words, what may make a VPA's target. It is `likely` if one is known to make pods in the VPA's namespace. */
@@ -60,6 +66,11 @@ export class NotSeen {
       kind === 'chart' && [...released].some((path) => join(resolve(name), '/').endsWith(join(path, '/')));
     this.#all = [...unseen, ...findings.flatMap(unseenIn).filter((each) => !isReleased(each))];
     for (const each of this.#all) for (const namespace of each.namespaces) addTo(this.#byNamespace, namespace, each);
+  }
+
+  /** A chart, or manifests that were not fetched, may install any program. */
+  get hasInstallers(): boolean {
+    return this.#all.some(({ kind }) => INSTALLERS.includes(kind));
   }
 
   /** `isUnplaced` if the VPA's manifest names no namespace. `own` is the build that has the VPA. */

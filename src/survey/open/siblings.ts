@@ -114,6 +114,7 @@ function targetKeyOf(vpa: Manifest): string | undefined {
 }
 
 const FOR_ALL_PODS = ['/Node', '/PersistentVolume', 'node.k8s.io/RuntimeClass', 'scheduling.k8s.io/PriorityClass'];
+const FOR_A_NAMESPACE = ['/LimitRange', '/ResourceQuota', 'policy/PodDisruptionBudget'];
 const CRD = 'apiextensions.k8s.io/CustomResourceDefinition';
 
 const isClusterWide = (object: Manifest): boolean => [...FOR_ALL_PODS, CRD, '/Namespace'].includes(typeOf(object));
@@ -126,7 +127,7 @@ function needMetBy(object: Manifest): string | undefined {
   if (type === CRD) return `kind ${fieldAt(object, 'spec.names.kind')}`;
   if (type === '/Namespace') return `namespace ${name}`;
   if (!namespace) return undefined;
-  if (type === '/LimitRange' || type === '/ResourceQuota') return `namespace ${namespace}`;
+  if (FOR_A_NAMESPACE.includes(type)) return `namespace ${namespace}`;
   if (type === '/ConfigMap' || type === '/PersistentVolumeClaim') return `name ${namespace}/${name}`;
   const scaled = fieldAt(object, 'spec.scaleTargetRef.name');
   return scaled ? `autoscaler ${namespace}/${scaled}` : undefined;

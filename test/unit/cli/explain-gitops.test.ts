@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import { afterAll, describe, expect, test } from 'vitest';
 import { cli, folderOf, toYaml as toPlainYaml } from '../../support/explain.ts';
 import { container, limitRange, namespaceWith, vpaFor, workload } from '../../support/objects.ts';
@@ -758,4 +759,116 @@ describe('what cannot be seen', () => {
     const files = { ...lost, 'a.yaml': toYaml(app('ghosts', 'a')), 'chart/Chart.yaml': 'name: x' };
     expect(await check(files)).toMatchObject({ code: 1, codes: expect.arrayContaining(['target-misspelt']) });
   });
+});
+
+describe("a Flagger Canary's target", () => {
+  const targetRef = (kind, name) => ({ apiVersion: 'apps/v1', kind, name });
+  const canary = (kind, more = {}) =>
+    object('flagger.app/v1beta1', 'Canary', 'oven', 'a', { spec: { targetRef: targetRef(kind, 'oven'), ...more } });
+  const hpa = object('autoscaling/v2', 'HorizontalPodAutoscaler', 'scale', 'a', {
+    spec: { scaleTargetRef: targetRef('Deployment', 'oven'), minReplicas: 5, maxReplicas: 9 },
+  });
+  const podsIn = async (...objects) => {
+    const { stdout } = await cli(['report', '-f', '.', '-o', 'json'], {
+      cwd: folderOf({ 'a.yaml': toYaml(...objects) }),
+    });
+    return Object.fromEntries(JSON.parse(stdout).workloads.map((each) => [each.workload, each.replicas]));
+  };
+
+  test('is sized through the VPA of its primary', async () => {
+    const files = { 'a.yaml': toYaml(canary('Deployment'), app('oven', 'a'), vpaFor(app('oven-primary', 'a'))) };
+    expect(await check(files)).toMatchObject({ code: 0, rows: ['a/oven no VPA', 'a/oven-primary 100m>300m'] });
+  });
+
+  test('gets no VPA from `vpas`, and its primary does', async () => {
+    const cwd = folderOf({ 'a.yaml': toYaml(canary('Deployment'), app('oven', 'a')) });
+    const { stdout } = await cli(['vpas', '-f', '.'], { cwd });
+    expect(stdout.match(/(?<=^ {4}name: ).*/gm)).toEqual(['oven-primary']);
+  });
+
+  test('is the wrong target for a VPA', async () => {
+    const files = { 'a.yaml': toYaml(canary('Deployment'), app('oven', 'a'), vpaFor(app('oven', 'a'))) };
+    expect(await check(files)).toMatchObject({
+      code: 1,
+      said: expect.stringContaining('set its targetRef to Deployment/oven-primary'),
+    });
+  });
+
+  test("has its pods counted once, at its autoscaler's minimum", async () => {
+    const autoscalerRef = { kind: 'HorizontalPodAutoscaler', name: 'scale' };
+    expect(await podsIn(canary('Deployment', { autoscalerRef }), app('oven', 'a'), hpa)).toEqual({
+      'Deployment/oven': 0,
+      'Deployment/oven-primary': 5,
+    });
+    expect(await podsIn(canary('DaemonSet'), workload('DaemonSet', 'a', 'oven'))).toEqual({
+      'DaemonSet/oven': 0,
+      'DaemonSet/oven-primary': 1,
+    });
+  });
+});
+
+describe('nothing is assumed in silence', () => {
+  const oven = app('oven', 'a');
+
+  test.for([
+    ['a VPA', { generate: { apiVersion: 'autoscaling.k8s.io/v1', kind: 'VerticalPodAutoscaler', data: {} } }, true],
+    ['a LimitRange', { resources: [object('v1', 'LimitRange', 'x', 'a', {})] }, true],
+    ['a reference', { healthChecks: [{ apiVersion: 'v1', kind: 'LimitRange', name: 'x' }] }, false],
+  ] as const)('a policy that holds %s', async ([, rule, isNamed]) => {
+    const policy = object('kyverno.io/v1', 'ClusterPolicy', 'sizes', undefined, { spec: { rules: [rule] } });
+    const { said } = await check({ 'a.yaml': toYaml(oven, policy) });
+    expect(/1 template of a VPA.*\(ClusterPolicy\/sizes\)/.test(said)).toBe(isNamed);
+  });
+
+  test("the updater's flags, where a release may set them", async () => {
+    const notesOn = async (...more) => {
+      const cwd = folderOf({ 'a.yaml': toYaml(oven, vpaFor(oven), ...more) });
+      const { stdout } = await cli(['report', '-f', '.', '-o', 'json'], { cwd });
+      return JSON.parse(stdout).notes.map(({ code }) => code);
+    };
+    expect(await notesOn(release('sizer', 'kube-system'))).toContain('assumed-updater');
+    expect(await notesOn()).not.toContain('assumed-updater');
+  });
+
+  test('an empty folder, as a submodule leaves', async () => {
+    const cwd = folderOf({ 'a.yaml': toYaml(oven, argo('x', { path: 'vendor' }, 'b')) });
+    mkdirSync(`${cwd}/vendor`);
+    const { stdout } = await cli(['explain', '-f', '.'], { cwd });
+    expect(stdout).toContain('1 Flux or Argo CD path, not found in these files (argocd/Application/x)');
+  });
+
+  test.skipIf(!has('kustomize')).for(['root/off.yaml', 'root/off/ks.yaml'])(
+    'an order that nothing lists: %s',
+    async (file) => {
+      const { said } = await check({
+        ...built('root', toYaml(flux('on', 'on'))),
+        [file]: toYaml(flux('off', 'off')),
+        'on/a.yaml': toYaml(oven),
+        'off/a.yaml': toYaml(app('mill', 'a')),
+      });
+      expect(said.replaceAll('\\', '/')).toContain(`nothing in these files applies ${file}, and the workloads`);
+    },
+  );
+
+  test.skipIf(!has('kustomize'))('a disruption budget in another kustomization', async () => {
+    const budget = object('policy/v1', 'PodDisruptionBudget', 'keep', 'a', {
+      spec: { maxUnavailable: 0, selector: {} },
+    });
+    const cwd = folderOf({ ...built('app', withVpa(oven)), ...built('budgets', toYaml(budget)) });
+    expect((await cli(['explain', '-f', '.'], { cwd })).stdout).toContain(
+      'PodDisruptionBudget keep allows no eviction',
+    );
+  });
+});
+
+test.skipIf(!has('kustomize'))('-n picks the workload that names the namespace over one that names none', async () => {
+  const cwd = folderOf({ ...built('dev', withVpa(app('oven', 'a'))), ...built('preview', toYaml(app('oven'))) });
+  const { stdout } = await cli(['explain', '-f', '.', '-n', 'a', 'deploy/oven'], { cwd });
+  expect(stdout).toContain('from dev, by Kustomize');
+});
+
+test('a target whose kind is misspelt is left out, and not missing', async () => {
+  const oven = app('oven', 'a');
+  const { codes } = await check({ 'a.yaml': toYaml({ ...oven, kind: 'Deploymnet' }, vpaFor(oven)) });
+  expect(codes.sort()).toEqual(['not-seen', 'target-left-out', 'unknown-kind']);
 });
