@@ -15,7 +15,7 @@ export interface Governed extends Found, Pick<SizingInputs, 'policies' | 'hpas' 
 /** The policies that each VPA's pods last got. A reader gives the same objects until it reads them again. */
 const lastResolved = new WeakMap<Vpa, { readonly from: readonly unknown[]; readonly policies: PodPolicies }>();
 
-export function policiesOf({ vpa, chain, namespaceAnnotations }: Found, pod: Pod, options: SizingOptions): PodPolicies {
+function policiesOf({ vpa, chain, namespaceAnnotations }: Found, pod: Pod, options: SizingOptions): PodPolicies {
   const ofPod = setsPolicies(pod.annotations) ? pod.annotations : undefined;
   const workload = chain.links.at(-1)?.owner.annotations;
   const from = [ofPod, workload, namespaceAnnotations, options];

@@ -19,6 +19,8 @@ export interface Refused {
   readonly isAsked: boolean;
   /** One for each call: a refused resize may be followed by an eviction. */
   readonly verdicts: readonly Verdict[];
+  /** Its workload's failing pods show that their size is the cause. */
+  readonly isSizeAtFault?: boolean;
 }
 
 export interface Reviews {
@@ -28,7 +30,8 @@ export interface Reviews {
 }
 
 /** The webhook's own reviews of what the updater would send. One pod stands for the others that are alike. */
-export async function reviewPods({ namespace, name, vpas, pods, error }: Workload, source: Source): Promise<Reviews> {
+export async function reviewPods(workload: Workload, source: Source): Promise<Reviews> {
+  const { namespace, name, vpas, pods, failing, error } = workload;
   const refused: Refused[] = [];
   if (vpas.length === 0) return { refused, unjudged: [] };
   try {
@@ -36,7 +39,7 @@ export async function reviewPods({ namespace, name, vpas, pods, error }: Workloa
     const live = pods.filter(({ json }) => !isFinished(json));
     for (const alike of groupsOf(live, (pod) => traitsOf({ pod: pod.running, live: pod }))) {
       const refusal = await refusalOf(alike[0], source);
-      if (refusal) refused.push(...alike.map(() => refusal));
+      if (refusal) refused.push(...alike.map(() => ({ isSizeAtFault: !!failing, ...refusal })));
     }
     return { refused, unjudged: [] };
   } catch (cause) {
@@ -53,11 +56,20 @@ async function refusalOf({ json, running: { namespace } }: LivePod, source: Sour
 export function checkTrials({ refused, unjudged }: Reviews): CheckOutcome[] {
   const byWorkload = groupsOf(refused, ({ namespace, verdicts }) => `${namespace}/${verdicts[0]?.workload}`);
   const findings = byWorkload.flatMap((pods) => {
-    const [{ namespace }] = pods;
+    const [{ namespace, isSizeAtFault }] = pods;
     const stuck = pods.flatMap(({ verdicts }) => verdicts).find(({ reason }) => reason === SIZE_FAILING);
     if (stuck?.workload) {
-      const fix = `raise the VPA's minAllowed, or set guards: standard; to go back now, ${commandFor('revert', { namespace, name: stuck.workload })}`;
-      return warn(`in ${namespace}, ${stuck.workload} is stuck on a size that fails: ${stuck.message}`, fix);
+      const named = { namespace, name: stuck.workload };
+      const [cause, fix] = isSizeAtFault
+        ? [
+            'on a size that fails',
+            `change the VPA's bounds, or set guards: standard; to go back now, ${commandFor('revert', named)}`,
+          ]
+        : [
+            'behind a pod that is down',
+            `nothing shows that the size is the cause, so find out why that pod is down; ${commandFor('explain', named)} says more`,
+          ];
+      return warn(`in ${namespace}, ${stuck.workload} is stuck ${cause}: ${stuck.message}`, fix);
     }
     const late = pods.flatMap(({ isAsked, verdicts }) => (isAsked ? verdicts : [])).find(({ overdueMs }) => overdueMs);
     if (!late?.workload) return [];

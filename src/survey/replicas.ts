@@ -3,7 +3,7 @@ import type { Manifest } from '../kube/manifest.ts';
 import { builtInOwner } from '../kube/owner.ts';
 import type { Pod } from '../kube/pod.ts';
 import { fieldAt, isCore, refTo } from '../kube/template.ts';
-import { borrowerOf } from './lent-template.ts';
+import { isScaledDown } from './lent-template.ts';
 import { conditionOf } from './pod-state.ts';
 import { eligibleNodes } from './risks/nodes.ts';
 import type { Survey } from './survey.ts';
@@ -41,9 +41,7 @@ export function replicasOf({ ref, owner }: Link, pod: Pod, namespace: string, su
   if ((kind === 'CronJob' || kind === 'Job') && isIdle(object)) return 0;
   if (kind === 'CronJob') return podsOfRun(object);
   if (survey.origin === 'stored' || !object) return toCount(owner.replicas.wanted);
-  // A Rollout scales down the Deployment whose template it takes, if it is told to.
-  const scaleDown = fieldAt(borrowerOf(object, survey.reader), 'spec.workloadRef.scaleDown');
-  if (scaleDown === 'onsuccess' || scaleDown === 'progressively') return 0;
+  if (isScaledDown(object, survey.reader)) return 0;
   // An HPA scales a manifest's replicas into its range, unless they are zero.
   const wanted = toCount(owner.replicas.wanted);
   const { minReplicas, maxReplicas = wanted } = survey.hpasOf(object, ref)[0] ?? {};

@@ -19,7 +19,7 @@ export interface Address {
   readonly subresource?: string;
 }
 
-export function urlPathOf({ apiVersion, namespace, plural, name, subresource }: Address): string {
+function urlPathOf({ apiVersion, namespace, plural, name, subresource }: Address): string {
   const segments = [
     apiVersion === 'v1' ? 'api' : 'apis',
     ...apiVersion.split('/'),

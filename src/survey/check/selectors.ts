@@ -7,7 +7,7 @@ import { fieldAt, isCore, refTo } from '../../kube/template.ts';
 import type { Fixable } from '../finding.ts';
 import type { Files } from '../source.ts';
 import { type PlaceOf, placesIn } from '../together.ts';
-import { labelsOf, templatePodOf, workloadOf } from '../workloads.ts';
+import { labelsOf, lenderOf, templatePodOf, workloadOf } from '../workloads.ts';
 
 const MAX_NAMED = 3;
 
@@ -15,13 +15,14 @@ const MAX_NAMED = 3;
 export class Selectors {
   readonly #workloads = new LabelIndex<Manifest>();
   readonly #placeOf: PlaceOf;
+  readonly #reader: ObjectReader;
 
   constructor(reader: ObjectReader, files?: Files) {
     this.#placeOf = placesIn(files);
+    this.#reader = reader;
     for (const workload of reader.objects) {
       const template =
         !isCore(workload, 'Pod') && workloadOf(workload, reader) === workload && templatePodOf(workload, reader);
-      // A Deployment that only lends its template to a Rollout runs no pod.
       if (!template || fieldAt(workload, 'spec.replicas') === 0) continue;
       this.#workloads.add(this.#placeOf(workload), labelsOf(template), workload);
     }
@@ -29,8 +30,10 @@ export class Selectors {
 
   overlaps(vpaName: string, target: Manifest, selector: Selector): Fixable[] {
     const others: string[] = [];
+    // A Rollout and the Deployment whose template it takes cannot have different labels.
+    const ownerOfTemplate = (workload: Manifest): Manifest => lenderOf(workload, this.#reader) ?? workload;
     for (const workload of this.#workloads.matching(this.#placeOf(target), selector)) {
-      if (workload !== target) others.push(nameOf(refTo(workload)));
+      if (ownerOfTemplate(workload) !== ownerOfTemplate(target)) others.push(nameOf(refTo(workload)));
       if (others.length === MAX_NAMED) break;
     }
     if (others.length === 0) return [];

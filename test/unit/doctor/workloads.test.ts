@@ -75,8 +75,20 @@ test('a failing size shows when no pod is left for the updater to ask about', as
   expect(await linesOf(checkShrunk, ...objects)).toMatch(/^warn .*memory limit 100Mi to 30Mi.*2 OOM-killed/);
 });
 
+const trials = async ({ survey, workloads }) => checkTrials(await reviewPods(workloads[0], survey));
+
+test('a workload that is stuck is told to revert only if the size is the cause', async () => {
+  const stuck = (down) => linesOf(trials, app(), vpa(), pod(0, WRITTEN, 'ready'), pod(2, WRITTEN, 'ready'), down);
+  expect(await stuck(pod(1, SMALL, 'killed'))).toMatch(/^warn .*stuck on a size that fails.*vpa-webhook revert/);
+  const { spec, metadata } = pod(1, SMALL, 'ready');
+  const message = '0/3 nodes are available: 3 node(s) had untolerated taint {maintenance: }.';
+  const unscheduled = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message };
+  const status = { phase: 'Pending', conditions: [{ ...unscheduled, lastTransitionTime: ago(60) }] };
+  const pending = { apiVersion: 'v1', kind: 'Pod', metadata, spec: { ...spec, nodeName: undefined }, status };
+  expect(await stuck(pending)).toMatch(/^warn .*stuck behind a pod that is down(?!.*revert)/);
+});
+
 test('a wait of five proving periods shows, and a shorter one does not', async () => {
-  const trials = async ({ survey, workloads }) => checkTrials(await reviewPods(workloads[0], survey));
   const { metadata, ...stopping } = pod(1, WRITTEN, 'ready');
   const grace = { deletionTimestamp: ago(-60), deletionGracePeriodSeconds: 7200 };
   const stuck = [

@@ -134,6 +134,10 @@ test.for([
   const { total, findings } = await json([lender, rollout, vpaFor(lender, TARGET)], 'report');
   expect([total.replicas, total.change.cpuMillicores]).toEqual([5 + pods, 0 - 600 * pods]);
   expect(findings.map(({ code }) => code)).toContain('not-topmost');
+  const own = { ...vpaFor(rollout, TARGET), metadata: { ...shop.metadata, name: 'own' } };
+  const both = await json([lender, rollout, vpaFor(lender, TARGET), own], 'report');
+  const codes = both.findings.map(({ code }) => code);
+  expect([codes.includes('not-topmost'), codes.includes('selector-overlap')]).toEqual([pods === 0, false]);
 });
 
 test('a Deployment that lends its template is not told to get a VPA', async () => {
