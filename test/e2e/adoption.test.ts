@@ -75,7 +75,7 @@ onControlPlane('adopting the VPA for a namespace', (plane) => {
     });
     const [web, , ledger] = WORKLOADS;
     const ledgerAtFirst = await stateOf(ledger);
-    expect((await run('report', '-A')).stdout).toMatch(/no VPA for 3 workloads: `vpa-webhook vpas`/);
+    expect((await run('report', '-A')).stdout).toMatch(/no VPA for 3 workloads: see `vpa-webhook vpas`/);
 
     // One annotation gives each workload a VPA that only recommends.
     await enrol('Off');

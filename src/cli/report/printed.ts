@@ -21,7 +21,7 @@ export function toPrinted(report: Report, prices: Prices | undefined): Printed {
   const unpriced = jobs.filter(({ hoursAMonth }) => hoursAMonth === 0).map(({ workload }) => workload);
   const others = unpriced.length > 1 ? ` and ${unpriced.length - 1} more run` : ' runs';
   const ofWhole = notesFrom({
-    'no-vpa': lacking > 0 && `there is no VPA for ${counted(lacking, 'workload')}: \`vpa-webhook vpas\` prints them`,
+    'no-vpa': lacking > 0 && `there is no VPA for ${counted(lacking, 'workload')}: see \`vpa-webhook vpas\``,
     'no-recommendation':
       waiting > 0 && `there is no recommendation for ${counted(waiting, 'workload')} with a VPA, so no gain is known`,
     'kustomizations-summed': trees > 1 && `the totals add up ${trees} kustomizations: name one with -f to see it alone`,

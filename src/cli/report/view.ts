@@ -25,7 +25,7 @@ export interface View extends Pick<Printed, 'time' | 'total' | 'notes'> {
   /** The report was read from a cluster at `time`, and not from files. */
   readonly isLive: boolean;
   readonly isFleet: boolean;
-  /** False if VPAs wait for a recommendation, and no workload has a next size from one. */
+  /** False if no workload has a next size from a recommendation, unless mode `off` is why for all. */
   readonly isGainKnown: boolean;
   /** What the totals mean. */
   readonly sentences: readonly string[];
@@ -46,7 +46,7 @@ export function toView(report: Printed): View {
   const failing = workloads.flatMap(({ failing, ...row }) => (failing ? [{ ...row, failing }] : []));
   const waits = ({ reason }: WorkloadReport): boolean => reason === 'no-recommendation';
   const isGainKnown =
-    !workloads.some(waits) ||
+    workloads.every(isOff) ||
     workloads.some((row) => (row.vpa && !waits(row) && !isOff(row)) || !isNothing(row.change));
   return {
     title: titleOf(report),
@@ -99,6 +99,7 @@ function sentencesOn({ total, workloads }: Printed, isGainKnown: boolean): strin
   const { disturbed, leftAlone, replicas, guardsCost, monthlyGuardsCost } = total;
   const asIfOn = workloads.filter((row) => row.asIfOn).length;
   const off = workloads.filter(isOff).length;
+  const hasVpa = workloads.some((row) => row.vpa && !isOff(row));
   const reasons = [...new Set(workloads.flatMap(({ leftAloneBecause }) => leftAloneBecause))].slice(0, 2).join(', ');
   const grows = (row: WorkloadReport): boolean => [row.saved, gainOf(row)].flatMap(Object.values).some((n) => n < 0);
   const pods = `${disturbed.toLocaleString('en')} of ${counted(replicas, 'pod')}`;
@@ -109,7 +110,7 @@ function sentencesOn({ total, workloads }: Printed, isGainKnown: boolean): strin
   const priced = monthlyGuardsCost ? `, or ${money(monthlyGuardsCost, total.currency)} a month,` : '';
   return [
     !isGainKnown &&
-      `No VPA${off > 0 ? ' outside mode off' : ''} has a recommendation, so the gain is unknown. Only a recommender in a cluster writes them.`,
+      `No ${hasVpa ? 'VPA' : 'workload'}${off > 0 ? ' outside mode off' : ''} has a recommendation, so the gain is unknown. Only a recommender in a cluster writes them.`,
     isGainKnown &&
       `The next sizes replace or resize ${pods}.${workloads.some(grows) ? ' A negative saving or gain is growth.' : ''}`,
     leftAlone > 0 &&

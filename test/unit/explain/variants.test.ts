@@ -374,6 +374,12 @@ describe('the one-screen report', () => {
     expect(stdout).not.toMatch(/LARGEST GAINS|replace or resize/);
   });
 
+  test('says so where there is no VPA either', async () => {
+    expect((await run([shop], 'report')).stdout).toMatch(
+      /^CPU requests .* unknown\n.*^No workload has a recommendation/ms,
+    );
+  });
+
   test('says so on the row that waits, and not of a VPA in mode off that has one', async () => {
     const other = workload('Deployment', 'test', 'other');
     const waiting = [shop, { ...vpa, status: undefined }, other];
