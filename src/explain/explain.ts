@@ -3,7 +3,7 @@ import { MalformedError } from '../errors.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { nameOf } from '../kube/owner.ts';
 import { isCore, refTo } from '../kube/template.ts';
-import { RISKS_OF_UPDATING, type Risk, type Statement } from '../survey/finding.ts';
+import type { Risk, Statement } from '../survey/finding.ts';
 import { guardedRisksOf } from '../survey/guards.ts';
 import { asStoredPod, type Prediction, predict } from '../survey/predict.ts';
 import { risksOf } from '../survey/risks/risks.ts';
@@ -17,7 +17,7 @@ import { withResults } from '../vpa/sizing/size.ts';
 import { type Advice, advise } from './advice.ts';
 import { causesOf } from './causes.ts';
 import { type BoundExplanation, explainBounds, explainFallback, notCausedBySize, withFallback } from './fallback.ts';
-import { notesOnTotals } from './notes.ts';
+import { notesOnPod, notesOnTotals } from './notes.ts';
 import { type Path, pathOf } from './path.ts';
 import { explainRunning, type Running } from './running.ts';
 import { type ContainerExplanation, explainContainers, explainPolicies } from './steps.ts';
@@ -78,11 +78,6 @@ export async function explain(subject: Manifest, survey: Survey, withPod = true)
   }
 }
 
-const AS_IF_CREATED: Note = {
-  code: 'as-if-created-now',
-  message: 'the steps are what the pod would get if it were created now',
-};
-
 async function explainPod(
   subject: Manifest,
   written: Manifest,
@@ -123,7 +118,7 @@ async function explainPod(
     guarded: guardedRisksOf(next, survey),
     advice: advise(prediction, survey, shown),
     notes: [
-      ...(running && matched ? [AS_IF_CREATED] : []),
+      ...(running && matched ? notesOnPod(subject) : []),
       ...notCausedBySize(subject, workload),
       ...(await notesOnTotals(workload, shown === prediction ? next : shown, survey)),
       ...survey.notes(namespace, owners.concat(end ?? [])),
@@ -144,9 +139,10 @@ const isOff = (prediction: Prediction): boolean => isVpaOff(prediction) || predi
 /** What the size would risk, for whoever asks about one workload before turning it on. */
 function risksIfOn(shown: Prediction, survey: Survey): Risk[] {
   if (!shown.matched || !survey.subject) return [];
-  return risksOf({ ...shown, sized: withResults(shown.pod, shown.matched.sizing) }, survey)
-    .filter(({ code }) => !RISKS_OF_UPDATING.includes(code))
-    .map((risk) => ({ ...risk, message: `if sizing were on, ${risk.message}` }));
+  return risksOf({ ...shown, sized: withResults(shown.pod, shown.matched.sizing) }, survey).map((risk) => ({
+    ...risk,
+    message: `if sizing were on, ${risk.message}`,
+  }));
 }
 
 function outcomeOf(

@@ -1,6 +1,8 @@
+import type { Manifest } from '../kube/manifest.ts';
 import type { Pod } from '../kube/pod.ts';
 import { quotaUse } from '../kube/quota-use.ts';
 import { RESOURCES } from '../kube/resources.ts';
+import { fieldAt } from '../kube/template.ts';
 import type { Prediction } from '../survey/predict.ts';
 import { QuotaSimulation } from '../survey/quota-simulation.ts';
 import { type Batch, reserveQuota, simulateRollout } from '../survey/rollout.ts';
@@ -8,6 +10,19 @@ import { amountText } from '../survey/sizes.ts';
 import type { Note } from '../survey/source.ts';
 import type { Survey } from '../survey/survey.ts';
 import type { Workload } from '../survey/workload.ts';
+import { isFinished } from '../survey/workloads.ts';
+
+/** For a stored pod that has a VPA. */
+export function notesOnPod(pod: Manifest): Note[] {
+  const steps: Note = {
+    code: 'as-if-created-now',
+    message: 'the steps are what the pod would get if it were created now',
+  };
+  if (!isFinished(pod)) return [steps];
+  const status = ['phase', 'reason', 'message'].flatMap((field) => fieldAt(pod, `status.${field}`) || []).join(': ');
+  const state = fieldAt(pod, 'metadata.deletionTimestamp') ? 'is terminating' : `has ended (${status})`;
+  return [{ code: 'pod-ended', message: `the pod ${state}, so the updater ignores it` }, steps];
+}
 
 /** Why the totals of `report` differ from the containers' sizes times the replicas. Only for a named workload. */
 export async function notesOnTotals(workload: Workload, next: Prediction, survey: Survey): Promise<Note[]> {

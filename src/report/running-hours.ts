@@ -36,8 +36,11 @@ function lengthOf(object: Manifest, start: string, end: string): number[] {
   return ms > 0 ? [ms] : [];
 }
 
+/** The Job's deadline, or else its pods' for each round of pods that its completions take. */
 function deadlineOf(job: unknown): number {
-  const seconds = ['spec', 'spec.template.spec'].map((path) => Number(fieldAt(job, `${path}.activeDeadlineSeconds`)));
+  const at = (path: string): number => Number(fieldAt(job, `spec.${path}`));
+  const rounds = Math.ceil(at('completions') / (at('parallelism') || 1)) || 1;
+  const seconds = [at('activeDeadlineSeconds'), at('template.spec.activeDeadlineSeconds') * rounds];
   return (seconds.find((each) => each > 0) ?? 0) * 1000;
 }
 

@@ -15,6 +15,7 @@ export interface Note {
     | 'assumed-scale'
     | 'assumed-updater'
     | 'as-if-created-now'
+    | 'pod-ended'
     | 'webhooks-unreadable'
     | 'not-registered'
     | 'paused'

@@ -285,6 +285,33 @@ test.for([
   expect((await json(objects, 'explain', 'statefulset/shop')).adviceCodes).toEqual(['vpa-off', code]);
 });
 
+test('with updateMode Off, explain gives the risks that report gives', async () => {
+  const hpa = {
+    apiVersion: 'autoscaling/v1',
+    kind: 'HorizontalPodAutoscaler',
+    metadata: shop.metadata,
+    spec: { scaleTargetRef: vpa.spec.targetRef, maxReplicas: 5, targetCPUUtilizationPercentage: 70 },
+  };
+  const objects = [shop, hpa, vpaFor(shop, TARGET, updating({ updateMode: 'Off' }))];
+  expect(await codesOf(objects)).toContain('hpa-conflict');
+  expect(await codesOf(objects)).toEqual((await rowOf(objects)).risks.map(({ code }) => code));
+});
+
+test.for([
+  [{ deletionTimestamp: '2026-01-01T00:00:00Z' }, {}, 'is terminating'],
+  [{}, { phase: 'Failed', reason: 'Evicted', message: 'low on memory' }, 'has ended (Failed: Evicted: low on memory)'],
+])('explain says why the updater ignores a pod with %j and %j', async ([metadata, status, state]) => {
+  const pod = sizedPod(shop, 'shop-0', [APP], status);
+  const objects = [shop, vpa, { ...pod, metadata: { ...pod.metadata, ...metadata } }];
+  expect((await json(objects, 'explain', 'pod/shop-0')).notes).toContain(`the pod ${state}, so the updater ignores it`);
+});
+
+test("a pod's deadline counts for each round of a Job's completions", async () => {
+  const podSpec = { activeDeadlineSeconds: 3600 };
+  const job = app({ replicas: undefined, podSpec, completions: 5, parallelism: 2 }, 'Job');
+  expect((await rowOf([job])).hoursAMonth).toBe(3);
+});
+
 describe('a container that only an old revision has is not taken for an injected one', () => {
   const old = [APP, container('exporter', { cpu: '500m' })];
   const revision = (name) => ({
