@@ -6,7 +6,7 @@ FROM gcr.io/distroless/nodejs24-debian13:nonroot@sha256:9eeb7f5887d0e239e78264b0
 LABEL org.opencontainers.image.title="vpa-webhook" \
       org.opencontainers.image.description="The Vertical Pod Autoscaler's admission webhook" \
       org.opencontainers.image.licenses="Apache-2.0" \
-      org.opencontainers.image.version="0.4.0"
+      org.opencontainers.image.version="0.5.0"
 
 COPY dist/cli /app/
 COPY LICENSE dist/THIRD-PARTY-NOTICES.txt /app/

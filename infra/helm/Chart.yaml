@@ -3,6 +3,6 @@ apiVersion: v2
 name: vpa-webhook
 description: The Vertical Pod Autoscaler's admission webhook, with guards and gentle disruptions
 type: application
-version: 0.4.0
-appVersion: 0.4.0
+version: 0.5.0
+appVersion: 0.5.0
 kubeVersion: ">=1.30.0-0"

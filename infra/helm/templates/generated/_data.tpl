@@ -173,6 +173,6 @@ namespaceCondition:
   expression: request.resource.resource == 'leases' || request.namespace != '{{ .updaterNamespace }}'
 annotations:
   admissions.enforcer/disabled: 'true'
-  vpa-webhook.io/version: 0.4.0
+  vpa-webhook.io/version: 0.5.0
   vpa-webhook.io/settings: {{ pick . "updaterNamespace" "updaterUser" "featureGates" "mode" "fallback" "mutationPolicy" "manageVpas" | toJson | toJson }}
 {{- end }}
