@@ -61,12 +61,25 @@ const workloadsByLabels = memoize((reader: ObjectReader) => {
   return index;
 });
 
+const statedReplicasOf = (workload: Manifest): number => Number(fieldAt(workload, 'spec.replicas') ?? 1);
+
+/** Counted once for each budget, because one may select every workload of a namespace. */
+const selectedBy = memoize((reader: ObjectReader) =>
+  memoize(({ metadata, spec }: Budget) => {
+    const workloads = [...workloadsByLabels(reader).matching(metadata.namespace, spec.selector)];
+    return {
+      workloads: new Set(workloads),
+      replicas: workloads.reduce((sum, each) => sum + statedReplicasOf(each), 0),
+    };
+  }),
+);
+
 /** The status that its controller would give it. Other workloads' pods count as ready, and percentages round up. */
-function statusFor({ metadata, spec }: Budget, own: Covered, reader: ObjectReader): Status {
-  const { selector, minAvailable, maxUnavailable } = spec;
-  const expected = [...workloadsByLabels(reader).matching(metadata.namespace, selector)]
-    .filter((each) => each !== own.workload)
-    .reduce((sum, each) => sum + Number(fieldAt(each, 'spec.replicas') ?? 1), own.replicas);
+function statusFor(budget: Budget, own: Covered, reader: ObjectReader): Status {
+  const { minAvailable, maxUnavailable } = budget.spec;
+  const { workloads, replicas } = selectedBy(reader)(budget);
+  const stated = own.workload && workloads.has(own.workload) ? statedReplicasOf(own.workload) : 0;
+  const expected = replicas - stated + own.replicas;
   const pods = (value: number | string): number =>
     typeof value === 'number' ? value : Math.ceil((Number.parseInt(value, 10) * expected) / 100);
   const desiredHealthy =
