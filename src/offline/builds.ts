@@ -7,7 +7,7 @@ import { oncePerKey } from '../once.ts';
 import { isVpa } from '../vpa/vpa.ts';
 import { exclusionBy, type FileEntry, filesAt } from './files.ts';
 import type { Delivery } from './gitops/delivery.ts';
-import { atLine, type Input, type InputFinding, type Located, nameAsWritten } from './input.ts';
+import { atLine, type Input, type InputFinding, inNamespace, type Located, nameAsWritten } from './input.ts';
 import { type Kustomization, Kustomizations } from './kustomizations.ts';
 import { build } from './kustomize.ts';
 import { locator } from './locator.ts';
@@ -192,11 +192,11 @@ async function buildOne(top: Kustomization, sources: readonly ReadFile[], run: (
       message: `${kustomization} is not checked, because ${messageOf(error)}${holds}`,
       leftOut: written.map(({ object }) => nameAsWritten(object)),
     };
-    const inNamespace = ({ object, location }: Located): Located => ({
+    const unbuilt = written.map(({ object, location }) => ({
       location,
-      object: { ...object, metadata: { ...object.metadata, namespace: top.namespace ?? object.metadata.namespace } },
-    });
-    return { kustomization, top, objects: [], unbuilt: written.map(inNamespace), findings: [finding] };
+      object: inNamespace(object, top.namespace ?? object.metadata.namespace),
+    }));
+    return { kustomization, top, objects: [], unbuilt, findings: [finding] };
   }
 }
 

@@ -1,8 +1,8 @@
-import { sep } from 'node:path';
+import { resolve, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { groupsOf } from '../kube/groups.ts';
 import type { Build } from './builds.ts';
-import { isWithin } from './files.ts';
+import { foldersAbove } from './files.ts';
 import type { InputFinding, Located } from './input.ts';
 import { bearsOnSizes } from './kinds.ts';
 import { qualifiedNameOf } from './unseen.ts';
@@ -22,8 +22,8 @@ export function splitByEnvironment(build: Build): Build[] {
   );
   if (folders.length === 0) return [build];
 
-  const folderOf = ({ location }: Located): string | undefined =>
-    folders.findLast((folder) => location && isWithin(location.file, [folder]));
+  const innermost = innermostOf(folders);
+  const folderOf = ({ location }: Located): string | undefined => location && innermost(location.file);
   const note: InputFinding = {
     code: 'assumed',
     message: `${folders.join(', ')} define the same objects differently, so each is checked apart and all are counted: for one cluster's figures, give -f its folder`,
@@ -40,6 +40,12 @@ export function parallelFoldersOf(groups: readonly (readonly { readonly file: st
     others.map((other) => parallelFolders(first?.file ?? '', other.file)),
   );
   return [...new Set(pairs.flat())].sort();
+}
+
+/** Finds the innermost of these folders that holds a file. */
+export function innermostOf(folders: readonly string[]): (file: string) => string | undefined {
+  const byPath = new Map(folders.map((folder) => [resolve(folder), folder]));
+  return (file) => foldersAbove(resolve(file)).flatMap((folder) => byPath.get(folder) ?? [])[0];
 }
 
 function parallelFolders(a: string, b: string): string[] {

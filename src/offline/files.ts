@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
-import { join, relative, resolve, sep } from 'node:path';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { FileError } from '../errors.ts';
 import { decode } from '../kube/yaml.ts';
@@ -49,6 +49,11 @@ export function exclusionBy(exclude: readonly string[]): (path: string) => boole
 /** Is the path one of these folders, or below one? */
 export function isWithin(path: string, folders: readonly string[]): boolean {
   return folders.some((folder) => join(resolve(path), sep).startsWith(join(resolve(folder), sep)));
+}
+
+/** The folders that hold a path, the innermost first. */
+export function foldersAbove(path: string): string[] {
+  return dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))];
 }
 
 async function walk(folder: string, inHidden: boolean, isExcluded: (path: string) => boolean): Promise<FileEntry[]> {

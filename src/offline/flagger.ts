@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { groupBy } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { nameOf } from '../kube/owner.ts';
 import { optional, tryParse } from '../kube/schema.ts';
@@ -27,14 +28,13 @@ const primary = (name: string): string => `${name}-primary`;
 /** Flagger runs a copy, `NAME-primary`, of a Canary's target and of its autoscaler, and scales the target to zero. */
 export function withPrimaries(all: readonly Located[]): Located[] {
   const results = new Map<Manifest, Manifest[]>();
+  const keyOf = (namespace: string | undefined, name: string): string => `${namespace}/${name}`;
+  const byName = groupBy(all, ({ object }) => keyOf(object.metadata.namespace, nameAsWritten(object)));
   for (const { object: canary } of all) {
     const parsed = typeOf(canary) === 'flagger.app/Canary' && !isFromCluster(canary) && tryParse(canarySchema, canary);
     if (!parsed) continue;
     const find = (wanted: z.infer<typeof ref>): Manifest | undefined =>
-      all.find(
-        ({ object }) =>
-          nameAsWritten(object) === nameOf(wanted) && object.metadata.namespace === canary.metadata.namespace,
-      )?.object;
+      byName.get(keyOf(canary.metadata.namespace, nameOf(wanted)))?.[0].object;
     const { targetRef, autoscalerRef } = parsed.spec;
     const [target, autoscaler] = [find(targetRef), autoscalerRef && find(autoscalerRef)];
     const spec = primarySpecOf(target);

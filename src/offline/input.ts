@@ -18,7 +18,7 @@ export interface Located {
   readonly location?: Location;
 }
 
-/** What a repository rightly holds beside its manifests, and what is assumed of it. */
+/** The codes of notes: about files that are valid but are not manifests, and about what was assumed. */
 export const NO_OBJECT = [
   'template',
   'patch',
@@ -35,7 +35,7 @@ export function isNoObjectCode(code: InputFinding['code']): boolean {
   return NO_OBJECT.some((each) => each === code);
 }
 
-/** What kubectl or the API server would refuse, or cannot be meant. */
+/** The codes of faults: input that kubectl or the API server would refuse, or that contradicts itself. */
 export const INPUT_FAULTS = [
   'unreadable-file',
   'undecodable',
@@ -58,7 +58,7 @@ export interface InputFinding {
   readonly weight?: 'warning';
   /** `Kind/name` of each object that was left out, as far as that can be told. */
   readonly leftOut?: readonly string[];
-  /** Of the object that it is about: the one that was meant, if it is misspelt. */
+  /** The kind of the object that it is about, corrected if it is misspelt. */
   readonly kind?: string;
   /** It is about text that was not parsed, and this is what that may hold. */
   readonly unparsed?: 'workload' | 'other';
@@ -66,7 +66,7 @@ export interface InputFinding {
   readonly kustomization?: string;
   /** Its local files were built all the same. */
   readonly isPartial?: boolean;
-  /** That is because of a URL, a chart or a plugin, and is no fault. */
+  /** The build needs a URL, a chart or a plugin, which is no fault. */
   readonly needsDownload?: boolean;
   /** Where the objects go that were not built. */
   readonly namespaces?: readonly string[];
@@ -88,6 +88,10 @@ export function atLine(file: string, named: boolean, line = 1): Location {
 /** `Kind/name` of an object whose name is not yet checked, or its kind alone if it has none to show. */
 export function nameAsWritten({ kind, metadata: { name } }: Manifest): string {
   return name && typeof name !== 'object' ? nameOf({ kind, name }) : kind;
+}
+
+export function inNamespace(object: Manifest, namespace: string | undefined): Manifest {
+  return { ...object, metadata: { ...object.metadata, namespace } };
 }
 
 /** `file:line` */

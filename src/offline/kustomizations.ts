@@ -9,7 +9,7 @@ import { readText } from './files.ts';
 import { isPlugin, REMOTE, type Reference, referencesIn } from './references.ts';
 import { ANY_NAMESPACE } from './unseen.ts';
 
-// Which files a kustomization names. What they come to is for Kustomize to say.
+// Finds the files that a kustomization includes. Only Kustomize itself builds them.
 
 const FILE_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
@@ -30,7 +30,7 @@ export interface Kustomization {
   /** The one that its own file sets. */
   readonly namespace?: string;
   readonly externals: readonly External[];
-  /** Was read in place of its own file, which then need not exist. */
+  /** The text that was read in place of its own file, which then need not exist. */
   readonly text?: string;
 }
 
@@ -66,7 +66,7 @@ interface Parsed {
 
 /** What a file inherits from the kustomization that includes it. */
 interface Context {
-  /** What a plugin's configuration names lies in this folder. */
+  /** Paths in a plugin's configuration are relative to this folder. */
   readonly folder: string;
   readonly inPlugin: boolean;
   readonly namespace?: string;

@@ -8,7 +8,7 @@ import { typeFinding } from './kinds.ts';
 import { isKustomization, type Kustomization } from './kustomizations.ts';
 import { REMOTE, referencesIn } from './references.ts';
 
-/** Stand in for files, by their absolute paths. */
+/** Texts that replace the contents of files, by their absolute paths. */
 export type Texts = ReadonlyMap<string, string>;
 
 const GENERATORS = ['configMapGenerator', 'secretGenerator'];
@@ -83,7 +83,7 @@ function localNameTest(documents: readonly unknown[]): (entry: unknown) => boole
   };
 }
 
-/** A strategic merge patch that has a `target` may match nothing. */
+/** Gives each strategic merge patch a `target`, because Kustomize then allows it to match no object. */
 function withTargets(patches: readonly unknown[], options?: unknown): object[] {
   return patches.filter(isObject).map((patch) => {
     const misspelt = typeFinding({ apiVersion: String(patch.apiVersion), kind: String(patch.kind) });

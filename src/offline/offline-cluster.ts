@@ -7,7 +7,7 @@ import { tryParse } from '../kube/schema.ts';
 import { fieldAt, isCore, podFromTemplate, refTo } from '../kube/template.ts';
 import { asApplied } from './as-applied.ts';
 import { type Definitions, definitionsIn, isServedByItsCrd, scaleOf, scaleOfAbsent } from './custom-owners.ts';
-import { type InputFinding, type Located, type Location, nameAsWritten, placeOf } from './input.ts';
+import { type InputFinding, inNamespace, type Located, type Location, nameAsWritten, placeOf } from './input.ts';
 import { hpaOfScaledObject } from './keda.ts';
 import { bearsOnSizes, typeFinding, typeOf } from './kinds.ts';
 
@@ -34,8 +34,7 @@ export function offlineCluster(located: readonly Located[], namespace?: string):
   const unplaced = new Set<Manifest>();
   const findings: InputFinding[] = [];
   for (const { object, location } of located) {
-    const metadata = { ...object.metadata, namespace: object.metadata.namespace || fallback };
-    const taken = take({ ...object, metadata }, definitions);
+    const taken = take(inNamespace(object, object.metadata.namespace || fallback), definitions);
     if (taken.object) locations.set(taken.object, location);
     if (taken.object && !object.metadata.namespace) unplaced.add(taken.object);
     if (taken.finding) findings.push({ kind: object.kind, ...taken.finding, location });

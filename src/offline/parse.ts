@@ -3,6 +3,7 @@ import type { Manifest } from '../kube/manifest.ts';
 import { isObject } from '../kube/schema.ts';
 import { type Document, parseDocument, sizeCheckFor, splitDocuments, YamlError } from '../kube/yaml.ts';
 import { VPA_GROUP } from '../vpa/vpa.ts';
+import { hasAny } from './gitops/values.ts';
 import { atLine, type Input, type InputFinding, type Located, type Location } from './input.ts';
 import { mayBeRead, mayHoldWorkload } from './kinds.ts';
 import { type FieldPath, lineFinder } from './lines.ts';
@@ -32,7 +33,7 @@ function readDocument(document: Document, file: string, named: boolean, checkSiz
   try {
     const values = parseDocument(document);
     checkSize(values);
-    return hasPlaceholderKey(values)
+    return hasAny(values, (part) => isObject(part) && KEY_OF_A_PLACEHOLDER in part)
       ? [{ ...TEMPLATE, location: locate([0]), leftOut: objectInTemplate(document.text) }]
       : objectsIn(values, [], locate);
   } catch (error) {
@@ -48,11 +49,6 @@ function readDocument(document: Document, file: string, named: boolean, checkSiz
     const code = mayBeRead(text) ? 'syntax' : 'no-object';
     return [{ code, message, location, leftOut, unparsed }];
   }
-}
-
-function hasPlaceholderKey(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return KEY_OF_A_PLACEHOLDER in value || Object.values(value).some(hasPlaceholderKey);
 }
 
 function objectsIn(value: unknown, path: FieldPath, locate: (path: FieldPath) => Location): Found[] {

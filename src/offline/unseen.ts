@@ -1,7 +1,9 @@
 import type { Manifest } from '../kube/manifest.ts';
 import { groupOf } from '../kube/names.ts';
+import { isObject } from '../kube/schema.ts';
 import { fieldAt, podFromTemplate } from '../kube/template.ts';
 import { VPA_KIND } from '../vpa/vpa.ts';
+import { hasAny } from './gitops/values.ts';
 import { type Located, type Location, nameAsWritten } from './input.ts';
 import { typeOf } from './kinds.ts';
 
@@ -55,28 +57,23 @@ const MAKE_NO_PODS = [
   /^kafka\.strimzi\.io\/Kafka(?:Topic|User)$/,
 ];
 
-/** Does a custom resource's spec set a number of pods, or their size, at any depth? */
-function describesPods(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  const signs = ['replicas', 'instances', 'requests.cpu', 'requests.memory', 'limits.cpu', 'limits.memory'];
-  return (
-    signs.some((field) => /^[\d.]/.test(String(fieldAt(value, field)))) || Object.values(value).some(describesPods)
-  );
-}
+const SIGNS_OF_PODS = ['replicas', 'instances', 'requests.cpu', 'requests.memory', 'limits.cpu', 'limits.memory'];
 
-const SETS_SIZES = [VPA_KIND, 'LimitRange', 'ResourceQuota'];
+/** Does a part of a custom resource set a number of pods, or their size? */
+const describesPods = (part: unknown): boolean =>
+  isObject(part) && SIGNS_OF_PODS.some((field) => /^[\d.]/.test(String(fieldAt(part, field))));
 
-/** Does a value hold a manifest that sets pods' sizes, at any depth? Kyverno has its content in `data` or `clone`. */
-function holdsSizing(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  const isManifest = 'apiVersion' in value && ('metadata' in value || 'data' in value || 'clone' in value);
-  return (isManifest && SETS_SIZES.includes(String(fieldAt(value, 'kind')))) || Object.values(value).some(holdsSizing);
-}
+/** Is it the manifest of an object that sets pods' sizes? Kyverno has its content in `data` or `clone`. */
+const setsSizes = (part: unknown): boolean =>
+  isObject(part) &&
+  [VPA_KIND, 'LimitRange', 'ResourceQuota'].includes(String(part.kind)) &&
+  'apiVersion' in part &&
+  ['metadata', 'data', 'clone'].some((field) => field in part);
 
 /** The object, if it holds such a manifest, as a Kyverno policy or a release's values may. */
 export function templatesIn({ object, location }: Located): Unseen[] {
   const holds =
-    !isFromCluster(object) && groupOf(object.apiVersion).includes('.') && Object.values(object).some(holdsSizing);
+    !isFromCluster(object) && groupOf(object.apiVersion).includes('.') && hasAny(Object.values(object), setsSizes);
   return holds ? [{ kind: 'template', name: qualifiedNameOf(object), namespaces: [], location }] : [];
 }
 
@@ -94,6 +91,6 @@ export function unseenBehind({ object, location }: Located): Unseen[] {
   const template = podFromTemplate(object);
   // It is a workload itself. Knative's kinds, whose containers need no name, are not.
   if (fieldAt(template, 'spec.containers.0.name') ?? fieldAt(object, 'spec.workloadRef')) return [];
-  const makesPods = template || INSTALLERS.includes(type) || describesPods(object.spec);
+  const makesPods = template || INSTALLERS.includes(type) || hasAny(object.spec, describesPods);
   return [makesPods ? { ...about, kind: 'operator' } : { ...about, kind: 'custom', name: object.kind }];
 }

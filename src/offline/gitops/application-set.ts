@@ -5,7 +5,7 @@ import { isObject, tryParse } from '../../kube/schema.ts';
 import { labelSelector, matches } from '../../kube/selector.ts';
 import { fieldAt } from '../../kube/template.ts';
 import { parseYaml } from '../../kube/yaml.ts';
-import { readText } from '../files.ts';
+import { foldersAbove, readText } from '../files.ts';
 import type { Located } from '../input.ts';
 import { listAt, mapStrings } from './values.ts';
 
@@ -58,7 +58,9 @@ async function beforeSelector(generator: unknown, listFiles: ListFiles): Promise
 
 async function fromGit(git: unknown, listFiles: ListFiles): Promise<Parameters[]> {
   const prefix = [fieldAt(git, 'pathParamPrefix'), 'path'].filter(Boolean).join('.');
-  const folders = await matching(listAt(git, 'directories'), listFiles, foldersAbove);
+  const folders = await matching(listAt(git, 'directories'), listFiles, (file) =>
+    foldersAbove(file).slice(0, -1).reverse(),
+  );
   const all = [...folders.keys()].map((folder) => pathParameters(prefix, folder));
   for (const [file, onDisk] of await matching(listAt(git, 'files'), listFiles, (each) => [each])) {
     const ofPath = [...pathParameters(prefix, posix.dirname(file)), ...names(`${prefix}.filename`, file)];
@@ -94,11 +96,6 @@ async function matching(
         if (isIncluded(path) && !isExcluded(path)) found.set(path, onDisk);
   }
   return found;
-}
-
-function foldersAbove(file: string): string[] {
-  const steps = file.split('/');
-  return steps.slice(1).map((_, index) => steps.slice(0, index + 1).join('/'));
 }
 
 type Entry = [name: string, value: string];

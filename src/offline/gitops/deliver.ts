@@ -15,7 +15,7 @@ import type { Delivery, DeliverySettings } from './delivery.ts';
 import { listAt } from './values.ts';
 import { withVariables } from './variables.ts';
 
-/** What a delivery makes of a folder. */
+/** The objects that Flux or Argo CD applies from a folder. */
 export async function deliver(delivery: Delivery, folder: string, builder: Builder): Promise<Build[]> {
   const builds = await buildFolder(delivery, folder, builder);
   return builds.map((build) => asDelivered(build, delivery, build.kustomization ?? folder));
@@ -110,7 +110,7 @@ export function destinationOf({ namespace, defaultNamespace }: DeliverySettings)
 
 const known = (text: string | undefined): string | undefined => (text && !hasPlaceholder(text) ? text : undefined);
 
-/** What the tool does to objects once they are built. */
+/** Sets the namespace, common metadata and variables, as Flux or Argo CD does after a build. */
 export function asDelivered(build: Build, delivery: Delivery, folder?: string): Build {
   const { settings } = delivery;
   const place = (located: readonly Located[]): Located[] =>
@@ -142,7 +142,7 @@ function placed(object: Manifest, { namespace, defaultNamespace, commonMetadata 
   return { ...object, metadata: { ...own, ...where, ...Object.fromEntries(common) } };
 }
 
-/** A Namespace in the folder comes after it, and so replaces it. */
+/** The Namespace that Argo CD creates from `managedNamespaceMetadata`. A manifest of that Namespace replaces it. */
 function createdNamespace({ settings: { defaultNamespace, namespaceMetadata }, location }: Delivery): Located[] {
   const name = known(defaultNamespace);
   const object = { apiVersion: 'v1', kind: 'Namespace', metadata: { ...namespaceMetadata, name } } as Manifest;

@@ -11,9 +11,9 @@ export const OPTIONAL = { text, flag, list, map };
 export const metadataSchema = z.object({ labels: map, annotations: map });
 export type Metadata = z.infer<typeof metadataSchema>;
 
-/** A Flux Kustomization's or an Argo CD Application's order to apply one folder, or one chart. */
+/** One folder or chart that a Flux Kustomization or an Argo CD Application applies. */
 export interface Delivery {
-  /** Of the object that gives the order. */
+  /** Of that Kustomization or Application. */
   readonly name: string;
   readonly location?: Location;
   /** The repository, by its URL or the name of its Flux source. */
@@ -25,14 +25,14 @@ export interface Delivery {
   readonly hasPlugin?: boolean;
   /** Why the object cannot be read. */
   readonly fault?: Fault;
-  /** It is named as `flux bootstrap` names one. If it applies the folder that it is in, that stands for the cluster. */
+  /** It has its source's name, as `flux bootstrap` writes it. If it applies its own folder, that is a cluster's. */
   readonly mayBootstrap?: boolean;
-  /** The ConfigMaps and Secrets that hold Flux's variables, the weakest first. Absent if it substitutes none. */
+  /** The ConfigMaps and Secrets that hold Flux's variables, in rising precedence. Absent if it substitutes none. */
   readonly variablesFrom?: readonly { readonly kind: string; readonly name: string; readonly namespace?: string }[];
   readonly settings: DeliverySettings;
 }
 
-/** All that decides what a folder comes to. It is plain JSON, so that equal orders can be recognised. */
+/** All that decides which objects a folder yields. It is plain JSON, so that it can serve as a cache key. */
 export interface DeliverySettings {
   /** Absent if the files do not tell clusters apart. */
   readonly cluster?: string;

@@ -33,14 +33,14 @@ const kustomization = z.object({
 /** The source that `flux bootstrap` creates, which is the repository itself. */
 export const BOOTSTRAP_SOURCE = 'flux-system';
 
-/** What a Flux Kustomization orders. `cluster` is the one that it is in. */
+/** What a Flux Kustomization applies. `cluster` is the one that it is in. */
 export function fluxDeliveries({ object, location }: Located, cluster?: string): Delivery[] {
   const about = { name: qualifiedNameOf(object), location };
   const parsed = check(kustomization, object);
   if (!('value' in parsed))
     return [{ ...about, fault: parsed.faults[0], source: '', settings: { edits: {}, files: {} } }];
   const { spec } = parsed.value;
-  // It is only a patch for one.
+  // With neither field, the object is a Kustomize patch of a Flux Kustomization.
   if (!spec.sourceRef && !spec.path) return [];
   const { namePrefix, nameSuffix, components, postBuild, commonMetadata, ignoreMissingComponents } = spec;
   const patches = [

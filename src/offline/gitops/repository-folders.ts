@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { basename, isAbsolute, join, relative, resolve } from 'node:path';
 import { groupsOf } from '../../kube/groups.ts';
-import { isWithin, STANDARD_INPUT_NAME } from '../files.ts';
+import { foldersAbove, isWithin, STANDARD_INPUT_NAME } from '../files.ts';
 import type { Location } from '../input.ts';
 import { hasPlaceholder } from '../templates.ts';
 import type { Delivery } from './delivery.ts';
@@ -24,11 +24,6 @@ export function findFolder(path: string, location: Location | undefined, roots: 
   return found && (isAbsolute(location.file) ? found : relative('.', found) || '.');
 }
 
-/** The innermost first. */
-function foldersAbove(path: string): string[] {
-  return dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))];
-}
-
 /** The folder of each delivery whose path is in the files. */
 export function foldersOf(deliveries: readonly Delivery[], roots: readonly string[]): Map<Delivery, string> {
   const found = deliveries.flatMap((delivery): Found[] => {
@@ -45,7 +40,7 @@ type Found = [delivery: Delivery, folder: string];
 
 const rootOf = ([{ path = '' }, folder]: Found): string => resolve(folder, relative(join('/', path), '/'));
 
-/** Another repository may have a path that this one has too. This one is that which Argo CD's URLs name most often. */
+/** Another repository may have a path that this one has too. Ours is taken to be the one that most Applications name. */
 function withoutOtherRepositories(found: readonly Found[]): Found[] {
   const hasUrl = ([{ source }]: Found): boolean => source.includes('/') && !hasPlaceholder(source);
   // SSH, HTTPS and a mirror each have their own URL, and those end alike.

@@ -5,7 +5,7 @@ import { groupsOf } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { oncePerKey } from '../../once.ts';
 import { type Build, Builder, inParallel, mayShareCluster } from '../builds.ts';
-import { parallelFoldersOf } from '../environments.ts';
+import { innermostOf, parallelFoldersOf } from '../environments.ts';
 import { isWithin } from '../files.ts';
 import type { Located, Location } from '../input.ts';
 import { FLUX_KUSTOMIZATION, typeOf } from '../kinds.ts';
@@ -66,7 +66,7 @@ export async function loadAsApplied(paths: readonly string[], options: LoadOptio
   return { builds, unseen, mentionsVpa: builder.mentionsVpa };
 }
 
-/** A delivery, with the folder that it applies and what it hides. */
+/** A delivery, with its folder if that can be read, and the chart, plugin or path whose objects cannot be seen. */
 interface Order {
   readonly delivery: Delivery;
   readonly folder?: string;
@@ -85,7 +85,7 @@ async function deliverOrder({ delivery, folder }: Order, builder: Builder): Prom
 /** By a key that is equal for orders with the same result. */
 async function ordersIn(builds: readonly Build[], builder: Builder): Promise<Map<string, Order>> {
   const deliveries: Delivery[] = [];
-  // A kustomization that cannot be built, as one that installs Argo CD from a URL, still shows what it orders. An
+  // A kustomization that cannot be built, as one that installs Argo CD from a URL, still shows its Applications. An
   // Application often lies beside the kustomization that it applies, which then does not list it.
   const held = builds.flatMap((build) =>
     [...build.objects, ...(build.unbuilt ?? []), ...(build.unlisted ?? [])]
@@ -94,9 +94,9 @@ async function ordersIn(builds: readonly Build[], builder: Builder): Promise<Map
   );
   // No cluster holds two objects of one name, so parallel folders that each have one are for different clusters.
   const roots = held.filter(({ build }) => !build.delivery);
-  const clusters = parallelFoldersOf(groupsOf(roots, ({ located }) => qualifiedNameOf(located.object)));
+  const clusterOf = innermostOf(parallelFoldersOf(groupsOf(roots, ({ located }) => qualifiedNameOf(located.object))));
   for (const { located, build, file } of held) {
-    const cluster = build.delivery ? build.cluster : clusters.findLast((folder) => isWithin(file, [folder]));
+    const cluster = build.delivery ? build.cluster : clusterOf(file);
     deliveries.push(...(await deliveriesOf(located, cluster, builder)));
   }
   const folders = foldersOf(deliveries, builder.roots);
@@ -146,7 +146,7 @@ async function deliveriesOf(located: Located, cluster: string | undefined, build
   return (await applicationsOf(located, listFiles)).flatMap((application) => argoDeliveries(application, cluster));
 }
 
-/** What is left of a build once the deliveries have taken their files. */
+/** A build without the files that Flux or Argo CD applies, which would otherwise count twice. */
 function without(build: Build, taken: ReadonlySet<string>): Build {
   if (build.top && !taken.has(resolve(build.top.file))) return build;
   // A file that was named with -f may have joined a kustomization.
@@ -155,7 +155,7 @@ function without(build: Build, taken: ReadonlySet<string>): Build {
   return { objects: objects.filter(isLeft), findings: findings.filter(isLeft), unlisted: unlisted?.filter(isLeft) };
 }
 
-/** A folder that comes to the same objects twice counts once. If it comes to others, each build is told apart by name. */
+/** A folder that is applied twice with the same result counts once. Results that differ each get a label. */
 function distinct(builds: readonly Build[]): Build[] {
   const isSame = (a: Build, b: Build): boolean =>
     mayShareCluster(a, b) && isDeepStrictEqual(objectsOf(a), objectsOf(b));

@@ -3,7 +3,7 @@ import { groupBy } from '../../kube/groups.ts';
 import { fieldAt, isCore, podFromTemplate } from '../../kube/template.ts';
 import { asApplied } from '../as-applied.ts';
 import type { Build } from '../builds.ts';
-import { type InputFinding, type Located, nameAsWritten } from '../input.ts';
+import { type InputFinding, inNamespace, type Located, nameAsWritten } from '../input.ts';
 import { bearsOnSizes } from '../kinds.ts';
 import { qualifiedNameOf } from '../unseen.ts';
 
@@ -66,9 +66,10 @@ function withoutCopies(build: Build, appliersOf: AppliersOf): Build {
 }
 
 function isCounted({ object, location }: Located): boolean {
-  const metadata = { ...object.metadata, namespace: object.metadata.namespace || 'default' };
   const makesPods = isCore(object, 'Pod') || !!podFromTemplate(object);
-  return makesPods && !location?.named && 'object' in asApplied({ ...object, metadata });
+  return (
+    makesPods && !location?.named && 'object' in asApplied(inNamespace(object, object.metadata.namespace || 'default'))
+  );
 }
 
 function noteOn(unapplied: readonly Build[]): InputFinding[] {

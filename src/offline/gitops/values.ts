@@ -21,14 +21,15 @@ export function mapStrings(
   );
 }
 
-/** Does any key or value in a JSON value pass the test? */
-export function hasAny(value: unknown, test: (leaf: unknown) => boolean): boolean {
-  if (typeof value !== 'object' || value === null) return test(value);
+/** Does a JSON value pass the test, or any key or value in it at any depth? */
+export function hasAny(value: unknown, test: (part: unknown) => boolean): boolean {
+  if (test(value)) return true;
+  if (typeof value !== 'object' || value === null) return false;
   return Object.entries(value).some(([key, child]) => test(key) || hasAny(child, test));
 }
 
 /** To `kubectl apply`, a field that is null is absent. */
 export function withoutNulls<T>(value: T): T {
   const drop = (_: string, child: unknown): unknown => child ?? undefined;
-  return hasAny(value, (leaf) => leaf === null) ? JSON.parse(JSON.stringify(value, drop)) : value;
+  return hasAny(value, (part) => part === null) ? JSON.parse(JSON.stringify(value, drop)) : value;
 }

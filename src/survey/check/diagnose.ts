@@ -3,6 +3,7 @@ import { MalformedError, messageOf } from '../../errors.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { BUILT_IN_OWNERS, builtInOwner, nameOf, type Owner, type OwnerRef } from '../../kube/owner.ts';
 import { parsePod } from '../../kube/pod.ts';
+import { inNamespace } from '../../offline/input.ts';
 import { type Candidate, matchVpa, toCandidate, type VpaIndex } from '../../vpa/match.ts';
 import { isVpa, type Vpa } from '../../vpa/vpa.ts';
 import type { Fixable } from '../finding.ts';
@@ -65,7 +66,7 @@ async function vpasElsewhere({ reader, files }: Input): Promise<VpaFinding[]> {
       code: 'vpa-elsewhere',
       message: `VPA ${vpa.metadata.name}${location ? ` in ${location.file}` : ''} targets ${nameOf(meant)}, but is not built with it, or cannot be read`,
       fix: 'to check the two together, pipe both to -f -',
-      object: { ...vpa, metadata: { ...vpa.metadata, namespace } },
+      object: inNamespace(vpa, namespace),
       location,
       meant,
     });

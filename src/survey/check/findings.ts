@@ -12,7 +12,10 @@ import { badAnnotations } from './annotations.ts';
 import type { VpaFinding } from './diagnose.ts';
 import { schemaFindings } from './vpa-schema.ts';
 
-/** The findings about the files, their objects and `ofVpas`. Unless `withNeighbours`, only the annotations of the workload that was asked about count. */
+/**
+ * The findings about the files, their objects and `ofVpas`. Unless `withNeighbours`, only the annotations of the
+ * workload that was asked about count.
+ */
 export function findingsOf(source: Source, ofVpas: readonly VpaFinding[], withNeighbours = true): Finding[] {
   const { reader, subject } = source;
   const askedAbout = subject ? [workloadOf(subject, reader)] : [];

@@ -13,7 +13,7 @@ import { policyAnnotationsOf } from '../../vpa/policy/annotations.ts';
 import { isVpa } from '../../vpa/vpa.ts';
 
 // A repository spreads one cluster over many kustomizations: a workload's VPA, Namespace and LimitRange may each be in
-// another. Two overlays of one base are different environments, however, and must not lend each other anything.
+// another. Two overlays of one base are different environments, however, and share no objects.
 
 export type Held = Located & { readonly build: Build };
 
@@ -72,7 +72,7 @@ export function withSiblingsObjects(builds: readonly Build[]): Build[] {
   });
 }
 
-/** A VPA goes to each sibling that has its target, unless the files leave open which VPA is meant for that one. */
+/** A VPA moves to each sibling that has its target, unless several VPAs and copies of the target make that ambiguous. */
 function vpasToTheirTargets(
   all: readonly Held[],
   siblings: Siblings,
@@ -119,7 +119,7 @@ const CRD = 'apiextensions.k8s.io/CustomResourceDefinition';
 
 const isClusterWide = (object: Manifest): boolean => [...FOR_ALL_PODS, CRD, '/Namespace'].includes(typeOf(object));
 
-/** A name for what an object gives the workloads of other builds. `needsOf` gives the same names. */
+/** The key under which the workloads of other builds find an object. `needsOf` gives the keys that they look up. */
 function needMetBy(object: Manifest): string | undefined {
   const { name, namespace } = object.metadata;
   const type = typeOf(object);
