@@ -150,9 +150,15 @@ function isInCircle({ file, files }: Kustomization, all: readonly Kustomization[
   return all.some((other) => other.file !== file && other.files.has(resolve(file)) && files.has(resolve(other.file)));
 }
 
-/** The objects in a kustomization's files, without its patches. */
-function writtenIn({ patches }: Kustomization, sources: readonly ReadFile[]): Located[] {
-  return sources.flatMap(({ path, objects }) => (patches.has(resolve(path)) ? [] : objects));
+/** The objects in a kustomization's files, without its patches, once for each namespace that it puts them in. */
+function writtenIn({ patches, namespaces }: Kustomization, sources: readonly ReadFile[]): Located[] {
+  return sources
+    .filter(({ path }) => !patches.has(resolve(path)))
+    .flatMap(({ path, objects }) =>
+      [...(namespaces.get(resolve(path)) ?? [])].flatMap((namespace) =>
+        objects.map((each) => (namespace ? { ...each, object: inNamespace(each.object, namespace) } : each)),
+      ),
+    );
 }
 
 async function buildOne(top: Kustomization, sources: readonly ReadFile[], run: () => Promise<string>): Promise<Build> {
@@ -192,11 +198,7 @@ async function buildOne(top: Kustomization, sources: readonly ReadFile[], run: (
       message: `${kustomization} is not checked, because ${messageOf(error)}${holds}`,
       leftOut: written.map(({ object }) => nameAsWritten(object)),
     };
-    const unbuilt = written.map(({ object, location }) => ({
-      location,
-      object: inNamespace(object, top.namespace ?? object.metadata.namespace),
-    }));
-    return { kustomization, top, objects: [], unbuilt, findings: [finding] };
+    return { kustomization, top, objects: [], unbuilt: written, findings: [finding] };
   }
 }
 

@@ -29,6 +29,8 @@ export interface Kustomization {
   readonly obstacles: readonly string[];
   /** The one that its own file sets. */
   readonly namespace?: string;
+  /** The namespaces that each file's objects get. Undefined where no kustomization above the file sets one. */
+  readonly namespaces: ReadonlyMap<string, ReadonlySet<string | undefined>>;
   readonly externals: readonly External[];
   /** The text that was read in place of its own file, which then need not exist. */
   readonly text?: string;
@@ -52,6 +54,7 @@ interface Found extends Kustomization {
   readonly bases: Set<string>;
   readonly obstacles: string[];
   readonly externals: External[];
+  readonly namespaces: Map<string, Set<string | undefined>>;
   namespace?: string;
 }
 
@@ -86,6 +89,7 @@ export class Kustomizations {
       bases: new Set(),
       obstacles: [],
       externals: [],
+      namespaces: new Map(),
     };
     await this.#visit(resolve(file), { folder: dirname(file), inPlugin: false }, found);
     return found;
@@ -93,7 +97,10 @@ export class Kustomizations {
 
   async #visit(path: string, { folder, inPlugin, namespace: outer }: Context, found: Found): Promise<void> {
     const [isOwn, isTop] = [isKustomization(path), found.files.size === 0];
-    const namesMore = !found.files.has(path) && (isOwn || inPlugin);
+    // Two overlays may include one base, and each puts its charts and URLs in another namespace.
+    const namespaces = oncePerKey(found.namespaces, path, () => new Set());
+    const namesMore = !namespaces.has(outer) && (isOwn || inPlugin);
+    namespaces.add(outer);
     found.files.add(path);
     if (!namesMore) return;
     const parsed = await this.#parse(path, isTop ? found.text : undefined).catch((error: unknown): Parsed => {

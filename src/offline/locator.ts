@@ -18,7 +18,9 @@ export function locator(written: readonly Located[]): (object: Manifest) => Loca
     const parts = cuts.flatMap((start) => cuts.filter((end) => end > start).map((end) => name.slice(start, end)));
     const longestFirst = parts.sort((a, b) => b.length - a.length).map((part) => `${kind}/${part}`);
     const writtenAs = longestFirst.find((each) => byName.has(each));
-    const location = byName.get(writtenAs ?? '')?.[0].location;
+    const namesakes = byName.get(writtenAs ?? '') ?? [];
+    const { location } =
+      namesakes.find(({ object }) => object.metadata.namespace === metadata.namespace) ?? namesakes[0] ?? {};
     return location && { ...location, writtenAs };
   };
 }

@@ -1,4 +1,5 @@
 import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { cli, folderOf, toYaml as toPlainYaml } from '../../support/explain.ts';
 import { container, limitRange, namespaceWith, vpaFor, workload } from '../../support/objects.ts';
@@ -871,4 +872,31 @@ test('a target whose kind is misspelt is left out, and not missing', async () =>
   const oven = app('oven', 'a');
   const { codes } = await check({ 'a.yaml': toYaml({ ...oven, kind: 'Deploymnet' }, vpaFor(oven)) });
   expect(codes.sort()).toEqual(['not-seen', 'target-left-out', 'unknown-kind']);
+});
+
+describe.skipIf(!has('kustomize'))('a kustomization that fills several namespaces', () => {
+  const root = { 'kustomization.yaml': 'resources: [a, b]' };
+
+  test('a finding points at the file of its own namespace', async () => {
+    const cwd = folderOf({
+      ...root,
+      ...built('a', withVpa(app('oven')), 'namespace: a'),
+      ...built('b', toYaml(vpaFor(app('oven'))), 'namespace: b'),
+    });
+    const { findings } = JSON.parse((await cli(['explain', '-f', '.', '-o', 'json'], { cwd })).stdout);
+    expect(findings).toMatchObject([{ namespace: 'b', file: join('b', 'all.yaml') }]);
+  });
+
+  test("a base's chart installs into each", async () => {
+    const { code, codes } = await check({
+      ...root,
+      ...built('base', toYaml(vpaFor(app('oven'))), 'helmCharts: [{name: oven}]'),
+      'a/kustomization.yaml': 'resources: [../base]\nnamespace: a',
+      'b/kustomization.yaml': 'resources: [../base]\nnamespace: b',
+    });
+    expect([code, codes.filter((each) => each.startsWith('target'))]).toEqual([
+      0,
+      Array(2).fill('target-not-rendered'),
+    ]);
+  });
 });
