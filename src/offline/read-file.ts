@@ -17,6 +17,14 @@ const WHY_SKIPPED = {
   'linked-folder': 'it is a link to a folder: name it with -f to have it read',
 } as const;
 
+const NEEDS_RENDERING = 'another program makes manifests from it: render it, and pipe the result to -f -';
+
+/** Jsonnet, Helmfile and Rancher Fleet install workloads from files that name no Kubernetes kind. */
+function isForAnotherProgram(path: string, text: string): boolean {
+  if (/\.jsonnet$|(?:^|[/\\])helmfile\.(?:ya?ml|d[/\\])/.test(path)) return true;
+  return /(?:^|[/\\])fleet\.ya?ml$/.test(path) && /^helm:/m.test(text);
+}
+
 /** Rejects for a file that was asked for by name and cannot be parsed. For one in a folder, that is a finding. */
 export async function readFile(entry: FileEntry): Promise<ReadFile> {
   const read = await readEntry(entry);
@@ -39,6 +47,7 @@ async function readEntry({ path, named, skipped }: FileEntry): Promise<Omit<Read
   } catch (error) {
     return skipped ? only('not-read', WHY_SKIPPED[skipped]) : only('unreadable-file', messageOf(error));
   }
+  if (!named && skipped !== 'hidden' && isForAnotherProgram(path, text)) return only('not-read', NEEDS_RENDERING);
   const workload = mayHoldWorkload(text) ? 'workload' : undefined;
   const mentions = mayHoldVpa(text) ? 'vpa' : workload;
   if (!skipped) return { ...parseManifests(file, text, named), mentions };

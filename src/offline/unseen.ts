@@ -39,7 +39,7 @@ export function qualifiedNameOf(object: Manifest): string {
 /** It comes from `kubectl get`, and so would its workloads. */
 export const isFromCluster = ({ metadata }: Manifest): boolean => !!metadata.uid;
 
-const RELEASES = ['helm.toolkit.fluxcd.io/HelmRelease', 'helm.cattle.io/HelmChart'];
+const RELEASES = ['helm.toolkit.fluxcd.io/HelmRelease', 'helm.fluxcd.io/HelmRelease', 'helm.cattle.io/HelmChart'];
 const INSTALLERS = [
   'operators.coreos.com/Subscription',
   'fluxcd.controlplane.io/FluxInstance',

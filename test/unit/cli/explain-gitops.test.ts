@@ -900,3 +900,14 @@ describe.skipIf(!has('kustomize'))('a kustomization that fills several namespace
     ]);
   });
 });
+
+test.for([
+  ['helmfile.yaml', 'releases: [{name: oven, chart: repo/oven}]'],
+  ['helmfile.d/oven.yaml.gotmpl', 'releases: {{ .Values.releases }}'],
+  ['oven/fleet.yaml', 'helm: {chart: oven}'],
+  ['oven/main.jsonnet', "import 'oven.libsonnet'"],
+] as const)('%s is named, and may make a target', async ([file, text]) => {
+  const { code, said } = await check({ 'a.yaml': toYaml(app('mill', 'a'), vpaFor(app('oven', 'a'))), [file]: text });
+  expect(said).toContain(`may come from 1 manifest, not read (${join(file)})`);
+  expect(code).toBe(0);
+});
