@@ -5,7 +5,6 @@ import { MUTATION_POLICY } from '../../manifests/names.ts';
 import type { Build } from '../../offline/builds.ts';
 import { splitByEnvironment } from '../../offline/environments.ts';
 import { fileNameOf } from '../../offline/files.ts';
-import { withPrimaries } from '../../offline/flagger.ts';
 import { type AppliedFiles, loadAsApplied } from '../../offline/gitops/repository.ts';
 import { type InputFinding, isNoObjectCode, placeOf, withPlace } from '../../offline/input.ts';
 import type { LoadOptions } from '../../offline/load.ts';
@@ -44,9 +43,9 @@ export async function openFiles(request: FilesRequest): Promise<Source[]> {
     const example = skipped ? ` (${withPlace(skipped)})` : '';
     throw new FileError(fileNames, `no Kubernetes object was found${example}`);
   }
-  const parts = builds.flatMap(splitByEnvironment).map((each) => ({ ...each, objects: withPrimaries(each.objects) }));
+  const parts = withSiblingsObjects(builds.flatMap(splitByEnvironment));
   const sources = sourcesOf(
-    withSiblingsObjects(parts).filter((each) => each.objects.length + each.findings.length > 0),
+    parts.filter((each) => each.objects.length + each.findings.length > 0),
     request,
     rest,
   );

@@ -1,10 +1,13 @@
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod/mini';
 import { addTo, groupBy, groupsOf } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
-import { builtInOwner, nameOf } from '../../kube/owner.ts';
+import { builtInOwner, nameOf, type OwnerRef } from '../../kube/owner.ts';
+import { tryParse } from '../../kube/schema.ts';
 import { fieldAt, podFromTemplate } from '../../kube/template.ts';
 import { type Build, mayShareCluster } from '../../offline/builds.ts';
+import { withPrimaries } from '../../offline/flagger.ts';
 import { mapStrings } from '../../offline/gitops/values.ts';
 import { type InputFinding, type Located, nameAsWritten, placeOf } from '../../offline/input.ts';
 import { typeOf } from '../../offline/kinds.ts';
@@ -48,16 +51,20 @@ function areOverlays({ top: a }: Build, { top: b }: Build): boolean {
   return [...a.bases].some((base) => b.bases.has(base));
 }
 
-/** Each build with what its workloads need from its siblings, and without the VPAs that went to their targets. */
-export function withSiblingsObjects(builds: readonly Build[]): Build[] {
-  if (builds.filter(({ objects }) => objects.length > 0).length < 2) return [...builds];
-  const siblings = new Siblings(builds);
-  const all = builds.flatMap((build) => build.objects.map((each): Held => ({ ...each, build })));
-  const { arrived, departed } = vpasToTheirTargets(all, siblings);
-  const offers = groupBy(all, ({ object }) => needMetBy(object));
+/** Each build with what its workloads need from its siblings. An object that names a workload moves to that one's build. */
+export function withSiblingsObjects(written: readonly Build[]): Build[] {
+  // A VPA may target a Rollout that has moved, or the copy of a workload that a Canary makes.
+  const withOwners = movedToTargets(written, templateSourcesIn(written)).map((build) => ({
+    ...build,
+    objects: withPrimaries(build.objects),
+  }));
+  const builds = movedToTargets(withOwners, (object) => (isVpa(object) ? toCandidate(object)?.target : undefined));
+  if (builds.filter(({ objects }) => objects.length > 0).length < 2) return builds;
+  const siblings = new Siblings(withOwners);
+  const offers = groupBy(heldBy(withOwners), ({ object }) => needMetBy(object));
 
-  return builds.map((build) => {
-    const own = [...build.objects.filter(({ object }) => !departed.has(object)), ...(arrived.get(build) ?? [])];
+  return withOwners.map((build, index) => {
+    const own = builds[index]?.objects ?? [];
     const offered = [...new Set(own.flatMap(({ object }) => needsOf(object)))].flatMap(
       (need) => offers.get(need) ?? [],
     );
@@ -72,29 +79,53 @@ export function withSiblingsObjects(builds: readonly Build[]): Build[] {
   });
 }
 
-/** A VPA moves to each sibling that has its target, unless several VPAs and copies of the target make that ambiguous. */
-function vpasToTheirTargets(
-  all: readonly Held[],
-  siblings: Siblings,
-): { arrived: Map<Build, Held[]>; departed: Set<Manifest> } {
-  const vpas = groupBy(all, ({ object }) => isVpa(object) && targetKeyOf(object));
-  const targets = all.filter(({ object }) => object.metadata.namespace && vpas.has(keyOf(object)));
+const heldBy = (builds: readonly Build[]): Held[] =>
+  builds.flatMap((build) => build.objects.map((each) => ({ ...each, build })));
+
+type Target = Pick<OwnerRef, 'kind' | 'name'>;
+const target = z.object({ kind: z.string(), name: z.string() });
+
+/** Finds the workload whose pod template an Argo Rollout or a Flagger Canary runs. A Canary's autoscaler goes with it. */
+function templateSourcesIn(builds: readonly Build[]): (object: Manifest) => Target | undefined {
+  const refAt = ({ spec }: Manifest, field: string): Target | undefined =>
+    fieldAt(spec, field) ? tryParse(target, fieldAt(spec, field)) : undefined;
+  const ofCanaries = new Map<string, Target | undefined>();
+  for (const { object } of builds.flatMap(({ objects }) => objects)) {
+    if (typeOf(object) !== 'flagger.app/Canary') continue;
+    const [workload, autoscaler] = [refAt(object, 'targetRef'), refAt(object, 'autoscalerRef')];
+    ofCanaries.set(keyOf(object), workload);
+    if (autoscaler) ofCanaries.set(`${object.metadata.namespace}/${nameOf(autoscaler)}`, workload);
+  }
+  return (object) => refAt(object, 'workloadRef') ?? ofCanaries.get(keyOf(object));
+}
+
+/** An object moves to each sibling that has its target, unless several such objects and targets make that ambiguous. */
+function movedToTargets(builds: readonly Build[], targetOf: (object: Manifest) => Target | undefined): Build[] {
+  const [all, siblings] = [heldBy(builds), new Siblings(builds)];
+  const byTarget = groupBy(all, ({ object }) => {
+    const ref = targetOf(object);
+    return ref && `${object.metadata.namespace}/${nameOf(ref)}`;
+  });
+  const targets = all.filter(({ object }) => object.metadata.namespace && byTarget.has(keyOf(object)));
   const [arrived, departed] = [new Map<Build, Held[]>(), new Set<Manifest>()];
   for (const holders of groupsOf(targets, ({ object }) => keyOf(object))) {
-    const aimed = vpas.get(keyOf(holders[0].object)) ?? [];
+    const aimed = byTarget.get(keyOf(holders[0].object)) ?? [];
     const homes = new Set(holders.map(({ build }) => build));
     for (const home of homes) {
-      for (const versions of vpasFor(home, homes, aimed, siblings)) {
+      for (const versions of movingTo(home, homes, aimed, siblings)) {
         addTo(arrived, home, versions[0]);
         for (const { object } of versions) departed.add(object);
       }
     }
   }
-  return { arrived, departed };
+  return builds.map((build) => ({
+    ...build,
+    objects: [...build.objects.filter(({ object }) => !departed.has(object)), ...(arrived.get(build) ?? [])],
+  }));
 }
 
-/** Of the VPAs `aimed` at a target that each of `homes` has, the versions of each one that goes to `home`. */
-function vpasFor(
+/** Of the objects `aimed` at a target that each of `homes` has, the versions of each one that goes to `home`. */
+function movingTo(
   home: Build,
   homes: ReadonlySet<Build>,
   aimed: readonly Held[],
@@ -108,12 +139,13 @@ function vpasFor(
   return isOpen ? [] : choices.filter(agree);
 }
 
-function targetKeyOf(vpa: Manifest): string | undefined {
-  const target = toCandidate(vpa)?.target;
-  return target && `${vpa.metadata.namespace}/${nameOf(target)}`;
-}
-
-const FOR_ALL_PODS = ['/Node', '/PersistentVolume', 'node.k8s.io/RuntimeClass', 'scheduling.k8s.io/PriorityClass'];
+const FOR_ALL_PODS = [
+  '/Node',
+  '/PersistentVolume',
+  'node.k8s.io/RuntimeClass',
+  'scheduling.k8s.io/PriorityClass',
+  'storage.k8s.io/StorageClass',
+];
 const FOR_A_NAMESPACE = ['/LimitRange', '/ResourceQuota', 'policy/PodDisruptionBudget'];
 const CRD = 'apiextensions.k8s.io/CustomResourceDefinition';
 
@@ -135,7 +167,7 @@ function needMetBy(object: Manifest): string | undefined {
 
 function needsOf(object: Manifest): string[] {
   if (isVpa(object)) return [`kind ${toCandidate(object)?.target.kind}`];
-  if (!isWorkload(object)) return [];
+  if (!isWorkload(object) && !fieldAt(object.spec, 'workloadRef')) return [];
   const { name, namespace } = object.metadata;
   const needs = ['cluster', `kind ${object.kind}`, `namespace ${namespace}`, `autoscaler ${namespace}/${name}`];
   mapStrings(object.spec, (text, path) => /name$/i.test(path.at(-1) ?? '') && needs.push(`name ${namespace}/${text}`));

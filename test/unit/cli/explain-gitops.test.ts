@@ -911,3 +911,37 @@ test.for([
   expect(said).toContain(`may come from 1 manifest, not read (${join(file)})`);
   expect(code).toBe(0);
 });
+
+describe.skipIf(!has('kustomize'))('the owner of a template is in another kustomization', () => {
+  const targetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'oven' };
+  const spec = { selector: { matchLabels: { app: 'oven' } }, workloadRef: targetRef };
+  test.for([
+    ['Rollout/rolling', object('argoproj.io/v1alpha1', 'Rollout', 'rolling', 'a', { spec })],
+    ['Deployment/oven-primary', object('flagger.app/v1beta1', 'Canary', 'oven', 'a', { spec: { targetRef } })],
+  ] as const)('vpas prints one VPA, for %s', async ([target, owner]) => {
+    const cwd = folderOf({ ...built('app', toYaml(app('oven', 'a'))), ...built('release', toYaml(owner)) });
+    const { stdout } = await cli(['vpas', '-f', '.'], { cwd });
+    expect([...stdout.matchAll(/ kind: (.*)\n +name: (.*)/g)].map(([, kind, name]) => `${kind}/${name}`)).toEqual([
+      target,
+    ]);
+  });
+
+  const hpaFor = (scaleTargetRef) =>
+    object('autoscaling/v2', 'HorizontalPodAutoscaler', 'h', 'a', {
+      spec: { scaleTargetRef, minReplicas: 7, maxReplicas: 9 },
+    });
+  const rollout = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout', name: 'rolling' };
+  const autoscalerRef = { kind: 'HorizontalPodAutoscaler', name: 'h' };
+  test.for([
+    ['Rollout/rolling', hpaFor(rollout), object(rollout.apiVersion, 'Rollout', 'rolling', 'a', { spec })],
+    [
+      'Deployment/oven-primary',
+      hpaFor(targetRef),
+      object('flagger.app/v1beta1', 'Canary', 'oven', 'a', { spec: { targetRef, autoscalerRef } }),
+    ],
+  ] as const)('%s keeps its HPA', async ([name, ...objects]) => {
+    const cwd = folderOf({ ...built('app', toYaml(app('oven', 'a'))), ...built('release', toYaml(...objects)) });
+    const { stdout } = await cli(['report', '-f', '.'], { cwd });
+    expect(stdout).toMatch(new RegExp(`${name} +7 `));
+  });
+});
