@@ -1,11 +1,12 @@
 import { distance } from 'fastest-levenshtein';
 import { type OwnerChain, targetOf } from '../../admission/owners.ts';
+import { ObjectReader } from '../../cluster/readers/object-reader.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { BUILT_IN_OWNERS, nameOf, type OwnerRef } from '../../kube/owner.ts';
 import type { Fixable } from '../finding.ts';
 import type { Whereabouts } from '../open/tree.ts';
 import type { Source } from '../source.ts';
-import type { NearMatches } from './near-match.ts';
+import { isTypo, NearMatches } from './near-match.ts';
 
 // Each message here follows "VPA NAME targets KIND/NAME, ".
 
@@ -34,7 +35,11 @@ export function lostTarget(
   // As after a move from a Deployment to a Rollout. A chart hardly makes a second server of the same name.
   const hasOtherKind =
     near?.code === 'target-misspelt' && near.meant?.name === ref.name && nearMatches.isServerWithoutVpa(near.meant);
-  return notInFiles(hasOtherKind ? whereabouts : { ...whereabouts, maker }, near);
+  const finding = notInFiles(hasOtherKind ? whereabouts : { ...whereabouts, maker }, near);
+  if (finding.code !== 'target-missing' || whereabouts.unapplied) return finding;
+  const similar = whereabouts.nearby?.().filter(({ metadata }) => isTypo(ref.name, String(metadata.name)));
+  const ofSiblings = new ObjectReader(similar ?? [], { owner: async () => 'missing' });
+  return new NearMatches(ofSiblings).find(namespace, ref) ?? finding;
 }
 
 /** A fault only if nothing that could not be seen may make the target, or the files show a likelier cause. */

@@ -79,7 +79,7 @@ export function withSiblingsObjects(written: readonly Build[]): Build[] {
   });
 }
 
-const heldBy = (builds: readonly Build[]): Held[] =>
+export const heldBy = (builds: readonly Build[]): Held[] =>
   builds.flatMap((build) => build.objects.map((each) => ({ ...each, build })));
 
 type Target = Pick<OwnerRef, 'kind' | 'name'>;

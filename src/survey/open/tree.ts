@@ -1,4 +1,4 @@
-import { addTo } from '../../kube/groups.ts';
+import { addTo, groupBy, groupsOf } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { nameOf, type OwnerRef } from '../../kube/owner.ts';
 import { type Build, mayShareNamespace } from '../../offline/builds.ts';
@@ -6,7 +6,7 @@ import { type InputFinding, type Located, nameAsWritten } from '../../offline/in
 import { toCandidate } from '../../vpa/match.ts';
 import { isVpa } from '../../vpa/vpa.ts';
 import type { Maker, NotSeen } from './not-seen.ts';
-import { type Held, Siblings } from './siblings.ts';
+import { type Held, heldBy, isWorkload, Siblings } from './siblings.ts';
 
 export interface Whereabouts {
   /** In words, where the target is, if it may be applied with the VPA and could not be checked with it. */
@@ -14,22 +14,31 @@ export interface Whereabouts {
   /** A file that has the target, and is not applied where the VPA is. */
   readonly unapplied?: string;
   readonly maker?: Maker;
+  /** The workloads of sibling kustomizations that are in the VPA's namespace, or have its target's kind and name. */
+  readonly nearby?: () => Manifest[];
 }
 
 /** What the other parts of a repository tell about a VPA or a target that one part lacks. */
 export class Tree {
   /** These are by `Kind/name`: an object's own, and that of a VPA's target. */
-  readonly #holders = new Map<string, Held[]>();
+  readonly #holders: ReadonlyMap<string, Held[]>;
   readonly #vpas = new Map<string, Held[]>();
   readonly #leftOut = new Map<string, InputFinding[]>();
+  /** By namespace. */
+  readonly #workloads: ReadonlyMap<string | undefined, Held[]>;
   readonly #notSeen: NotSeen;
   readonly #siblings: Siblings;
 
   constructor(builds: readonly Build[], findings: readonly InputFinding[], notSeen: NotSeen) {
     this.#notSeen = notSeen;
     this.#siblings = new Siblings(builds);
+    const all = heldBy(builds);
+    this.#holders = groupBy(all, ({ object }) => nameAsWritten(object));
+    this.#workloads = groupBy(
+      all.filter(({ object }) => isWorkload(object)),
+      ({ object }) => object.metadata.namespace,
+    );
     for (const build of builds) {
-      for (const each of build.objects) addTo(this.#holders, nameAsWritten(each.object), { ...each, build });
       for (const each of [...build.objects, ...(build.unbuilt ?? [])]) {
         const target = isVpa(each.object) && toCandidate(each.object)?.target;
         if (target) addTo(this.#vpas, nameOf(target), { ...each, build });
@@ -56,7 +65,16 @@ export class Tree {
     const leftOut = this.#leftOut.get(nameOf(target)) ?? [];
     if (leftOut.some(({ code }) => code !== 'not-in-kustomization')) return { unchecked: 'was left out' };
     const maker = this.#notSeen.mayMake(vpa.metadata.namespace ?? '', isUnplaced, own);
-    return { unapplied: [...leftOut, ...holders][0]?.location?.file, maker };
+    const nearby = (): Manifest[] => {
+      const all = [
+        ...(this.#workloads.get(vpa.metadata.namespace) ?? []),
+        ...(this.#holders.get(nameOf(target)) ?? []),
+      ];
+      return groupsOf(all, ({ build }) => build)
+        .filter(([{ build }]) => this.#siblings.are(build, own))
+        .flatMap((group) => group.map(({ object }) => object));
+    };
+    return { unapplied: [...leftOut, ...holders][0]?.location?.file, maker, nearby };
   }
 
   /** A VPA that may be meant for a workload of `own`, and is in another part of the repository or could not be read. */

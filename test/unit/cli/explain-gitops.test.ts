@@ -945,3 +945,13 @@ describe.skipIf(!has('kustomize'))('the owner of a template is in another kustom
     expect(stdout).toMatch(new RegExp(`${name} +7 `));
   });
 });
+
+test.skipIf(!has('kustomize')).for([
+  ['bakery', 'a', 'set its targetRef to Deployment/bakers'],
+  ['Bakers', 'a', 'in that letter case: set its targetRef to Deployment/bakers'],
+  ['bakers', 'b', 'move the VPA to namespace a'],
+] as const)('a near match for %s in %s is found in another kustomization', async ([name, namespace, advice]) => {
+  const vpa = { ...vpaFor(app(name, namespace)), metadata: { name: 'sizes', namespace } };
+  const { said } = await check({ ...built('app', toYaml(app('bakers', 'a'))), ...built('sizing', toYaml(vpa)) });
+  expect(said).toContain(advice);
+});
