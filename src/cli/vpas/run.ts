@@ -2,9 +2,11 @@ import { groupsOf } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { nameOf } from '../../kube/owner.ts';
 import { type InputFinding, isNoObjectCode, withPlace } from '../../offline/input.ts';
+import { schemaFindings } from '../../survey/check/vpa-schema.ts';
 import type { Source } from '../../survey/source.ts';
 import { survey } from '../../survey/survey.ts';
 import type { PolicyValue } from '../../vpa/policy/keys.ts';
+import { isVpa } from '../../vpa/vpa.ts';
 import { printable } from '../escape.ts';
 import { openSources } from '../explain/input.ts';
 import type { InputFlags } from '../explain/input-flags.ts';
@@ -29,6 +31,8 @@ export async function runVpas(flags: VpasFlags): Promise<number> {
   const notes = findings
     .filter(hidesSomething)
     .map((each) => (each.code === 'not-seen' ? each.message : withPlace(each)));
+  const invalid = sources.flatMap(invalidVpasIn);
+  notes.push(...invalid.map(withPlace));
   for (const source of sources) {
     const own = await lackingVpas(await survey(source), flags.updateMode);
     if (own.length === 0) checkNamespace(source);
@@ -40,7 +44,18 @@ export async function runVpas(flags: VpasFlags): Promise<number> {
   if (documents.length + notes.length === 0) notes.push('no workload lacks a VPA');
   printError([...new Set(notes)].map((note) => `vpa-webhook: ${note}`));
   process.stdout.write(documents.join('---\n'));
-  return findings.some(isMalformed) ? 1 : 0;
+  return invalid.length > 0 || findings.some(isMalformed) ? 1 : 0;
+}
+
+/** The API server would refuse these, and the workload that one is meant for may seem to have no VPA. */
+function invalidVpasIn({ files }: Source): InputFinding[] {
+  return [...(files?.locations ?? [])].flatMap(([object, location]) =>
+    (isVpa(object) ? schemaFindings(object) : []).map(({ field, message }) => ({
+      code: 'malformed',
+      message: `VPA ${object.metadata.name}: ${field}: ${message}`,
+      location,
+    })),
+  );
 }
 
 /** What was left out may be a workload, or the VPA that one has. */

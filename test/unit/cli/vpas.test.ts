@@ -131,3 +131,11 @@ test.for([
     stderr: expect.stringContaining(`${Object.keys(files)[0]}:`),
   });
 });
+
+test('a VPA that the API server would refuse is named, and fails the run', async () => {
+  const web = workload('Deployment', 'a', 'web');
+  const input = asYaml([web, { ...vpaFor(web), spec: { targetRef: 'web' } }]);
+  const { code, stderr } = await cli(['vpas', '-f', '-'], { input });
+  expect(stderr).toMatch(/standard input:\d+: VPA web: spec\.targetRef: /);
+  expect(code).toBe(1);
+});
