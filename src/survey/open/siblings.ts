@@ -146,7 +146,7 @@ const FOR_ALL_PODS = [
   'scheduling.k8s.io/PriorityClass',
   'storage.k8s.io/StorageClass',
 ];
-const FOR_A_NAMESPACE = ['/LimitRange', '/ResourceQuota', 'policy/PodDisruptionBudget'];
+const FOR_A_NAMESPACE = ['/LimitRange', '/ResourceQuota'];
 const CRD = 'apiextensions.k8s.io/CustomResourceDefinition';
 
 const isClusterWide = (object: Manifest): boolean => [...FOR_ALL_PODS, CRD, '/Namespace'].includes(typeOf(object));
@@ -159,6 +159,11 @@ function needMetBy(object: Manifest): string | undefined {
   if (type === CRD) return `kind ${fieldAt(object, 'spec.names.kind')}`;
   if (type === '/Namespace') return `namespace ${name}`;
   if (!namespace) return undefined;
+  if (type === 'policy/PodDisruptionBudget') {
+    // One namespace may have hundreds, so a workload gets only those that may select its pods.
+    const [label] = Object.entries(fieldAt(object, 'spec.selector.matchLabels') ?? {});
+    return label ? `label ${namespace}/${label}` : `namespace ${namespace}`;
+  }
   if (FOR_A_NAMESPACE.includes(type)) return `namespace ${namespace}`;
   if (type === '/ConfigMap' || type === '/PersistentVolumeClaim') return `name ${namespace}/${name}`;
   const scaled = fieldAt(object, 'spec.scaleTargetRef.name');
@@ -170,12 +175,15 @@ function needsOf(object: Manifest): string[] {
   if (!isWorkload(object) && !fieldAt(object.spec, 'workloadRef')) return [];
   const { name, namespace } = object.metadata;
   const needs = ['cluster', `kind ${object.kind}`, `namespace ${namespace}`, `autoscaler ${namespace}/${name}`];
+  const labels = Object.entries(fieldAt(podFromTemplate(object), 'metadata.labels') ?? {});
+  needs.push(...labels.map((label) => `label ${namespace}/${label}`));
   mapStrings(object.spec, (text, path) => /name$/i.test(path.at(-1) ?? '') && needs.push(`name ${namespace}/${text}`));
   return needs;
 }
 
 /** Tools add labels and annotations of their own, and those do not count. */
 function agree(versions: readonly Held[]): boolean {
+  if (versions.length < 2) return true;
   const [first, ...others] = versions.map(({ object }) => {
     const { metadata: _, ...content } = object;
     return [typeOf(object) === '/Namespace' || content, policyAnnotationsOf(object)];

@@ -851,15 +851,18 @@ describe('nothing is assumed in silence', () => {
     },
   );
 
-  test.skipIf(!has('kustomize'))('a disruption budget in another kustomization', async () => {
-    const budget = object('policy/v1', 'PodDisruptionBudget', 'keep', 'a', {
-      spec: { maxUnavailable: 0, selector: {} },
-    });
-    const cwd = folderOf({ ...built('app', withVpa(oven)), ...built('budgets', toYaml(budget)) });
-    expect((await cli(['explain', '-f', '.'], { cwd })).stdout).toContain(
-      'PodDisruptionBudget keep allows no eviction',
-    );
-  });
+  test.skipIf(!has('kustomize')).for([{}, { matchLabels: { app: 'oven' } }])(
+    'a disruption budget in another kustomization selects %j',
+    async (selector) => {
+      const budget = object('policy/v1', 'PodDisruptionBudget', 'keep', 'a', {
+        spec: { maxUnavailable: 0, selector },
+      });
+      const cwd = folderOf({ ...built('app', withVpa(oven)), ...built('budgets', toYaml(budget)) });
+      expect((await cli(['explain', '-f', '.'], { cwd })).stdout).toContain(
+        'PodDisruptionBudget keep allows no eviction',
+      );
+    },
+  );
 });
 
 test.skipIf(!has('kustomize'))('-n picks the workload that names the namespace over one that names none', async () => {
