@@ -24,16 +24,27 @@ const NOT_KNOWN: Parameters[] = [new Map()];
  */
 export async function applicationsOf({ object, location }: Located, listFiles: ListFiles): Promise<Located[]> {
   const template = fieldAt(object, 'spec.template');
-  const generated = await Promise.all(listAt(object, 'spec.generators').map((each) => generate(each, listFiles)));
   // A templatePatch is a Go template. One that may change what is deployed, or where, leaves the Applications unknown.
   const isPatched = /\b(sources?|destination):/.test(String(fieldAt(object, 'spec.templatePatch') ?? ''));
-  return (isPatched ? NOT_KNOWN : generated.flat()).map((parameters) => {
-    const rendered = render(template, parameters);
+  const renderAll = async (generator: unknown): Promise<unknown[]> => {
+    const own = Object.values(generator ?? {})
+      .map((each) => fieldAt(each, 'template'))
+      .reduce(overridden, template);
+    return (await generate(generator, listFiles)).map((parameters) => render(own, parameters));
+  };
+  const all = isPatched ? [template] : (await Promise.all(listAt(object, 'spec.generators').map(renderAll))).flat();
+  return all.map((rendered) => {
     const name = fieldAt(rendered, 'metadata.name');
     const isNamed = typeof name === 'string' && !name.includes('{{');
     const header = isNamed ? { kind: 'Application', metadata: { ...object.metadata, name } } : {};
     return { location, object: { ...object, ...header, spec: fieldAt(rendered, 'spec') } satisfies Manifest };
   });
+}
+
+/** The fields of a generator's own template win over the set's, unless they are empty. */
+function overridden(base: unknown, own: unknown): unknown {
+  if (!isObject(base) || !isObject(own)) return own || base;
+  return { ...base, ...Object.fromEntries(Object.keys(own).map((key) => [key, overridden(base[key], own[key])])) };
 }
 
 async function generate(generator: unknown, listFiles: ListFiles): Promise<Parameters[]> {

@@ -958,3 +958,13 @@ test.skipIf(!has('kustomize')).for([
   const { said } = await check({ ...built('app', toYaml(app('bakers', 'a'))), ...built('sizing', toYaml(vpa)) });
   expect(said).toContain(advice);
 });
+
+test("a generator's own template overrides the ApplicationSet's", async () => {
+  const template = { spec: { project: '', source: { repoURL: '' }, destination: { namespace: 'own-{{name}}' } } };
+  const generators = [{ list: { elements: [{ name: 'x' }], template } }, { list: { elements: [{ name: 'y' }] } }];
+  const { rows } = await check({
+    'set.yaml': toYaml(argoSet(generators, 'oven', '{{name}}')),
+    'oven/a.yaml': withVpa(app('oven')),
+  });
+  expect(rows).toEqual(['own-x/oven 100m>300m', 'y/oven 100m>300m']);
+});
