@@ -1,5 +1,6 @@
 import { FieldError, MalformedError } from '../errors.ts';
 import { withDefaults } from '../kube/defaults.ts';
+import { parseHpa } from '../kube/hpa.ts';
 import { parseLimitRange } from '../kube/limit-range.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { isDnsLabel, isDnsSubdomain } from '../kube/names.ts';
@@ -10,12 +11,14 @@ import { isObject } from '../kube/schema.ts';
 import { fieldAt, isCore, podFromTemplate, refTo, templatePathOf } from '../kube/template.ts';
 import { policyAnnotationsOf } from '../vpa/policy/annotations.ts';
 import { isVpa } from '../vpa/vpa.ts';
-import { checkFieldNames } from './field-names.ts';
+import { checkFieldNames, hasCheckedFields } from './field-names.ts';
 import { type InputFinding, toPath } from './input.ts';
-import { bearsOnSizes, FLUX_KUSTOMIZATION, typeOf } from './kinds.ts';
+import { bearsOnSizes, isHpa } from './kinds.ts';
 import { hasPlaceholder, templateFindingFor } from './templates.ts';
 
 const NAME_RULE = 'must be of small letters, digits and dashes';
+
+const NUMBERS = ['minReplicas', 'minReplicaCount', 'scaleTargetRef', 'minAvailable', 'maxUnavailable'];
 
 /** Knative's kinds, for one, need not name their container. */
 const NAMELESS: InputFinding = {
@@ -25,14 +28,15 @@ const NAMELESS: InputFinding = {
 
 /** An object with what the API server and its controllers would fill in, or why it cannot be applied as it is. */
 export function asApplied(written: Manifest): { object: Manifest } | InputFinding {
-  if (isCore(written, 'Namespace'))
-    return findingIn(written, checkFieldNames) ?? findingIn(written, checkMetadata) ?? { object: written };
-  if (typeOf(written) === FLUX_KUSTOMIZATION) return findingIn(written, checkFieldNames) ?? { object: written };
-  // Without its numbers an autoscaler would be ignored, and its target counted with one pod.
+  if (bearsOnSizes(written) || podFromTemplate(written)) return withDefaultsAndChecks(written);
+  // An autoscaler or a budget would be ignored or misread without its numbers, and a target counted with one pod.
   const isAutoscaler = fieldAt(written, 'spec.scaleTargetRef');
-  const scaling = ['minReplicas', 'minReplicaCount', 'scaleTargetRef'].map((field) => fieldAt(written.spec, field));
-  if (isAutoscaler && hasPlaceholder(scaling)) return templateFindingFor(scaling);
-  return bearsOnSizes(written) || podFromTemplate(written) ? withDefaultsAndChecks(written) : { object: written };
+  const numbers = (isAutoscaler || written.kind === 'PodDisruptionBudget' ? NUMBERS : []).map((field) =>
+    fieldAt(written.spec, field),
+  );
+  if (hasPlaceholder(numbers)) return templateFindingFor(numbers);
+  if (!hasCheckedFields(written)) return { object: written };
+  return findingIn(written, checkFieldNames) ?? findingIn(written, parseAsItsKind) ?? { object: written };
 }
 
 function withDefaultsAndChecks(written: Manifest): { object: Manifest } | InputFinding {
@@ -101,6 +105,9 @@ function checkNames(object: Manifest): void {
 }
 
 function parseAsItsKind(object: Manifest): void {
+  if (isCore(object, 'Namespace')) checkMetadata(object);
+  // One with no target is a patch.
+  if (isHpa(object) && fieldAt(object, 'spec.scaleTargetRef')) parseHpa(object);
   if (isCore(object, 'LimitRange')) parseLimitRange(object);
   if (isCore(object, 'ResourceQuota')) parseQuota(object);
   if (builtInOwner(object)) parseBuiltInOwner(refTo(object), object);

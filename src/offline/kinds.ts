@@ -38,6 +38,8 @@ export function typeOf({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 'kind
   return `${groupOf(apiVersion)}/${kind}`;
 }
 
+export const isHpa = (object: Manifest): boolean => typeOf(object) === 'autoscaling/HorizontalPodAutoscaler';
+
 /** The other kinds that the commands read. An API version without a number stands for any version of its group. */
 const OTHER_KINDS = Object.entries({
   v1: 'Namespace ConfigMap Secret Node PersistentVolume PersistentVolumeClaim',
@@ -46,6 +48,7 @@ const OTHER_KINDS = Object.entries({
   'policy/v1': 'PodDisruptionBudget',
   'node.k8s.io/v1': 'RuntimeClass',
   'scheduling.k8s.io/v1': 'PriorityClass',
+  'storage.k8s.io/v1': 'StorageClass',
   'apiextensions.k8s.io/v1': 'CustomResourceDefinition',
   'keda.sh/': 'ScaledObject',
   'flagger.app/': 'Canary',
@@ -63,7 +66,7 @@ export const mayBeRead = (text: string): boolean => mayHoldWorkload(text) || OWN
 
 /** Why the API server would not know an object that is plainly meant to be of a kind that the commands read. */
 export function typeFinding({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 'kind'>): InputFinding | undefined {
-  const group = groupOf(apiVersion);
+  const group = groupOf(apiVersion).toLowerCase();
   // A CRD's group has a dot, and may have a Job or a StatefulSet of its own.
   const isRelated = (known: (typeof READ_KINDS)[number]): boolean =>
     groupOf(known.apiVersion) === group ||
@@ -83,7 +86,9 @@ export function typeFinding({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 
       message: `there is no kind ${kind}: write ${meant.kind}`,
       kind: meant.kind,
     };
-  if (candidates.some((known) => known.apiVersion === apiVersion || known.apiVersion.endsWith('/'))) return undefined;
-  const message = `${kind} is not served at ${apiVersion}: write ${meant.apiVersion}`;
+  const servedAt = (known: typeof meant): string =>
+    known.apiVersion.replace(/\/$/, `/${apiVersion.split('/').at(-1)?.toLowerCase()}`);
+  if (candidates.some((known) => servedAt(known) === apiVersion)) return undefined;
+  const message = `${kind} is not served at ${apiVersion}: write ${servedAt(meant)}`;
   return { code: 'unserved-version', field: 'apiVersion', message };
 }

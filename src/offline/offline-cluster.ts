@@ -9,7 +9,7 @@ import { asApplied } from './as-applied.ts';
 import { type Definitions, definitionsIn, isServedByItsCrd, scaleOf, scaleOfAbsent } from './custom-owners.ts';
 import { type InputFinding, inNamespace, type Located, type Location, nameAsWritten, placeOf } from './input.ts';
 import { hpaOfScaledObject } from './keda.ts';
-import { bearsOnSizes, typeFinding, typeOf } from './kinds.ts';
+import { bearsOnSizes, isHpa, typeFinding } from './kinds.ts';
 
 /** Manifests, as a cluster would hold them once they were applied. */
 export interface OfflineCluster {
@@ -75,8 +75,6 @@ function customControllerOf(object: Manifest): string[] {
   const ref = tryParse(controllerRef, fieldAt(object, 'metadata.ownerReferences'));
   return ref && !builtInOwner(ref) ? [keyOf(object.metadata.namespace, ref)] : [];
 }
-
-const isHpa = (object: Manifest): boolean => typeOf(object) === 'autoscaling/HorizontalPodAutoscaler';
 
 function take(written: Manifest, definitions: Definitions): { object?: Manifest; finding?: InputFinding } {
   const name = nameAsWritten(written);

@@ -1,7 +1,7 @@
 import type { Manifest } from '../../kube/manifest.ts';
 import { OUR_PREFIX } from '../../kube/names.ts';
 import { isObject } from '../../kube/schema.ts';
-import { podFromTemplate } from '../../kube/template.ts';
+import { fieldAt, podFromTemplate } from '../../kube/template.ts';
 import { parseYaml } from '../../kube/yaml.ts';
 import { type Input, type InputFinding, type Located, nameAsWritten } from '../input.ts';
 import { bearsOnSizes } from '../kinds.ts';
@@ -17,7 +17,8 @@ const SWITCH = 'kustomize.toolkit.fluxcd.io/substitute';
 /** Where a variable is more likely a shell's. */
 const SCRIPTS = /^(?:command|args|env|data|stringData)$/;
 const ALWAYS_TEXT = /^(?:labels|annotations|matchLabels|nodeSelector|command|args|env|data|stringData)$/;
-const CHANGES_A_RESULT = /^metadata\.name|replicas$|\.resources\b|^spec\.(?:targetRef|\w+Policy|limits|hard)/;
+const CHANGES_A_RESULT =
+  /^metadata\.name|[rR]eplica(?:s|Count)$|\.resources\b|^spec\.(?:targetRef|\w+Policy|limits|hard)/;
 
 /**
  * The objects as they would be applied. With no `variables`, nothing is known to substitute any, so only defaults are
@@ -50,7 +51,11 @@ function substituteIn(located: Located, variables?: Variables): { located: Locat
   const { apiVersion, kind } = substituted;
   const isObjectStill = typeof apiVersion === 'string' && typeof kind === 'string' && isObject(substituted.metadata);
   const object = withoutNulls(isObjectStill ? substituted : written);
-  const isRead = bearsOnSizes(object) || !!podFromTemplate(object) || object.kind === 'Namespace';
+  const isRead =
+    bearsOnSizes(object) ||
+    !!podFromTemplate(object) ||
+    object.kind === 'Namespace' ||
+    !!fieldAt(object, 'spec.scaleTargetRef');
   const message = `${nameAsWritten(object)}: the default of ${[...assumed].join(' and ')} is assumed, where no file gives it a value`;
   return {
     located: { location, object },

@@ -968,3 +968,31 @@ test("a generator's own template overrides the ApplicationSet's", async () => {
   });
   expect(rows).toEqual(['own-x/oven 100m>300m', 'y/oven 100m>300m']);
 });
+
+const oneHpa = (spec) =>
+  object('autoscaling/v2', 'HorizontalPodAutoscaler', 'x', 'a', {
+    spec: { scaleTargetRef: { kind: 'Deployment', name: 'oven' }, maxReplicas: 9, ...spec },
+  });
+const oneBudget = (spec) => object('policy/v1', 'PodDisruptionBudget', 'x', 'a', { spec: { selector: {}, ...spec } });
+
+test.for([
+  ['write minReplicas', 1, oneHpa({ minreplicas: 5 })],
+  ['spec.minReplicas: ', 1, oneHpa({ minReplicas: '5' })],
+  ['the variable MAX is in no file', 0, oneHpa({ maxReplicas: '@{MAX}' })],
+  ['the default of MIN is assumed', 0, oneHpa({ minReplicas: '@{MIN:=5}' })],
+  ['write maxUnavailable', 1, oneBudget({ maxunavailable: 0 })],
+  ['the variable MIN is in no file', 0, oneBudget({ minAvailable: '@{MIN}' })],
+  [
+    'write defaultRequest',
+    1,
+    object('v1', 'LimitRange', 'x', 'a', { spec: { limits: [{ type: 'Container', defaultRequests: {} }] } }),
+  ],
+  ['write hard', 1, object('v1', 'ResourceQuota', 'x', 'a', { spec: { Hard: { cpu: 1 } } })],
+  ['write namespace', 1, argo('x', { path: 'x' }, 'a', { destination: { Namespace: 'a' } })],
+  ['write StorageClass', 1, object('storage.k8s.io/v1', 'Storageclass', 'x', undefined, {})],
+  ['write helm.toolkit.fluxcd.io/v2', 1, { ...release('x', 'a'), apiVersion: 'Helm.toolkit.fluxcd.io/v2' }],
+] as const)('an object beside a workload is not misread in silence: %s', async ([text, status, other]) => {
+  const { code, said } = await check({ 'a.yaml': withVpa(app('oven', 'a')), 'b.yaml': toYaml(other) });
+  expect(said).toContain(text);
+  expect(code).toBe(status);
+});
