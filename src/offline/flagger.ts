@@ -30,8 +30,11 @@ export function withPrimaries(all: readonly Located[]): Located[] {
   const results = new Map<Manifest, Manifest[]>();
   const keyOf = (namespace: string | undefined, name: string): string => `${namespace}/${name}`;
   const byName = groupBy(all, ({ object }) => keyOf(object.metadata.namespace, nameAsWritten(object)));
-  for (const { object: canary } of all) {
-    const parsed = typeOf(canary) === 'flagger.app/Canary' && !isFromCluster(canary) && tryParse(canarySchema, canary);
+  for (const { object: canary, location } of all) {
+    const parsed =
+      typeOf(canary) === 'flagger.app/Canary' &&
+      !isFromCluster({ object: canary, location }) &&
+      tryParse(canarySchema, canary);
     if (!parsed) continue;
     const find = (wanted: z.infer<typeof ref>): Manifest | undefined =>
       byName.get(keyOf(canary.metadata.namespace, nameOf(wanted)))?.[0].object;

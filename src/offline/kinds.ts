@@ -18,7 +18,7 @@ export function bearsOnSizes({ apiVersion, kind }: Manifest): boolean {
   return KINDS.some((each) => each.kind === kind && groupOf(each.apiVersion) === groupOf(apiVersion));
 }
 
-const TELLING_KINDS = [...KINDS.map(({ kind }) => kind), 'Rollout', 'HelmRelease'];
+const TELLING_KINDS = [...KINDS.map(({ kind }) => kind), 'Rollout', 'HelmRelease', 'HelmChart'];
 const SIGNS = new RegExp(`kind["']?[ \\t]*[:=][ \\t]*["']?(?:${TELLING_KINDS.join('|')})\\b`, 'i');
 
 /** For text that is not parsed. */

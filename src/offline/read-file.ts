@@ -51,5 +51,7 @@ async function readEntry({ path, named, skipped }: FileEntry): Promise<Omit<Read
   const workload = mayHoldWorkload(text) ? 'workload' : undefined;
   const mentions = mayHoldVpa(text) ? 'vpa' : workload;
   if (!skipped) return { ...parseManifests(file, text, named), mentions };
-  return mentions ? { ...only('not-read', WHY_SKIPPED[skipped]), mentions } : { objects: [], findings: [] };
+  return mentions || /^kind: *Application(?:Set)?\b/m.test(text)
+    ? { ...only('not-read', WHY_SKIPPED[skipped]), mentions }
+    : { objects: [], findings: [] };
 }

@@ -36,8 +36,8 @@ export function qualifiedNameOf(object: Manifest): string {
   return [object.metadata.namespace, nameAsWritten(object)].filter(Boolean).join('/');
 }
 
-/** It comes from `kubectl get`, and so would its workloads. */
-export const isFromCluster = ({ metadata }: Manifest): boolean => !!metadata.uid;
+/** It comes from `kubectl get`, and so would its workloads. One that a kustomization lists was only copied from there. */
+export const isFromCluster = ({ object, location }: Located): boolean => !!object.metadata.uid && !location?.writtenAs;
 
 const RELEASES = ['helm.toolkit.fluxcd.io/HelmRelease', 'helm.fluxcd.io/HelmRelease', 'helm.cattle.io/HelmChart'];
 const INSTALLERS = [
@@ -73,7 +73,9 @@ const setsSizes = (part: unknown): boolean =>
 /** The object, if it holds such a manifest, as a Kyverno policy or a release's values may. */
 export function templatesIn({ object, location }: Located): Unseen[] {
   const holds =
-    !isFromCluster(object) && groupOf(object.apiVersion).includes('.') && hasAny(Object.values(object), setsSizes);
+    !isFromCluster({ object, location }) &&
+    groupOf(object.apiVersion).includes('.') &&
+    hasAny(Object.values(object), setsSizes);
   return holds ? [{ kind: 'template', name: qualifiedNameOf(object), namespaces: [], location }] : [];
 }
 
@@ -81,7 +83,7 @@ export function templatesIn({ object, location }: Located): Unseen[] {
 export function unseenBehind({ object, location }: Located): Unseen[] {
   const type = typeOf(object);
   const isCustom = groupOf(object.apiVersion).includes('.') && !MAKE_NO_PODS.some((each) => each.test(type));
-  if (isFromCluster(object) || !(isCustom || RELEASES.includes(type))) return [];
+  if (isFromCluster({ object, location }) || !(isCustom || RELEASES.includes(type))) return [];
   const namespace =
     fieldAt(object, 'spec.targetNamespace') || fieldAt(object, 'spec.namespace') || object.metadata.namespace;
   const namespaces = [typeof namespace === 'string' && !namespace.includes('${') ? namespace : ANY_NAMESPACE];

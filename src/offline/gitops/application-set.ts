@@ -16,7 +16,9 @@ type Parameters = ReadonlyMap<string, string>;
 export type ListFiles = (path: string) => Promise<[inRepository: string, onDisk: string][]>;
 
 const MAX_APPLICATIONS = 10_000;
-const NOT_KNOWN: Parameters[] = [new Map()];
+/** Marks parameters to which a generator that needs a cluster or a server would add more. */
+const INCOMPLETE = '(incomplete)';
+const NOT_KNOWN: Parameters[] = [new Map([[INCOMPLETE, '']])];
 
 /**
  * The Applications of an Argo CD ApplicationSet. The list, Git and matrix generators need only the files. Any other
@@ -50,8 +52,10 @@ function overridden(base: unknown, own: unknown): unknown {
 async function generate(generator: unknown, listFiles: ListFiles): Promise<Parameters[]> {
   const all = await beforeSelector(generator, listFiles);
   const selector = tryParse(labelSelector, fieldAt(generator, 'selector') ?? {});
-  if (all === NOT_KNOWN || !selector) return NOT_KNOWN;
-  return all.filter((parameters) => matches(selector, parameters));
+  if (!selector) return NOT_KNOWN;
+  const decidable = (parameters: Parameters): typeof selector =>
+    selector.filter(({ key }) => parameters.has(key) || !parameters.has(INCOMPLETE));
+  return all.filter((parameters) => matches(decidable(parameters), parameters));
 }
 
 async function beforeSelector(generator: unknown, listFiles: ListFiles): Promise<Parameters[]> {

@@ -89,7 +89,7 @@ async function ordersIn(builds: readonly Build[], builder: Builder): Promise<Map
   // Application often lies beside the kustomization that it applies, which then does not list it.
   const held = builds.flatMap((build) =>
     [...build.objects, ...(build.unbuilt ?? []), ...(build.unlisted ?? [])]
-      .filter(({ object }) => DELIVERY_TYPES.includes(typeOf(object)) && !isFromCluster(object))
+      .filter((each) => DELIVERY_TYPES.includes(typeOf(each.object)) && !isFromCluster(each))
       .map((located) => ({ located, build, file: build.top?.file ?? located.location?.file ?? '' })),
   );
   // No cluster holds two objects of one name, so parallel folders that each have one are for different clusters.

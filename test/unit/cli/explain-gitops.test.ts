@@ -996,3 +996,21 @@ test.for([
   expect(said).toContain(text);
   expect(code).toBe(status);
 });
+
+describe.skipIf(!has('kustomize'))('a release is named', () => {
+  const chart = { chart: 'mill', path: undefined };
+  const matrix = { generators: [{ clusters: {} }, { list: { elements: [{ name: 'x' }] } }] };
+  const set = argoSet([{ matrix, selector: { matchLabels: { region: 'north' } } }], '', 'a');
+  const exported = { ...release('mill', 'a'), metadata: { name: 'mill', namespace: 'a', uid: '1' } };
+  test.for([
+    ['if it was copied from a cluster', built('mill', toYaml(exported)), '1 Helm release'],
+    ['in a template', { 'mill.yaml.tmpl': toYaml(argo('mill', chart, 'a')) }, 'not read (mill.yaml.tmpl)'],
+    [
+      'if only a cluster can tell what is selected',
+      { 'set.yaml': toYaml({ ...set, spec: { ...set.spec, template: { spec: argoSpec(chart, 'a') } } }) },
+      '1 Helm release',
+    ],
+  ] as const)('%s', async ([, files, text]) => {
+    expect((await check({ 'a.yaml': toYaml(app('oven', 'a')), ...files })).said).toContain(text);
+  });
+});
