@@ -62,6 +62,8 @@ export interface InputFinding {
   readonly kind?: string;
   /** It is about text that was not parsed, and this is what that may hold. */
   readonly unparsed?: 'workload' | 'other';
+  /** It is about a file from which Jsonnet, Helmfile or Fleet makes manifests. */
+  readonly isProgramInput?: boolean;
   /** The folder of the kustomization that was not built. */
   readonly kustomization?: string;
   /** Its local files were built all the same. */

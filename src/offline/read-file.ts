@@ -36,9 +36,17 @@ export async function readFile(entry: FileEntry): Promise<ReadFile> {
 
 async function readEntry({ path, named, skipped }: FileEntry): Promise<Omit<ReadFile, keyof FileEntry>> {
   const file = fileNameOf(path);
-  const only = (code: InputFinding['code'], message: string): Input => ({
+  const only = (code: InputFinding['code'], message: string, isProgramInput?: boolean): Input => ({
     objects: [],
-    findings: [{ code, message, location: atLine(file, named), unparsed: skipped === 'hidden' ? 'other' : 'workload' }],
+    findings: [
+      {
+        code,
+        message,
+        isProgramInput,
+        location: atLine(file, named),
+        unparsed: skipped === 'hidden' ? 'other' : 'workload',
+      },
+    ],
   });
   if (skipped === 'linked-folder') return only('not-read', WHY_SKIPPED[skipped]);
   let text: string;
@@ -47,7 +55,7 @@ async function readEntry({ path, named, skipped }: FileEntry): Promise<Omit<Read
   } catch (error) {
     return skipped ? only('not-read', WHY_SKIPPED[skipped]) : only('unreadable-file', messageOf(error));
   }
-  if (!named && skipped !== 'hidden' && isForAnotherProgram(path, text)) return only('not-read', NEEDS_RENDERING);
+  if (!named && skipped !== 'hidden' && isForAnotherProgram(path, text)) return only('not-read', NEEDS_RENDERING, true);
   const workload = mayHoldWorkload(text) ? 'workload' : undefined;
   const mentions = mayHoldVpa(text) ? 'vpa' : workload;
   if (!skipped) return { ...parseManifests(file, text, named), mentions };

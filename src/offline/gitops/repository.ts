@@ -7,7 +7,7 @@ import { oncePerKey } from '../../once.ts';
 import { type Build, Builder, inParallel, mayShareCluster } from '../builds.ts';
 import { innermostOf, parallelFoldersOf } from '../environments.ts';
 import { isWithin } from '../files.ts';
-import type { Located, Location } from '../input.ts';
+import type { InputFinding, Located, Location } from '../input.ts';
 import { FLUX_KUSTOMIZATION, typeOf } from '../kinds.ts';
 import { type LoadOptions, loadWith } from '../load.ts';
 import { isFromCluster, qualifiedNameOf, templatesIn, type Unseen, unseenBehind } from '../unseen.ts';
@@ -55,8 +55,11 @@ export async function loadAsApplied(paths: readonly string[], options: LoadOptio
       oncePerKey(results, key, () => deliverOrder(order, builder));
     const delivered = (await inParallel([...orders], carryOut, options.onProgress)).flat();
     const taken = new Set(delivered.flatMap(({ top, plainFiles = [] }) => [...(top?.files ?? plainFiles)]));
+    const rendered = [...orders.values()].flatMap(({ folder, unseen }) => (unseen && folder) || []);
     current = {
-      builds: [...plain.map((build) => without(build, taken)), ...delivered],
+      builds: [...plain.map((build) => without(build, taken)), ...delivered].map((build) =>
+        withoutInputsOfPlugins(build, rendered),
+      ),
       unseen: [...orders.values()].flatMap(({ unseen }) => unseen ?? []),
     };
   }
@@ -153,6 +156,13 @@ function without(build: Build, taken: ReadonlySet<string>): Build {
   const isLeft = ({ location }: { location?: Location }): boolean => !location || !taken.has(resolve(location.file));
   const { objects, findings, unlisted } = build;
   return { objects: objects.filter(isLeft), findings: findings.filter(isLeft), unlisted: unlisted?.filter(isLeft) };
+}
+
+/** The Application that runs a program on a folder is named with its namespace, so that program's files need not be. */
+function withoutInputsOfPlugins(build: Build, folders: readonly string[]): Build {
+  const isInput = ({ isProgramInput, location }: InputFinding): boolean =>
+    !!isProgramInput && isWithin(location?.file ?? '', folders);
+  return { ...build, findings: build.findings.filter((each) => !isInput(each)) };
 }
 
 /** A folder that is applied twice with the same result counts once. Results that differ each get a label. */
