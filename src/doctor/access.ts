@@ -7,6 +7,7 @@ import { fieldAt } from '../kube/template.ts';
 export type Right = V1ResourceAttributes;
 
 export const METRICS_GROUP = 'metrics.k8s.io';
+export const EXTERNAL_METRICS_GROUP = `external.${METRICS_GROUP}`;
 
 export interface Identity {
   readonly user: string;
@@ -48,7 +49,7 @@ export function selectRights(
 export function describeRights(rights: readonly Right[]): string {
   const describe = ({ verb, group, resource, subresource, namespace }: Right): string => {
     // The metrics API has a resource `pods` too.
-    const name = group === METRICS_GROUP ? `${resource}.${group}` : resource;
+    const name = group?.endsWith(METRICS_GROUP) ? `${resource}.${group}` : resource;
     return `${verb} ${name}${subresource ? `/${subresource}` : ''}${namespace ? ` in ${namespace}` : ''}`;
   };
   return rights.map(describe).join(', ');

@@ -1,7 +1,7 @@
 import type { V1PolicyRule } from '@kubernetes/client-node';
 import { discoverKind } from '../cluster/client/discovery.ts';
 import type { Component, Role } from '../installation/component.ts';
-import type { LeaseRef } from '../installation/lease.ts';
+import { type LeaseRef, readLease } from '../installation/lease.ts';
 import type { Updater } from '../installation/updater.ts';
 import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
@@ -10,10 +10,11 @@ import { BUILT_IN_OWNERS, builtInOwner } from '../kube/owner.ts';
 import { isTrue, serves } from '../survey/updater.ts';
 import type { Workload } from '../survey/workload.ts';
 import { VPA_GROUP, VPA_PLURAL, type Vpa } from '../vpa/vpa.ts';
-import { describeRights, METRICS_GROUP, rightsIn, selectRights } from './access.ts';
+import { describeRights, EXTERNAL_METRICS_GROUP, METRICS_GROUP, rightsIn, selectRights } from './access.ts';
 import { boosts, CHECKPOINTS, recommenderNameOf, recommenderOf, titleOf, WITHOUT, worksHere } from './components.ts';
 import type { CheckContext } from './facts.ts';
 import { electionOf } from './leaders.ts';
+import { NO_USAGE, usesExternalMetrics } from './metrics.ts';
 import { type CheckOutcome, type Findings, fail, warn } from './outcome.ts';
 
 /** Permissions that serve one purpose. */
@@ -45,6 +46,7 @@ export async function checkComponentRights(context: CheckContext<'upstream'>, ro
     const served = workloads.filter(({ namespace, vpas }) => vpas.some((vpa) => isServed(component, vpa, namespace)));
     const needs = [
       ...commonNeeds(component),
+      ...(await electionNeeds(context, component)),
       ...(await scaleNeeds(context, served)),
       ...('lease' in component ? updaterNeeds(component, served) : recommenderNeeds(component, served)),
     ];
@@ -74,7 +76,7 @@ async function checkNeed({ writer }: CheckContext, component: Component, need: N
   if (missing.length === 0) return [];
   const isEverywhere = inEach.slice(0, MAX_NAMED).every((right) => missing.includes(right));
   const message = `${titleOf(component)} may not ${describeRights(isEverywhere ? lacking : missing)}, so ${harm}`;
-  return [(isMinor ? warn : fail)(message, `grant that to ${user}, as upstream's chart does`)];
+  return [(isMinor ? warn : fail)(message, `grant that to ${user}`)];
 }
 
 const onLease = ({ name, namespace }: LeaseRef, ...verbs: string[]): Pick<Need, 'rules' | 'namespace'> => ({
@@ -82,9 +84,18 @@ const onLease = ({ name, namespace }: LeaseRef, ...verbs: string[]): Pick<Need, 
   namespace,
 });
 
-function commonNeeds(component: Component): Need[] {
-  const { role } = component;
+async function electionNeeds({ api, deadline }: CheckContext, component: Component): Promise<Need[]> {
   const lease = electionOf(component);
+  if (!lease) return [];
+  const { rules, namespace } = onLease(lease, 'get', 'update');
+  const isMissing = !(await readLease(api, lease, deadline).catch(() => true));
+  const create = isMissing ? [rule('coordination.k8s.io', 'leases', 'create')] : [];
+  return [
+    { rules: [...rules, ...create], namespace, harm: `it cannot be elected leader through the Lease ${lease.name}` },
+  ];
+}
+
+function commonNeeds({ role }: Component): Need[] {
   // A component waits for its caches of these to fill before it does anything.
   const cached = (verb: string): V1PolicyRule[] => [
     rule('', 'pods', verb),
@@ -95,9 +106,6 @@ function commonNeeds(component: Component): Need[] {
   return [
     { rules: cached('list'), harm: WITHOUT[role] },
     { rules: cached('watch'), harm: 'it sees changes late, and only by listing those again and again', isMinor: true },
-    ...(lease
-      ? [{ ...onLease(lease, 'get', 'update'), harm: `it cannot be elected leader through the Lease ${lease.name}` }]
-      : []),
   ];
 }
 
@@ -114,14 +122,18 @@ async function scaleNeeds({ api, deadline }: CheckContext, served: readonly Work
   return (await Promise.all(needs)).flat();
 }
 
-function recommenderNeeds({ flags }: Component, served: readonly Workload[]): Need[] {
+function recommenderNeeds(recommender: Component, served: readonly Workload[]): Need[] {
+  const { flags } = recommender;
+  const external = ['cpu', 'memory'].flatMap((each) => flags.get(`external-metrics-${each}-metric`) || []);
   // With no VPA yet, RoleBindings may be waiting in the namespaces that will have them.
   const where = served.length > 0 ? { onlyFor: served } : { isMinor: true };
   const needs = [
     { rules: [rule(VPA_GROUP, `${VPA_PLURAL}/status`, 'patch')], harm: 'it cannot store a recommendation', ...where },
-    !isTrue(flags.get('use-external-metrics')) && {
-      rules: [rule(METRICS_GROUP, 'pods', 'list')],
-      harm: 'it sees no usage',
+    {
+      harm: `it ${NO_USAGE}`,
+      ...(usesExternalMetrics(recommender)
+        ? { rules: external.map((metric) => rule(EXTERNAL_METRICS_GROUP, metric.toLowerCase(), 'list')), ...where }
+        : { rules: [rule(METRICS_GROUP, 'pods', 'list')] }),
     },
     flags.get('storage') !== 'prometheus' && {
       rules: [rule(VPA_GROUP, CHECKPOINTS, 'create', 'patch')],

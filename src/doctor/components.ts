@@ -1,8 +1,8 @@
 import type { Component, Role } from '../installation/component.ts';
-import { whyNoMetrics } from '../installation/metrics-api.ts';
+import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { fieldAt } from '../kube/template.ts';
-import { isTrue, serves, updaterSettingsOf } from '../survey/updater.ts';
+import { serves, updaterSettingsOf } from '../survey/updater.ts';
 import { isVpa, type Vpa } from '../vpa/vpa.ts';
 import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, note, ok, STEPS, someOf, warn } from './outcome.ts';
@@ -38,7 +38,7 @@ export function scopeKeyOf(component: Component): string {
   return [role, recommenderNameOf(component), flags.get('vpa-object-namespace'), ignored].join('/');
 }
 
-export const recommenderNameOf = ({ flags }: Component): string => flags.get('recommender-name') || 'default';
+export const recommenderNameOf = ({ flags }: Component): string => flags.get('recommender-name') ?? 'default';
 
 export const recommenderOf = (vpa: Manifest): unknown => fieldAt(vpa, 'spec.recommenders.0.name') ?? 'default';
 
@@ -48,8 +48,20 @@ export function boosts({ startupBoost, policies }: Vpa): boolean {
   return !!startupBoost?.cpu || policies.some((policy) => policy.startupBoost?.cpu);
 }
 
+/** Every VPA is `Off` or `Initial`, with no boost to end. */
+function needsNoUpdater({ survey }: CheckContext): boolean {
+  const vpas = survey?.reader.objects.filter(isVpa) ?? [];
+  const isPassive = (vpa: Manifest): boolean =>
+    /^(?:Off|Initial)$/.test(String(fieldAt(vpa, 'spec.updatePolicy.updateMode'))) &&
+    !JSON.stringify(fieldAt(vpa, 'spec')).includes('"startupBoost"');
+  return vpas.length > 0 && vpas.every(isPassive);
+}
+
 /** A component that is not found only warns: a provider may run it where it cannot be seen. */
-export function checkRunning(role: Role, components: readonly Component[]): Findings {
+export function checkRunning(context: CheckContext<'upstream'>, role: Role): Findings {
+  const components = context.upstream[`${role}s`];
+  if (role === 'updater' && components.every(({ replicas }) => replicas === 0) && needsNoUpdater(context))
+    return [note('no updater runs, and none is needed while every VPA is Off or Initial')];
   if (components.length === 0)
     return [warn(`no Deployment runs the ${role}, so ${WITHOUT[role]}`, `install it: ${STEPS.upstream}`)];
   return components.flatMap((component) => {
@@ -62,39 +74,65 @@ export function checkRunning(role: Role, components: readonly Component[]): Find
     const other = components.find((each) => worksHere(each) && scopeKeyOf(each) === scopeKeyOf(component));
     const effect = other ? `and ${other.namespace}/${other.name} does its work` : `so ${WITHOUT[role]}`;
     if (component.replicas > 0)
-      return (other ? warn : fail)(`${title} has no ready pod, ${effect}`, `kubectl logs ${target}`);
+      return (other ? warn : fail)(
+        `${title} has no ready pod, ${effect}`,
+        `kubectl logs ${target}; if no pod has started, kubectl events -n ${component.namespace}`,
+      );
     const stopped = `${title} is not running: it is scaled to 0, ${effect}`;
     return other ? note(stopped) : warn(stopped, `kubectl scale ${target} --replicas=1`);
   });
 }
 
-function warnOf(
+function reportOn(
   vpas: readonly { namespace?: string; name: string }[],
   harm: string,
   fix: string,
+  report = warn,
 ): CheckOutcome | false {
-  return vpas.length > 0 && warn(`${harm}: ${someOf(vpas.map(({ namespace, name }) => `${namespace}/${name}`))}`, fix);
+  return (
+    vpas.length > 0 && report(`${harm}: ${someOf(vpas.map(({ namespace, name }) => `${namespace}/${name}`))}`, fix)
+  );
 }
 
-/** VPAs that the running recommenders' flags leave out. */
-export function checkRecommended({ upstream, survey }: CheckContext<'upstream'>): Findings {
-  const recommenders = upstream.recommenders.filter(worksHere);
-  if (!survey || recommenders.length === 0) return [];
-  const isLeftOut = (vpa: Manifest): boolean => {
-    const [wanted, namespace] = [recommenderOf(vpa), vpa.metadata.namespace ?? ''];
-    const named = recommenders.filter((each) => recommenderNameOf(each) === wanted);
-    // A recommender of another name may be one that is not upstream's, and so cannot be recognised.
-    return (wanted === 'default' || named.length > 0) && !named.some((each) => serves(each, namespace));
-  };
-  const leftOut = survey.reader.objects.filter(isVpa).filter(isLeftOut);
+const SCOPE_FLAGS = '--vpa-object-namespace (which takes only one) or --ignored-vpa-object-namespaces';
+
+/** VPAs that no recommender has. They keep their last recommendation, and their status does not show that it is old. */
+export function checkRecommended({ upstream: { recommenders }, survey }: CheckContext<'upstream'>): Findings {
+  if (!survey || !recommenders.some(worksHere)) return [];
+  const { objects } = survey.reader;
+  const vpas = objects.filter(isVpa);
+  const namedBy = (vpa: Manifest): Component[] =>
+    recommenders.filter((each) => recommenderNameOf(each) === recommenderOf(vpa) || hasHiddenName(each));
+  const isUnknown = (vpa: Manifest): boolean => recommenderOf(vpa) !== 'default' && namedBy(vpa).length === 0;
+  const isLeftOut = (vpa: Manifest): boolean =>
+    !isUnknown(vpa) && !namedBy(vpa).some((each) => whyUnchecked(each) || serves(each, vpa.metadata.namespace ?? ''));
+  const leftOut = vpas.filter(isLeftOut);
+  // A recommender that is not upstream's cannot be recognised, but its Deployment's name may hint at it.
+  const others = objects
+    .filter(({ kind, metadata }) => kind === 'Deployment' && !recommenders.some(({ name }) => name === metadata.name))
+    .map(({ metadata }) => metadata.name);
+  const unknown = groupsOf(vpas.filter(isUnknown), (vpa) => String(recommenderOf(vpa))).map((group) => {
+    const wanted = String(recommenderOf(group[0]));
+    const hint = others.find((name) => name.includes(wanted));
+    if (hint) return note(`the recommender named ${wanted} is not checked: it may be the Deployment ${hint}`);
+    return reportOn(
+      group.map(({ metadata }) => metadata),
+      `no recommender named ${wanted} was found, so for these VPAs ${WITHOUT.recommender}`,
+      `run one with --recommender-name=${wanted}, or remove their spec.recommenders`,
+    );
+  });
   return [
-    warnOf(
+    reportOn(
       leftOut.map(({ metadata }) => metadata),
       `the recommender's flags leave these VPAs out, so ${WITHOUT.recommender}`,
-      'change its --recommender-name, --vpa-object-namespace or --ignored-vpa-object-namespaces',
+      `change its --recommender-name, ${SCOPE_FLAGS}`,
+      leftOut.length === vpas.length ? fail : warn,
     ),
+    ...unknown,
   ];
 }
+
+const hasHiddenName = (recommender: Component): boolean => recommenderNameOf(recommender).includes('$');
 
 /** VPAs that ask for something which the running updaters' flags rule out. */
 export function checkCoverage({ upstream, survey, workloads = [] }: CheckContext<'upstream'>): Findings {
@@ -106,31 +144,21 @@ export function checkCoverage({ upstream, survey, workloads = [] }: CheckContext
   });
   const webhookBoosts = survey.options.gates.has('CPUStartupBoost');
   return [
-    warnOf(
+    reportOn(
       vpas.filter(({ mode, updater }) => !updater && mode !== 'Initial'),
       "the updater's flags keep it out of the namespaces of these VPAs, so their running pods keep their sizes",
-      'change its --vpa-object-namespace or --ignored-vpa-object-namespaces, or set their updateMode to Initial',
+      `change its ${SCOPE_FLAGS}; or set their updateMode to Initial`,
+      vpas.some(({ updater }) => updater) ? warn : fail,
     ),
-    warnOf(
+    reportOn(
       vpas.filter(({ mode, updater }) => mode === 'InPlace' && updater?.knowsInPlace === false),
       'the updater lacks the feature gate InPlace, so it ignores these VPAs',
       'give the updater --feature-gates=InPlace=true',
     ),
-    warnOf(
+    reportOn(
       vpas.filter((vpa) => webhookBoosts && boosts(vpa) && vpa.updater?.endsBoosts === false),
       'the updater lacks the feature gate CPUStartupBoost, so it never ends the boosts of these VPAs',
       'give the updater --feature-gates=CPUStartupBoost=true',
     ),
   ];
-}
-
-/** A missing metrics API fails only if a recommender is known to need it. */
-export async function checkMetrics({ api, deadline, upstream }: CheckContext): Promise<Findings> {
-  const recommenders = upstream?.recommenders.filter(({ replicas }) => replicas > 0) ?? [];
-  const needIt = recommenders.filter(({ flags }) => !isTrue(flags.get('use-external-metrics')));
-  if (recommenders.length > 0 && needIt.length === 0) return [ok('the recommender uses external metrics')];
-  const why = await whyNoMetrics(api, deadline);
-  if (!why) return [ok('the metrics API answers')];
-  const report = needIt.length > 0 ? fail : warn;
-  return [report(`${why}, so the recommender sees no usage`, `install metrics-server, or fix it: ${STEPS.metrics}`)];
 }

@@ -1,13 +1,15 @@
 import { failedWith, messageOf } from '../errors.ts';
 import type { Role } from '../installation/component.ts';
 import { isPaused } from '../installation/webhooks.ts';
+import { checkPods } from './component-pods.ts';
 import { checkComponentRights } from './component-rights.ts';
-import { checkCoverage, checkMetrics, checkRecommended, checkRunning } from './components.ts';
+import { checkCoverage, checkRecommended, checkRunning } from './components.ts';
 import { checkCrd, checkCrowding, checkSchema } from './crd.ts';
 import type { CheckContext, DoctorFacts } from './facts.ts';
 import { checkFallback, checkShrunk } from './failures.ts';
 import { checkLeaders, checkRivals } from './leaders.ts';
 import { checkLease, checkReview } from './lease.ts';
+import { checkMetrics } from './metrics.ts';
 import { type CheckOutcome, type Findings, fail, note, skip } from './outcome.ts';
 import { checkAnnotations, checkFreezes } from './policies.ts';
 import { checkPreview } from './preview.ts';
@@ -47,7 +49,8 @@ const PROBED = ['unpaused', 'webhook', 'probed'] as const;
 const SURVEYED = ['workloads', 'survey'] as const;
 
 const rowsOf = (role: Role): Check[] => [
-  row(role, ['upstream'], ({ upstream }) => checkRunning(role, upstream[`${role}s`])),
+  row(role, ['upstream'], (context) => checkRunning(context, role)),
+  row(role, ['upstream'], (context) => checkPods(context, role)),
   row(role, ['upstream'], ({ upstream }) => checkRivals(upstream, role)),
   row(role, ['upstream'], (context) => checkLeaders(context, role)),
   row(role, ['upstream'], (context) => checkComponentRights(context, role)),

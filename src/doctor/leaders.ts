@@ -1,13 +1,12 @@
-import { PODS, UNFINISHED } from '../cluster/readers/collections.ts';
 import type { Component, Role } from '../installation/component.ts';
 import type { LeaseRef } from '../installation/lease.ts';
 import { readLease } from '../installation/lease.ts';
 import type { Upstream } from '../installation/updater.ts';
 import { groupsOf } from '../kube/groups.ts';
-import { formatSelector } from '../kube/selector.ts';
 import { fieldAt } from '../kube/template.ts';
 import { formatDuration } from '../kube/time.ts';
 import { isTrue, serves } from '../survey/updater.ts';
+import { podsOf } from './component-pods.ts';
 import { argumentsFor, recommenderNameOf, scopeKeyOf, titleOf, WITHOUT, worksHere } from './components.ts';
 import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, note, warn } from './outcome.ts';
@@ -125,15 +124,6 @@ async function checkElection(
 
 /** The API server cuts a generated name's prefix to this length. */
 const MAX_PREFIX = 58;
-
-/** Empty if they may not be listed. */
-async function podsOf({ api, deadline }: CheckContext, { namespace, name, selector }: Component): Promise<unknown[]> {
-  const which = selector
-    ? { labelSelector: formatSelector(selector), fieldSelector: UNFINISHED }
-    : { fieldSelector: `metadata.name=${name}` };
-  const listed = await api.list({ ...PODS, namespace }, deadline, (pod) => pod, which).catch(() => undefined);
-  return listed?.items ?? [];
-}
 
 function hostOf(pod: unknown): string {
   const host = fieldAt(pod, fieldAt(pod, 'spec.hostNetwork') ? 'spec.nodeName' : 'spec.hostname');

@@ -32,16 +32,19 @@ function reviewOf({ webhooks, webhook, probed }: CheckContext): Omit<UpdaterRevi
 }
 
 /** Whether each updater's evictions and resizes reach the webhook, and are refused when they do not. */
-export function checkReview(context: CheckContext<'webhook' | 'upstream'>): Findings {
+export async function checkReview(context: CheckContext<'webhook' | 'upstream'>): Promise<Findings> {
   const { configuration } = context.webhook;
   const updaters = updatersOf(context);
   const { entry, condition, updaterUser } = reviewOf(context);
   if (!condition) return [fail(`${configuration} does not send the updater's evictions and resizes`, REAPPLY)];
 
+  // The webhook knows the updater by the namespace of its own Lease, even if the updater looks for that elsewhere.
+  const renewedIn = await findLeaseNamespace(context);
   const reviewed = (user: string): CheckOutcome => ok(`the evictions and resizes of ${user} are reviewed`);
   const judge = (updater: Updater): CheckOutcome => {
     const { user, lease } = updater;
-    if (isReviewed(updater, { lease, updaterUser, condition })) return reviewed(user);
+    const leases = [lease, { ...lease, namespace: renewedIn ?? lease.namespace }];
+    if (leases.some((each) => isReviewed(updater, { lease: each, updaterUser, condition }))) return reviewed(user);
     const why = isReviewed(updater, { lease, updaterUser: user, condition })
       ? `the webhook's own updaterUser is ${updaterUser || 'not set'}`
       : `${configuration} sends only the calls for which ${condition}`;
@@ -79,13 +82,8 @@ export async function checkLease(context: CheckContext): Promise<Findings> {
   if (updaters.length > 0) return (await Promise.all(updaters.map(checkOne))).flat();
   const leases = await findLeases(api, deadline);
   if (updaterNamespace) return [judgeLease(leases, { name: LEASE_NAME, namespace: updaterNamespace })];
-  const unchecked = "so the Lease's namespace is not checked";
-  return [
-    judgeLease(leases),
-    upstream
-      ? warn(`the updater's Deployment was not found, ${unchecked}`, 'name its namespace with -n')
-      : note(`the updater's Deployment could not be read, ${unchecked}: name its namespace with -n`),
-  ];
+  const unseen = `the updater's Deployment ${upstream ? 'was not found' : 'could not be read'}`;
+  return [judgeLease(leases), note(`${unseen}, so the Lease's namespace is not checked: name its namespace with -n`)];
 }
 
 const IGNORES_LEASE = warn(

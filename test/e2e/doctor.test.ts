@@ -34,7 +34,7 @@ onControlPlane('doctor, on a live installation', (plane) => {
     await plane.kube.apply(component('updater', { env: undefined }));
     for (const flags of [[], ['-n', 'vpa']])
       expect(await doctor(...flags)).toMatch(
-        /fail +lease +.*renewed in namespace vpa, but the updater looks in kube-system/,
+        /ok +updater +the evictions .* are reviewed.*fail +lease +.*renewed in namespace vpa, but the updater looks in kube-system/s,
       );
   });
 

@@ -65,6 +65,8 @@ export const OOM_KILLED = podStatus(false, {
   lastState: { terminated: { reason: 'OOMKilled', exitCode: 137 } },
 });
 export const CHECKPOINTS = crd('autoscaling.k8s.io', 'VerticalPodAutoscalerCheckpoint', { type: 'object' });
-/** Doctor looks only at the metrics API's discovery, which a CRD serves as well. */
-export const METRICS = crd('metrics.k8s.io', 'PodMetric', { type: 'object' });
+/** A CRD stands in for the metrics API. */
+export const METRICS = crd('metrics.k8s.io', 'PodMetrics', { type: 'object' });
 METRICS.spec.versions[0].name = 'v1beta1';
+METRICS.spec.names = { kind: 'PodMetrics', plural: 'pods' };
+METRICS.metadata.name = 'pods.metrics.k8s.io';

@@ -91,6 +91,8 @@ export function installOn(plane) {
     for (const { mode, ...status } of states) {
       const metadata = { ...template.metadata, annotations: policies({ mode }) };
       const pod = await kube.create({ ...template, metadata, spec: { ...template.spec, nodeName: 'node' }, status });
+      const usage = { apiVersion: 'metrics.k8s.io/v1beta1', kind: 'PodMetrics', metadata: { name: pod.metadata.name } };
+      await kube.call('POST', '/apis/metrics.k8s.io/v1beta1/namespaces/shop/pods', usage);
       pods.push(await kube.merge(pod, { metadata: { annotations: { 'vpa-webhook.io/mode': null } } }));
     }
     const containerRecommendations = [{ containerName: 'app', target, lowerBound: target, upperBound: target }];

@@ -71,7 +71,7 @@ export function defineVpaFaults(plane, { site, named, functionWith, adding, answ
             plane.kube.apply(each),
           ),
         ),
-      /fail +recommender +.*has no leader.*kube-system\/vpa-recommender-lease does not exist.*fail +recommender +.*may not update leases in kube-system/s,
+      /fail +recommender +.*has no leader.*kube-system\/vpa-recommender-lease does not exist.*fail +recommender +.*may not update leases in kube-system, create leases in kube-system/s,
     ],
     [
       'an updater that may not resize',
@@ -85,6 +85,15 @@ export function defineVpaFaults(plane, { site, named, functionWith, adding, answ
       'components whose binding is missing',
       () => plane.kube.remove(componentRbac()[1]),
       /recommender may not list pods.*may not patch verticalpodautoscalers\/status.*updater may not get leases in vpa.*may not create pods\/eviction/s,
+    ],
+    [
+      'a recommender of external metrics that are not served, and that it may not read',
+      async () => {
+        await plane.kube.apply(componentRole({ '': ['*'], apps: ['*'], batch: ['*'], 'autoscaling.k8s.io': ['*'] }));
+        const args = ['--use-external-metrics', '--external-metrics-cpu-metric=Cores'];
+        await plane.kube.apply(component('recommender', { args }));
+      },
+      /fail +metrics +the cluster has no external metrics API.*may not list cores.external.metrics.k8s.io/s,
     ],
     [
       'components that work without watching, and without annotating pods',

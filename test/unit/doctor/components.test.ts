@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { checkPods } from '../../../src/doctor/component-pods.ts';
 import { checkCoverage, checkRecommended, checkRunning } from '../../../src/doctor/components.ts';
 import { checkLeaders, checkRivals, electionOf } from '../../../src/doctor/leaders.ts';
 import { upstreamAmong } from '../../../src/installation/updater.ts';
@@ -58,7 +59,7 @@ test.for([
   ['ready=0', /^warn .*no ready pod, and vpa\/vpa-0 does its work/],
   ['ready=0 vpa-object-namespace=a', /^fail .*so running pods keep their sizes/],
 ])('a second updater with %s', ([flags, finding]) => {
-  expect(lines(checkRunning('updater', upstreamOf('v=4', flags).updaters)).slice(1)).toEqual(only(finding));
+  expect(lines(checkRunning({ upstream: upstreamOf('v=4', flags) }, 'updater')).slice(1)).toEqual(only(finding));
 });
 
 test.for([
@@ -119,7 +120,7 @@ test.for([
 });
 
 test.for([
-  ['vpa-object-namespace=other', { mode: 'Recreate' }, /keep it out .*shop\/app/],
+  ['vpa-object-namespace=other', { mode: 'Recreate' }, /^fail .*keep it out .*shop\/app/],
   ['vpa-object-namespace=other', { mode: 'Initial' }, undefined],
   ['v=4', { mode: 'InPlace' }, /gate InPlace/],
   ['feature-gates=InPlace=true', { mode: 'InPlace' }, undefined],
@@ -130,11 +131,54 @@ test.for([
   expect(lines(checkCoverage({ upstream: upstreamOf(flags), workloads, survey }))).toEqual(only(finding));
 });
 
+const vpaIn = (namespace, spec?) => vpaFor(workload('Deployment', namespace, 'app'), undefined, spec);
+const FRUGAL = vpaIn('shop', { recommenders: [{ name: 'frugal' }] });
+
 test.for([
-  ['v=4', undefined],
-  ['ignored-vpa-object-namespaces=shop', /^warn .*leave these VPAs out.*shop\/app/],
-  ['recommender-name=frugal', /shop\/app/],
-])('a recommender with %s', ([flags, finding]) => {
-  const survey = { reader: { objects: [vpaFor(workload('Deployment', 'shop', 'app'))] } };
-  expect(lines(checkRecommended({ upstream: upstreamOf(flags), survey }))).toEqual(only(finding));
+  [['v=4'], [vpaIn('shop')], undefined],
+  [['ignored-vpa-object-namespaces=shop'], [vpaIn('shop'), vpaIn('blog')], /^warn .*leave these VPAs out.*shop\/app$/],
+  [['vpa-object-namespace=shop,blog'], [vpaIn('shop'), vpaIn('blog')], /^fail .*shop\/app, blog\/app/],
+  [['recommender-name=frugal'], [vpaIn('shop')], /^fail .*shop\/app/],
+  [['recommender-name='], [vpaIn('shop')], /^fail .*shop\/app/],
+  [['recommender-name=frugal', 'recommender-name=$(FROM_A_SECRET)'], [vpaIn('shop')], undefined],
+  [['v=4', 'recommender-name=frugal'], [FRUGAL], undefined],
+  [['v=4'], [FRUGAL], /^warn no recommender named frugal .*shop\/app/],
+  [['v=4'], [FRUGAL, workload('Deployment', 'vpa', 'frugal-sizer')], /^note .*frugal-sizer/],
+])('recommenders with %j, and their VPAs (%#)', ([flags, objects, finding]) => {
+  const survey = { reader: { objects } };
+  expect(lines(checkRecommended({ upstream: upstreamOf(...flags), survey }))).toEqual(only(finding));
+});
+
+const inMode = (updateMode, more?) => vpaIn('shop', { updatePolicy: { updateMode }, ...more });
+
+test.for([
+  ['Off and Initial', [inMode('Off'), inMode('Initial')], /^note .*none is needed/],
+  ['Off and in the default mode', [inMode('Off'), vpaIn('blog')], /^warn no Deployment/],
+  ['Off, with a boost', [inMode('Off', { startupBoost: { cpu: {} } })], /^warn no Deployment/],
+  ['still to come', [], /^warn no Deployment/],
+])('no updater, and VPAs that are %s', ([, objects, finding]) => {
+  const context = { upstream: upstreamOf(), survey: { reader: { objects } } };
+  expect(lines(checkRunning(context, 'updater'))).toEqual(only(finding));
+});
+
+const crashed = (restartCount, began, ended) => ({
+  restartCount,
+  lastState: { terminated: { reason: 'OOMKilled', startedAt: ago(began), finishedAt: ago(ended) } },
+});
+
+test.for([
+  ['is between crashes', [crashed(40, 90, 30)], /^fail the pod vpa-0-0 .*restarted 40 times \(OOMKilled\)/],
+  ['crashed once', [crashed(1, 90, 30)], undefined],
+  ['stopped crashing', [crashed(40, 3660, 3600)], undefined],
+  ['restarted after a long run', [crashed(40, 86_400, 30)], undefined],
+  ['is starting', [{}, { state: { waiting: { reason: 'ContainerCreating' } } }], undefined],
+  ['cannot roll out', [{}, { state: { waiting: { reason: 'ImagePullBackOff' } } }], /^warn the pod vpa-0-1 .*rollout/],
+])('a ready recommender that %s', async ([, statuses, finding]) => {
+  const items = statuses.map((status, at) => ({
+    metadata: { name: `vpa-0-${at}` },
+    spec: {},
+    status: { containerStatuses: [status] },
+  }));
+  const context = { api: { list: async () => ({ items }) }, upstream: upstreamOf('v=4') };
+  expect(lines(await checkPods(context, 'recommender'))).toEqual(only(finding));
 });
