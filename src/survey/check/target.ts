@@ -37,7 +37,7 @@ export function lostTarget(
     near?.code === 'target-misspelt' && near.meant?.name === ref.name && nearMatches.isServerWithoutVpa(near.meant);
   const finding = notInFiles(hasOtherKind ? whereabouts : { ...whereabouts, maker }, near);
   if (finding.code !== 'target-missing' || whereabouts.unapplied) return finding;
-  const similar = whereabouts.nearby?.().filter(({ metadata }) => isTypo(ref.name, String(metadata.name)));
+  const similar = whereabouts.nearby?.((name) => isTypo(ref.name, name));
   const ofSiblings = new ObjectReader(similar ?? [], { owner: async () => 'missing' });
   return new NearMatches(ofSiblings).find(namespace, ref) ?? finding;
 }

@@ -8,11 +8,12 @@ import type { Manifest } from '../../kube/manifest.ts';
 import { isDnsSubdomain } from '../../kube/names.ts';
 import { BUILT_IN_OWNERS, builtInOwner, nameOf } from '../../kube/owner.ts';
 import { REVISION_KINDS } from '../../kube/revisions.ts';
-import { fieldAt, podFromTemplate, refTo, templatePathOf } from '../../kube/template.ts';
+import { fieldAt, podFromTemplate, refTo } from '../../kube/template.ts';
 import { type Candidate, toCandidate } from '../../vpa/match.ts';
 import { isVpa } from '../../vpa/vpa.ts';
+import { hasClaims } from '../claims.ts';
 import { configMapsOf } from '../risks/environment.ts';
-import { claimedVolumesIn, claimTemplatesOf, isLocal } from '../risks/volumes.ts';
+import { isLocal } from '../risks/volumes.ts';
 import type { Live, Note } from '../source.ts';
 import { type OrNote, readUpstream, requestedOfNodes } from './live.ts';
 import { sharingParts, slimNode, slimPod } from './slim.ts';
@@ -172,9 +173,6 @@ async function listConfigMaps(scope: Scope, workloads: readonly Manifest[]): Pro
 
 /** The bound volumes of the namespaces in which a workload or a pod has a claim, with only what ties them to nodes. */
 async function listVolumes(scope: Scope, workloads: readonly Manifest[]): Promise<Manifest[]> {
-  const hasClaims = (workload: Manifest): boolean =>
-    claimedVolumesIn(fieldAt(workload, `${templatePathOf(workload).join('.')}.spec`)).length > 0 ||
-    claimTemplatesOf(workload).length > 0;
   const namespaces = new Set<unknown>(workloads.filter(hasClaims).map(({ metadata }) => metadata.namespace));
   const slim: Slim = ({ spec, ...volume }) => {
     const [claimRef, nodeAffinity] = [fieldAt(spec, 'claimRef'), fieldAt(spec, 'nodeAffinity')];

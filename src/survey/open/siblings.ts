@@ -14,6 +14,7 @@ import { typeOf } from '../../offline/kinds.ts';
 import { toCandidate } from '../../vpa/match.ts';
 import { policyAnnotationsOf } from '../../vpa/policy/annotations.ts';
 import { isVpa } from '../../vpa/vpa.ts';
+import { hasClaims } from '../claims.ts';
 
 // A repository spreads one cluster over many kustomizations: a workload's VPA, Namespace and LimitRange may each be in
 // another. Two overlays of one base are different environments, however, and share no objects.
@@ -139,23 +140,20 @@ function movingTo(
   return isOpen ? [] : choices.filter(agree);
 }
 
-const FOR_ALL_PODS = [
-  '/Node',
-  '/PersistentVolume',
-  'node.k8s.io/RuntimeClass',
-  'scheduling.k8s.io/PriorityClass',
-  'storage.k8s.io/StorageClass',
-];
+const FOR_ALL_PODS = ['/Node', 'node.k8s.io/RuntimeClass', 'scheduling.k8s.io/PriorityClass'];
+const FOR_CLAIMS = ['/PersistentVolume', 'storage.k8s.io/StorageClass'];
 const FOR_A_NAMESPACE = ['/LimitRange', '/ResourceQuota'];
 const CRD = 'apiextensions.k8s.io/CustomResourceDefinition';
 
-const isClusterWide = (object: Manifest): boolean => [...FOR_ALL_PODS, CRD, '/Namespace'].includes(typeOf(object));
+const isClusterWide = (object: Manifest): boolean =>
+  [...FOR_ALL_PODS, ...FOR_CLAIMS, CRD, '/Namespace'].includes(typeOf(object));
 
 /** The key under which the workloads of other builds find an object. `needsOf` gives the keys that they look up. */
 function needMetBy(object: Manifest): string | undefined {
   const { name, namespace } = object.metadata;
   const type = typeOf(object);
   if (FOR_ALL_PODS.includes(type)) return 'cluster';
+  if (FOR_CLAIMS.includes(type)) return `claims ${fieldAt(object, 'spec.claimRef.namespace') ?? ''}`;
   if (type === CRD) return `kind ${fieldAt(object, 'spec.names.kind')}`;
   if (type === '/Namespace') return `namespace ${name}`;
   if (!namespace) return undefined;
@@ -175,6 +173,7 @@ function needsOf(object: Manifest): string[] {
   if (!isWorkload(object) && !fieldAt(object.spec, 'workloadRef')) return [];
   const { name, namespace } = object.metadata;
   const needs = ['cluster', `kind ${object.kind}`, `namespace ${namespace}`, `autoscaler ${namespace}/${name}`];
+  if (hasClaims(object)) needs.push('claims ', `claims ${namespace}`);
   const labels = Object.entries(fieldAt(podFromTemplate(object), 'metadata.labels') ?? {});
   needs.push(...labels.map((label) => `label ${namespace}/${label}`));
   mapStrings(object.spec, (text, path) => /name$/i.test(path.at(-1) ?? '') && needs.push(`name ${namespace}/${text}`));

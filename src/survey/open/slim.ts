@@ -3,7 +3,7 @@ import type { Manifest } from '../../kube/manifest.ts';
 import { isObject } from '../../kube/schema.ts';
 import { fieldAt, templatePathOf } from '../../kube/template.ts';
 import { RECORD_ANNOTATION } from '../../vpa/annotations/record.ts';
-import { claimedVolumesIn } from '../risks/volumes.ts';
+import { claimedVolumesIn } from '../claims.ts';
 
 /** kubectl keeps a second copy of the whole object here, which nothing reads. */
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

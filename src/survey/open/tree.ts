@@ -1,4 +1,4 @@
-import { addTo, groupBy, groupsOf } from '../../kube/groups.ts';
+import { addTo, groupBy } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { nameOf, type OwnerRef } from '../../kube/owner.ts';
 import { type Build, mayShareNamespace } from '../../offline/builds.ts';
@@ -15,7 +15,7 @@ export interface Whereabouts {
   readonly unapplied?: string;
   readonly maker?: Maker;
   /** The workloads of sibling kustomizations that are in the VPA's namespace, or have its target's kind and name. */
-  readonly nearby?: () => Manifest[];
+  readonly nearby?: (isSimilar: (name: string) => boolean) => Manifest[];
 }
 
 /** What the other parts of a repository tell about a VPA or a target that one part lacks. */
@@ -65,15 +65,10 @@ export class Tree {
     const leftOut = this.#leftOut.get(nameOf(target)) ?? [];
     if (leftOut.some(({ code }) => code !== 'not-in-kustomization')) return { unchecked: 'was left out' };
     const maker = this.#notSeen.mayMake(vpa.metadata.namespace ?? '', isUnplaced, own);
-    const nearby = (): Manifest[] => {
-      const all = [
-        ...(this.#workloads.get(vpa.metadata.namespace) ?? []),
-        ...(this.#holders.get(nameOf(target)) ?? []),
-      ];
-      return groupsOf(all, ({ build }) => build)
-        .filter(([{ build }]) => this.#siblings.are(build, own))
-        .flatMap((group) => group.map(({ object }) => object));
-    };
+    const nearby: Whereabouts['nearby'] = (isSimilar) =>
+      [...(this.#workloads.get(vpa.metadata.namespace) ?? []), ...(this.#holders.get(nameOf(target)) ?? [])]
+        .filter(({ object, build }) => isSimilar(String(object.metadata.name)) && this.#siblings.are(build, own))
+        .map(({ object }) => object);
     return { unapplied: [...leftOut, ...holders][0]?.location?.file, maker, nearby };
   }
 

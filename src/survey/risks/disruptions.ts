@@ -6,13 +6,13 @@ import { asReported, type RunningPod } from '../../kube/running-pod.ts';
 import { whyProtected } from '../../vpa/running/never-evict.ts';
 import type { Vpa } from '../../vpa/vpa.ts';
 import { budgetInTheWay, budgetsAllowingNone } from '../budgets.ts';
+import { claimedVolumesIn, claimTemplatesOf } from '../claims.ts';
 import type { Risk } from '../finding.ts';
 import { replicasOf } from '../replicas.ts';
 import { containerSizes } from '../sizes.ts';
 import { mayRestartToResize, updaterFor, updaterSettingsOf } from '../updater.ts';
 import { livePodsOf, runningPodOf, workloadOf } from '../workloads.ts';
 import { annotate, type RiskInputs } from './inputs.ts';
-import { claimedVolumesIn, claimTemplatesOf } from './volumes.ts';
 
 /** Too few replicas, or a budget, keep the updater from acting. With one replica, its acting is an outage. */
 export function replicaRisks(inputs: RiskInputs): Risk[] {

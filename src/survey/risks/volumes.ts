@@ -2,22 +2,14 @@ import type { ObjectReader } from '../../cluster/readers/object-reader.ts';
 import { groupBy } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { fieldAt, isCore } from '../../kube/template.ts';
+import { listAt } from '../../offline/gitops/values.ts';
+import { claimedVolumesIn, claimTemplatesOf } from '../claims.ts';
 import { memoize } from '../memoize.ts';
 import { isFinished, labelsOf, podsControlledBy, templatePodOf } from '../workloads.ts';
 import type { RiskInputs } from './inputs.ts';
 import { type Node, satisfiesTerms } from './nodes.ts';
 
-const listAt = (object: unknown, path: string): unknown[] => [fieldAt(object, path) ?? []].flat();
-
-/** The volumes of a pod's spec that mount a claim. A generic ephemeral volume is made anew for each pod, on any node. */
-export const claimedVolumesIn = (spec: unknown): unknown[] =>
-  listAt(spec, 'volumes').filter((volume) => fieldAt(volume, 'persistentVolumeClaim'));
-
 const claimNameOf = (volume: unknown): string => String(fieldAt(volume, 'persistentVolumeClaim.claimName'));
-
-/** A StatefulSet's controller adds these to each pod, with the workload's name and the pod's ordinal after them. */
-export const claimTemplatesOf = (workload: unknown): unknown[] =>
-  listAt(workload, 'spec.volumeClaimTemplates').map((each) => fieldAt(each, 'metadata.name'));
 
 /** No real StatefulSet has more, and a manifest may say anything. */
 const MAX_ORDINALS = 1000;
