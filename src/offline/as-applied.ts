@@ -108,9 +108,18 @@ function parseAsItsKind(object: Manifest): void {
   if (isCore(object, 'Namespace')) checkMetadata(object);
   // One with no target is a patch.
   if (isHpa(object) && fieldAt(object, 'spec.scaleTargetRef')) parseHpa(object);
-  if (isCore(object, 'LimitRange')) parseLimitRange(object);
+  if (isCore(object, 'LimitRange')) checkLimitRange(object);
   if (isCore(object, 'ResourceQuota')) parseQuota(object);
   if (builtInOwner(object)) parseBuiltInOwner(refTo(object), object);
+}
+
+/** An item of any other type would be ignored here, and the API server refuses it. */
+function checkLimitRange(object: Manifest): void {
+  const at = parseLimitRange(object).findIndex(
+    ({ type }) => !/^(?:Container|Pod|PersistentVolumeClaim)$|\//.test(type),
+  );
+  if (at >= 0)
+    throw new FieldError('the object', `spec.limits[${at}].type`, 'must be Container, Pod or PersistentVolumeClaim');
 }
 
 function checkPod(object: Manifest): void {

@@ -1,7 +1,9 @@
+import { basename } from 'node:path';
 import { FileError, messageOf } from '../errors.ts';
 import { type FileEntry, fileNameOf, readText } from './files.ts';
 import { atLine, type Input, type InputFinding, placeOf } from './input.ts';
 import { mayHoldVpa, mayHoldWorkload } from './kinds.ts';
+import { isKustomization } from './kustomizations.ts';
 import { parseManifests } from './parse.ts';
 
 /** One file, as it is written. */
@@ -17,6 +19,7 @@ const WHY_SKIPPED = {
   'linked-folder': 'it is a link to a folder: name it with -f to have it read',
 } as const;
 
+const MISCASED = 'Kustomize ignores a file of that name, if letter case matters: name it kustomization.yaml';
 const NEEDS_RENDERING = 'another program makes manifests from it: render it, and pipe the result to -f -';
 
 /** Jsonnet, Helmfile and Rancher Fleet install workloads from files that name no Kubernetes kind. */
@@ -56,6 +59,8 @@ async function readEntry({ path, named, skipped }: FileEntry): Promise<Omit<Read
     return skipped ? only('not-read', WHY_SKIPPED[skipped]) : only('unreadable-file', messageOf(error));
   }
   if (!named && skipped !== 'hidden' && isForAnotherProgram(path, text)) return only('not-read', NEEDS_RENDERING, true);
+  if (!named && /^kustomization\.ya?ml$/i.test(basename(path)) && !isKustomization(path))
+    return only('not-read', MISCASED);
   const workload = mayHoldWorkload(text) ? 'workload' : undefined;
   const mentions = mayHoldVpa(text) ? 'vpa' : workload;
   if (!skipped) return { ...parseManifests(file, text, named), mentions };

@@ -987,6 +987,7 @@ test.for([
     1,
     object('v1', 'LimitRange', 'x', 'a', { spec: { limits: [{ type: 'Container', defaultRequests: {} }] } }),
   ],
+  ['type: must be Container', 1, object('v1', 'LimitRange', 'x', 'a', { spec: { limits: [{ type: 'container' }] } })],
   ['write hard', 1, object('v1', 'ResourceQuota', 'x', 'a', { spec: { Hard: { cpu: 1 } } })],
   ['write namespace', 1, argo('x', { path: 'x' }, 'a', { destination: { Namespace: 'a' } })],
   ['write StorageClass', 1, object('storage.k8s.io/v1', 'Storageclass', 'x', undefined, {})],
@@ -1013,4 +1014,9 @@ describe.skipIf(!has('kustomize'))('a release is named', () => {
   ] as const)('%s', async ([, files, text]) => {
     expect((await check({ 'a.yaml': toYaml(app('oven', 'a')), ...files })).said).toContain(text);
   });
+});
+
+test("a kustomization's file in another letter case is named", async () => {
+  const { said } = await check({ 'a.yaml': toYaml(app('oven')), 'Kustomization.yaml': 'namespace: a' });
+  expect(said).toContain('name it kustomization.yaml');
 });
