@@ -21,7 +21,7 @@ export interface VpasFlags extends InputFlags {
 /** Resolves with the exit status. */
 export async function runVpas(flags: VpasFlags): Promise<number> {
   const sources = await withProgress((show) => openSources(flags, show, { withPods: true }));
-  const findings = sources.flatMap(({ files }) => files?.findings ?? []);
+  const findings = sources.flatMap((source) => [...(source.files?.findings ?? []), ...invalidVpasIn(source)]);
   // To ignore a Namespace's annotations would give its VPAs another mode than was meant.
   const fatal = findings.find(({ code, kind }) => kind === 'Namespace' && !isNoObjectCode(code));
   if (fatal) throw new Error(withPlace(fatal));
@@ -31,8 +31,6 @@ export async function runVpas(flags: VpasFlags): Promise<number> {
   const notes = findings
     .filter(hidesSomething)
     .map((each) => (each.code === 'not-seen' ? each.message : withPlace(each)));
-  const invalid = sources.flatMap(invalidVpasIn);
-  notes.push(...invalid.map(withPlace));
   for (const source of sources) {
     const own = await lackingVpas(await survey(source), flags.updateMode);
     if (own.length === 0) checkNamespace(source);
@@ -44,7 +42,7 @@ export async function runVpas(flags: VpasFlags): Promise<number> {
   if (documents.length + notes.length === 0) notes.push('no workload lacks a VPA');
   printError([...new Set(notes)].map((note) => `vpa-webhook: ${note}`));
   process.stdout.write(documents.join('---\n'));
-  return invalid.length > 0 || findings.some(isMalformed) ? 1 : 0;
+  return findings.some(isMalformed) ? 1 : 0;
 }
 
 /** The API server would refuse these, and the workload that one is meant for may seem to have no VPA. */

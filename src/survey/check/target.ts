@@ -31,11 +31,11 @@ export function lostTarget(
     return unscalable(nearMatches.ownedBy(namespace, ref), near);
 
   if (!files) return near ?? { code: 'target-missing', message: 'which does not exist', fix: ADD_IT };
-  const { maker, ...whereabouts } = files.whereabouts(vpa, ref);
-  // As after a move from a Deployment to a Rollout. A chart hardly makes a second server of the same name.
+  const whereabouts = files.whereabouts(vpa, ref);
+  // The workload has changed its kind, say from Deployment to Rollout. A chart is unlikely to make a second of that name.
   const hasOtherKind =
     near?.code === 'target-misspelt' && near.meant?.name === ref.name && nearMatches.isServerWithoutVpa(near.meant);
-  const finding = notInFiles(hasOtherKind ? whereabouts : { ...whereabouts, maker }, near);
+  const finding = notInFiles(hasOtherKind ? { ...whereabouts, maker: undefined } : whereabouts, near);
   if (finding.code !== 'target-missing' || whereabouts.unapplied) return finding;
   const similar = whereabouts.nearby?.((name) => isTypo(ref.name, name));
   const ofSiblings = new ObjectReader(similar ?? [], { owner: async () => 'missing' });

@@ -67,7 +67,7 @@ export function sourcesOf(
   const notSeen = new NotSeen(unseen, findings, builds);
   const tree = new Tree(builds, findings, notSeen);
   const brief = notSeen.brief(shown);
-  // These are about the whole, so they get a source of their own.
+  // These notes are about the whole repository, so they get a source of their own.
   const notes = notSeen.findings(shown);
   if (notes.length > 0) parts.push(partOf({ objects: [], findings: notes }));
   const updaters = parts.flatMap(({ reader }) =>

@@ -44,7 +44,7 @@ export interface Maker {
 const isDoubtful = ({ kind }: Unseen): boolean => kind === 'custom' || kind === 'plugin';
 const needsOperator = (each: Unseen): boolean => each.kind === 'operator' || isDoubtful(each);
 
-/** All in a repository that makes workloads which the commands cannot see. */
+/** The releases, charts, operators and unread files of a repository, whose workloads the commands cannot see. */
 export class NotSeen {
   readonly #all: readonly Unseen[];
   readonly #byNamespace = new Map<string, Unseen[]>();

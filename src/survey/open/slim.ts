@@ -4,6 +4,7 @@ import { isObject } from '../../kube/schema.ts';
 import { fieldAt, templatePathOf } from '../../kube/template.ts';
 import { RECORD_ANNOTATION } from '../../vpa/annotations/record.ts';
 import { claimedVolumesIn } from '../claims.ts';
+import { CONTAINER_LISTS } from '../workloads.ts';
 
 /** kubectl keeps a second copy of the whole object here, which nothing reads. */
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -16,7 +17,7 @@ export function sharingParts(): (object: Manifest) => Manifest {
   const known = new Map<string, unknown>();
   const shareFields = (holder: unknown): void => {
     for (const [field, value] of isObject(holder) ? Object.entries(holder) : []) {
-      if (typeof value !== 'object' || CONTAINER_LISTS.includes(field)) continue;
+      if (typeof value !== 'object' || CONTAINER_LISTS.some((list) => list === field)) continue;
       const key = hash('sha1', JSON.stringify(value), 'base64');
       if (known.has(key)) Object.assign(Object(holder), { [field]: known.get(key) });
       else known.set(key, value);
@@ -29,8 +30,6 @@ export function sharingParts(): (object: Manifest) => Manifest {
     return object;
   };
 }
-
-const CONTAINER_LISTS = ['containers', 'initContainers'];
 
 /** A Node's status lists every image that it has. */
 export function slimNode({ status, ...node }: Manifest): Manifest {
