@@ -1020,3 +1020,31 @@ test("a kustomization's file in another letter case is named", async () => {
   const { said } = await check({ 'a.yaml': toYaml(app('oven')), 'Kustomization.yaml': 'namespace: a' });
   expect(said).toContain('name it kustomization.yaml');
 });
+
+test.skipIf(!has('kustomize')).for([
+  ['names its claim', { claimRef: { namespace: 'a', name: 'data' } }],
+  ['is the only one of its class', {}],
+] as const)('a volume in another kustomization ties a pod to its node if it %s', async ([, binding]) => {
+  const matchFields = [{ key: 'metadata.name', operator: 'In', values: ['small'] }];
+  const spec = {
+    ...binding,
+    storageClassName: 'local',
+    nodeAffinity: { required: { nodeSelectorTerms: [{ matchFields }] } },
+  };
+  const node = (name, cpu) =>
+    object('v1', 'Node', name, undefined, { status: { allocatable: { cpu, memory: '8Gi' } } });
+  const podSpec = { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] };
+  const { said } = await check({
+    ...built('app', withVpa(app('oven', 'a', '100m', { podSpec }))),
+    ...built(
+      'storage',
+      toYaml(
+        object('v1', 'PersistentVolume', 'disk', undefined, { spec }),
+        object('v1', 'PersistentVolumeClaim', 'data', 'a', { spec: { storageClassName: 'local' } }),
+        node('small', '200m'),
+        node('large', '8'),
+      ),
+    ),
+  });
+  expect(said).toContain('PersistentVolume disk ties');
+});
