@@ -7,14 +7,15 @@ import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { groupOf } from '../kube/names.ts';
 import { BUILT_IN_OWNERS, builtInOwner } from '../kube/owner.ts';
+import { recommendsFor, usesExternalMetrics } from '../survey/recommender.ts';
 import { isTrue, serves } from '../survey/updater.ts';
 import type { Workload } from '../survey/workload.ts';
 import { VPA_GROUP, VPA_PLURAL, type Vpa } from '../vpa/vpa.ts';
 import { describeRights, EXTERNAL_METRICS_GROUP, METRICS_GROUP, rightsIn, selectRights } from './access.ts';
-import { boosts, CHECKPOINTS, recommenderNameOf, recommenderOf, titleOf, WITHOUT, worksHere } from './components.ts';
+import { boosts, CHECKPOINTS, titleOf, WITHOUT, worksHere } from './components.ts';
 import type { CheckContext } from './facts.ts';
 import { electionOf } from './leaders.ts';
-import { NO_USAGE, usesExternalMetrics } from './metrics.ts';
+import { NO_USAGE } from './metrics.ts';
 import { type CheckOutcome, type Findings, fail, warn } from './outcome.ts';
 
 /** Permissions that serve one purpose. */
@@ -60,8 +61,7 @@ export async function checkComponentRights(context: CheckContext<'upstream'>, ro
 }
 
 function isServed(component: Component, vpa: Manifest, namespace: string): boolean {
-  const isOwn = component.role === 'updater' || recommenderOf(vpa) === recommenderNameOf(component);
-  return isOwn && serves(component, namespace);
+  return component.role === 'updater' ? serves(component, namespace) : recommendsFor(component, vpa);
 }
 
 async function checkNeed({ writer }: CheckContext, component: Component, need: Need): Promise<CheckOutcome[]> {

@@ -2,6 +2,7 @@ import type { Component, Role } from '../installation/component.ts';
 import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { fieldAt } from '../kube/template.ts';
+import { recommenderNameOf, recommenderOf } from '../survey/recommender.ts';
 import { serves, updaterSettingsOf } from '../survey/updater.ts';
 import { isVpa, type Vpa } from '../vpa/vpa.ts';
 import type { CheckContext } from './facts.ts';
@@ -37,10 +38,6 @@ export function scopeKeyOf(component: Component): string {
   const ignored = flags.get('ignored-vpa-object-namespaces')?.split(',').sort();
   return [role, recommenderNameOf(component), flags.get('vpa-object-namespace'), ignored].join('/');
 }
-
-export const recommenderNameOf = ({ flags }: Component): string => flags.get('recommender-name') ?? 'default';
-
-export const recommenderOf = (vpa: Manifest): unknown => fieldAt(vpa, 'spec.recommenders.0.name') ?? 'default';
 
 export const CHECKPOINTS = 'verticalpodautoscalercheckpoints';
 
@@ -111,8 +108,8 @@ export function checkRecommended({ upstream: { recommenders }, survey }: CheckCo
   const others = objects
     .filter(({ kind, metadata }) => kind === 'Deployment' && !recommenders.some(({ name }) => name === metadata.name))
     .map(({ metadata }) => metadata.name);
-  const unknown = groupsOf(vpas.filter(isUnknown), (vpa) => String(recommenderOf(vpa))).map((group) => {
-    const wanted = String(recommenderOf(group[0]));
+  const unknown = groupsOf(vpas.filter(isUnknown), recommenderOf).map((group) => {
+    const wanted = recommenderOf(group[0]);
     const hint = others.find((name) => name.includes(wanted));
     if (hint) return note(`the recommender named ${wanted} is not checked: it may be the Deployment ${hint}`);
     return reportOn(

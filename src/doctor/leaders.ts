@@ -5,9 +5,10 @@ import type { Upstream } from '../installation/updater.ts';
 import { groupsOf } from '../kube/groups.ts';
 import { fieldAt } from '../kube/template.ts';
 import { formatDuration } from '../kube/time.ts';
+import { recommenderNameOf } from '../survey/recommender.ts';
 import { isTrue, serves } from '../survey/updater.ts';
 import { podsOf } from './component-pods.ts';
-import { argumentsFor, recommenderNameOf, scopeKeyOf, titleOf, WITHOUT, worksHere } from './components.ts';
+import { argumentsFor, scopeKeyOf, titleOf, WITHOUT, worksHere } from './components.ts';
 import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, note, warn } from './outcome.ts';
 

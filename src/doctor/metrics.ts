@@ -1,8 +1,7 @@
 import { failedWith, messageOf } from '../errors.ts';
-import type { Component } from '../installation/component.ts';
 import { whyNoMetrics } from '../installation/metrics-api.ts';
 import { fieldAt } from '../kube/template.ts';
-import { isTrue } from '../survey/updater.ts';
+import { usesExternalMetrics } from '../survey/recommender.ts';
 import type { Workload } from '../survey/workload.ts';
 import type { LivePod } from '../survey/written.ts';
 import { EXTERNAL_METRICS_GROUP, METRICS_GROUP } from './access.ts';
@@ -11,8 +10,6 @@ import { type CheckOutcome, type Findings, fail, ok, STEPS, someOf, warn } from 
 
 /** With no samples and no history, the recommender reports no fault, and its recommendation is applied. */
 export const NO_USAGE = 'sees no usage, and may recommend its minimum';
-
-export const usesExternalMetrics = ({ flags }: Component): boolean => isTrue(flags.get('use-external-metrics'));
 
 /** A broken metrics API fails only if a recommender is known to need it. */
 export async function checkMetrics(context: CheckContext): Promise<Findings> {

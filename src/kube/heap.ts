@@ -1,6 +1,6 @@
 import { WHOLE } from './quantity.ts';
 import { isObject } from './schema.ts';
-import { fieldAt } from './template.ts';
+import { fieldAt, listAt } from './template.ts';
 
 // Finds heap options in a container's command, arguments and environment. Options in `envFrom` or files are not seen.
 
@@ -43,11 +43,6 @@ const BY_PERCENTAGE =
 
 /** Variables whose name, and not their value, says that they size a heap. */
 const HEAP_VARIABLE = /^(GOMEMLIMIT$|(DOTNET|COMPlus)_GCHeapHardLimit)/;
-
-function listAt(container: unknown, field: string): unknown[] {
-  const list = isObject(container) && container[field];
-  return Array.isArray(list) ? list : [];
-}
 
 function isFromLimit(variable: unknown): boolean {
   return fieldAt(variable, 'valueFrom.resourceFieldRef.resource') === 'limits.memory';

@@ -27,6 +27,12 @@ export function fieldAt(value: unknown, path: string): unknown {
   return node;
 }
 
+/** Empty if there is no list at the path. */
+export function listAt(value: unknown, path: string): unknown[] {
+  const list = fieldAt(value, path);
+  return Array.isArray(list) ? list : [];
+}
+
 /** Where an object keeps its pod's metadata and spec. */
 export function templatePathOf(object: Manifest): string[] {
   if (isCore(object, 'Pod')) return [];

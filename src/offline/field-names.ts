@@ -3,8 +3,7 @@ import { FieldError } from '../errors.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { RESOURCES } from '../kube/resources.ts';
 import { isObject } from '../kube/schema.ts';
-import { fieldAt, templatePathOf } from '../kube/template.ts';
-import { listAt } from './gitops/values.ts';
+import { fieldAt, listAt, templatePathOf } from '../kube/template.ts';
 import { toPath } from './input.ts';
 import { bearsOnSizes, FLUX_KUSTOMIZATION, typeOf } from './kinds.ts';
 

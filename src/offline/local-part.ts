@@ -1,9 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { isObject } from '../kube/schema.ts';
-import { fieldAt } from '../kube/template.ts';
+import { fieldAt, listAt } from '../kube/template.ts';
 import { parseYaml } from '../kube/yaml.ts';
 import { readText } from './files.ts';
-import { listAt } from './gitops/values.ts';
 import { typeFinding } from './kinds.ts';
 import { isKustomization, type Kustomization } from './kustomizations.ts';
 import { REMOTE, referencesIn } from './references.ts';

@@ -5,7 +5,8 @@ import { failedWith } from '../errors.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import type { Pod } from '../kube/pod.ts';
 import { isObject } from '../kube/schema.ts';
-import { fieldAt, podFromTemplate } from '../kube/template.ts';
+import { fieldAt, listAt, podFromTemplate } from '../kube/template.ts';
+import { claimTemplatesOf } from '../survey/claims.ts';
 import type { Workload } from '../survey/workload.ts';
 import { isOurAnnotation } from '../vpa/annotations/annotations.ts';
 import { RECORD_ANNOTATION } from '../vpa/annotations/record.ts';
@@ -57,9 +58,8 @@ async function isStillSized(writer: ClusterWriter, workload: Workload): Promise<
 /** The next pod, for a dry run. It keeps the old pod's controller, because the mutation policy knows a workload by that name. */
 function replacementOf({ controller, labels }: Pod, workload: Manifest): Manifest {
   const { metadata, spec } = podFromTemplate(workload) ?? workload;
-  const listAt = (object: unknown, path: string): unknown[] => [fieldAt(object, path) ?? []].flat();
   // A StatefulSet's controller adds a volume for each claim, and the containers mount it.
-  const claimed = listAt(workload, 'spec.volumeClaimTemplates').map((claim) => fieldAt(claim, 'metadata.name'));
+  const claimed = claimTemplatesOf(workload);
   const volumes = [
     ...listAt(spec, 'volumes').filter((volume) => !claimed.includes(fieldAt(volume, 'name'))),
     ...claimed.map((name) => ({ name, persistentVolumeClaim: { claimName: name } })),

@@ -1,6 +1,5 @@
 import type { Manifest } from '../kube/manifest.ts';
-import { fieldAt, templatePathOf } from '../kube/template.ts';
-import { listAt } from '../offline/gitops/values.ts';
+import { fieldAt, listAt, templatePathOf } from '../kube/template.ts';
 
 /** The volumes of a pod's spec that mount a claim. A generic ephemeral volume is made anew for each pod, on any node. */
 export const claimedVolumesIn = (spec: unknown): unknown[] =>

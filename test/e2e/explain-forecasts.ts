@@ -165,7 +165,8 @@ export function defineForecastTests(plane, { run, json, createAll }) {
         envFrom: [{ configMapRef: { name: 'jvm' } }],
       };
       const pod = await createPods({ containers: [app] });
-      const recommender = workload('Deployment', 'kube-system', 'vpa-recommender');
+      const containers = [{ ...container('recommender'), args: ['--use-external-metrics=false'] }];
+      const recommender = workload('Deployment', 'kube-system', 'vpa-recommender', { containers });
       await createAll([
         recommender,
         {

@@ -3,11 +3,11 @@ import picomatch from 'picomatch';
 import type { Manifest } from '../../kube/manifest.ts';
 import { isObject, tryParse } from '../../kube/schema.ts';
 import { labelSelector, matches } from '../../kube/selector.ts';
-import { fieldAt } from '../../kube/template.ts';
+import { fieldAt, listAt } from '../../kube/template.ts';
 import { parseYaml } from '../../kube/yaml.ts';
 import { foldersAbove, readText } from '../files.ts';
 import type { Located } from '../input.ts';
-import { listAt, mapStrings } from './values.ts';
+import { mapStrings } from './values.ts';
 
 /** One Application's parameters, by dotted names. */
 type Parameters = ReadonlyMap<string, string>;

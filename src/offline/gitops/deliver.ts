@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import type { Manifest } from '../../kube/manifest.ts';
 import { isObject } from '../../kube/schema.ts';
-import { isCore } from '../../kube/template.ts';
+import { isCore, listAt } from '../../kube/template.ts';
 import { parseYaml } from '../../kube/yaml.ts';
 import type { Build, Builder } from '../builds.ts';
 import { type FileEntry, readText } from '../files.ts';
@@ -12,7 +12,6 @@ import { isKustomization, kustomizationIn } from '../kustomizations.ts';
 import { hasPlaceholder } from '../templates.ts';
 import { ANY_NAMESPACE } from '../unseen.ts';
 import type { Delivery, DeliverySettings } from './delivery.ts';
-import { listAt } from './values.ts';
 import { withVariables } from './variables.ts';
 
 /** The objects that Flux or Argo CD applies from a folder. */

@@ -1,11 +1,4 @@
 import { isObject } from '../../kube/schema.ts';
-import { fieldAt } from '../../kube/template.ts';
-
-/** Empty if there is no list at the path. */
-export function listAt(value: unknown, path: string): unknown[] {
-  const list = fieldAt(value, path);
-  return Array.isArray(list) ? list : [];
-}
 
 /** A copy of a JSON value in which `change` has replaced each string, keys included. `path` has the keys above it. */
 export function mapStrings(

@@ -1,7 +1,6 @@
 import type { Manifest } from '../../kube/manifest.ts';
 import { nameOf } from '../../kube/owner.ts';
-import { fieldAt, isCore, refTo, templatePathOf } from '../../kube/template.ts';
-import { listAt } from '../../offline/gitops/values.ts';
+import { fieldAt, isCore, listAt, refTo, templatePathOf } from '../../kube/template.ts';
 import { isNoObjectCode, toPath } from '../../offline/input.ts';
 import { POLICIES_PATH, validateVpa } from '../../vpa/validation/validate.ts';
 import { isVpa } from '../../vpa/vpa.ts';

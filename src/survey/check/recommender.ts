@@ -2,8 +2,8 @@ import type { Manifest } from '../../kube/manifest.ts';
 import { fieldAt } from '../../kube/template.ts';
 import type { Fixable } from '../finding.ts';
 import { conditionOf } from '../pod-state.ts';
+import { recommenderOf, recommendsFor, usesExternalMetrics } from '../recommender.ts';
 import type { Source } from '../source.ts';
-import { serves } from '../updater.ts';
 
 /** `ConfigUnsupported: its message`, if the VPA has that condition. */
 function reportOf(vpa: Manifest, type: string, status = 'True'): string | undefined {
@@ -26,26 +26,21 @@ export function recommenderStopped(vpa: Manifest, live: Source['live']): Fixable
   return { code: 'no-pods-matched', message: `the recommender reports ${unmatched}`, fix };
 }
 
-const recommenderNameOf = (vpa: Manifest): string => String(fieldAt(vpa, 'spec.recommenders.0.name') ?? 'default');
-
 /** Why the cluster can give a VPA no new recommendation. */
 function missingRecommender(vpa: Manifest, live: Source['live']): Fixable | undefined {
   if (!live?.upstream) return undefined;
   const { namespace = '' } = vpa.metadata;
-  const name = recommenderNameOf(vpa);
-  const recommender = live.upstream.recommenders.find(
-    (each) => (each.flags.get('recommender-name') ?? 'default') === name && serves(each, namespace),
-  );
+  const recommender = live.upstream.recommenders.find((each) => recommendsFor(each, vpa));
   const fix = 'run `vpa-webhook doctor`, which says how to fix that';
   if (!recommender) {
     // One that has written a status runs somewhere, as GKE's does in the control plane.
     const hasRun = fieldAt(vpa, 'status.conditions') ?? fieldAt(vpa, 'status.recommendation');
     const message = `no Deployment of the cluster runs a recommender for namespace ${namespace}`;
-    return name === 'default' && !hasRun ? { code: 'no-recommender', message, fix } : undefined;
+    return recommenderOf(vpa) === 'default' && !hasRun ? { code: 'no-recommender', message, fix } : undefined;
   }
   const message = `the recommender ${recommender.namespace}/${recommender.name} has no ready pod`;
   if (recommender.readyReplicas === 0) return { code: 'no-recommender', message, fix };
-  const whyNoMetrics = !recommender.flags.has('use-external-metrics') && live.whyNoMetrics;
+  const whyNoMetrics = !usesExternalMetrics(recommender) && live.whyNoMetrics;
   return whyNoMetrics ? { code: 'no-metrics', message: whyNoMetrics, fix } : undefined;
 }
 
@@ -53,7 +48,7 @@ function missingRecommender(vpa: Manifest, live: Source['live']): Fixable | unde
 export function whyNoRecommendation(vpa: Manifest, { origin, live }: Pick<Source, 'origin' | 'live'>): Fixable {
   const stopped = recommenderStopped(vpa, live);
   if (stopped) return stopped;
-  const recommender = recommenderNameOf(vpa);
+  const recommender = recommenderOf(vpa);
   if (recommender !== 'default') {
     return {
       code: 'other-recommender',

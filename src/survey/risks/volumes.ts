@@ -1,8 +1,7 @@
 import type { ObjectReader } from '../../cluster/readers/object-reader.ts';
 import { groupBy } from '../../kube/groups.ts';
 import type { Manifest } from '../../kube/manifest.ts';
-import { fieldAt, isCore } from '../../kube/template.ts';
-import { listAt } from '../../offline/gitops/values.ts';
+import { fieldAt, isCore, listAt } from '../../kube/template.ts';
 import { claimedVolumesIn, claimTemplatesOf } from '../claims.ts';
 import { memoize } from '../memoize.ts';
 import { isFinished, labelsOf, podsControlledBy, templatePodOf } from '../workloads.ts';
