@@ -4,9 +4,9 @@ import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations
 import { type Alias, FunctionUrlAuthType } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { acknowledge, keptLogGroup } from './function.ts';
+import { acknowledge, retainedLogGroup } from './function.ts';
 
-// No field for the path: it is the token.
+// The path is not logged, because it is the secret token.
 const ACCESS_LOG = {
   requestId: '$context.requestId',
   time: '$context.requestTime',
@@ -18,7 +18,7 @@ const ACCESS_LOG = {
 
 interface EndpointProps {
   readonly kind: 'function-url' | 'http-api';
-  /** Of an HTTP API. */
+  /** Requests a second. Applies only to an HTTP API. */
   readonly rateLimit: number;
   readonly logRetention: RetentionDays;
 }
@@ -27,7 +27,7 @@ interface EndpointProps {
 export class Endpoint extends Construct {
   /** Ends in a slash, for the token to follow. */
   readonly baseUrl: string;
-  /** Only an HTTP API has one. */
+  /** Set only for an HTTP API. */
   readonly accessLogs?: ILogGroup;
 
   constructor(scope: Construct, id: string, alias: Alias, { kind, rateLimit, logRetention }: EndpointProps) {
@@ -42,11 +42,11 @@ export class Endpoint extends Construct {
       methods: [HttpMethod.POST],
       integration: new HttpLambdaIntegration('Admission', alias),
     });
-    this.accessLogs = keptLogGroup(this, 'AccessLogs', logRetention);
+    this.accessLogs = retainedLogGroup(this, 'AccessLogs', logRetention);
     api.addStage('Stage', {
       stageName: '$default',
       autoDeploy: true,
-      // Without one, this API alone may use the whole quota that the account's APIs share.
+      // Without a throttle, this API could use up the request quota that all the account's APIs share.
       throttle: { rateLimit, burstLimit: rateLimit },
       accessLogSettings: {
         destination: new LogGroupLogDestination(this.accessLogs),

@@ -27,7 +27,7 @@ export function environmentOf(consumer: 'admission' | 'heartbeat', props: VpaWeb
   };
 }
 
-/** The installer's property that holds its settings. */
+/** The installer's settings in JSON, for the `Installation` property of its custom resource. */
 export function installationOf(props: VpaWebhookProps): string {
   return JSON.stringify(withDefaultProps('installer', props));
 }
@@ -53,16 +53,16 @@ function shortened(value: string, shorten: (value: string) => string): string {
 }
 
 const MAX_BYTES = 4096;
-/** One CA of EKS, as PEM in JSON and as base64. */
+/** The size of one EKS CA certificate, as PEM in JSON and as base64. */
 const CA_BYTES = { pem: 1150, base64: 1480 };
-/** For what only the deploy will know: the tokens' digests, and the installer's URL, secret and owner. */
+/** Bytes reserved for values known only at deploy time: token digests, and the installer's URL, secret and owner. */
 const UNKNOWN_BYTES = { admission: 256, installer: 520 };
 
 /**
- * By how many bytes the settings overflow a function's environment once the cluster has two CAs. EKS adds the second
- * by itself, and the deploy that picks it up must not be the one that fails.
+ * By how many bytes the settings would exceed Lambda's environment limit once the cluster has two CAs. EKS adds the
+ * second CA by itself during a rotation, and the deploy that picks it up must not fail.
  */
-export function bytesTooMany(props: VpaWebhookProps): number {
+export function excessEnvironmentBytes(props: VpaWebhookProps): number {
   const cluster = clusterEnvironment(props.cluster);
   const bytesOf = (variables: Variables): number => Buffer.byteLength(JSON.stringify(variables));
   const installer = { ...cluster, INSTALLATION: shortened(installationOf(props), fingerprintOf) };
@@ -72,10 +72,10 @@ export function bytesTooMany(props: VpaWebhookProps): number {
     ),
     props.installer === false ? 0 : bytesOf(installer) + UNKNOWN_BYTES.installer,
   );
-  return largest + caBytesToCome(cluster.CLUSTER_CA ?? '') - MAX_BYTES;
+  return largest + futureCaBytes(cluster.CLUSTER_CA ?? '') - MAX_BYTES;
 }
 
-function caBytesToCome(ca: string): number {
+function futureCaBytes(ca: string): number {
   if (Token.isUnresolved(ca)) return 2 * CA_BYTES.base64;
   return ca.split('BEGIN CERTIFICATE').length > 2 ? 0 : CA_BYTES.pem;
 }

@@ -24,7 +24,7 @@ export function bundlePath(bundle: string): string {
 }
 
 /** A log group that survives a rollback, to show why the deploy failed. A second deploy generates another name. */
-export function keptLogGroup(scope: Construct, id: string, retention: RetentionDays): LogGroup {
+export function retainedLogGroup(scope: Construct, id: string, retention: RetentionDays): LogGroup {
   return new LogGroup(scope, id, { retention, removalPolicy: RemovalPolicy.RETAIN });
 }
 
@@ -42,7 +42,7 @@ const NETWORK_INTERFACE_ACTIONS = [
   'ec2:UnassignPrivateIpAddresses',
 ];
 
-/** A function with a role of its own, which starts with the right to write its own log and no other. */
+/** A Lambda function with its own role, which at first has permission only to write the function's log. */
 export class BundledFunction extends Construct {
   readonly function: LambdaFunction;
   readonly role: Role;
@@ -50,7 +50,7 @@ export class BundledFunction extends Construct {
 
   constructor(scope: Construct, id: string, { bundle, logRetention, placement, ...props }: BundledFunctionProps) {
     super(scope, id);
-    this.logGroup = keptLogGroup(this, 'Logs', logRetention);
+    this.logGroup = retainedLogGroup(this, 'Logs', logRetention);
     this.role = this.#loggingRole('Role');
     this.function = new LambdaFunction(this, 'Function', {
       ...props,
@@ -66,8 +66,11 @@ export class BundledFunction extends Construct {
     acknowledge(this, 'L1', 'The bundles are tested on Node.js 24, the current long-term release.');
   }
 
-  /** Lets the function's role into the cluster, with the given groups or policies. */
-  enter(clusterName: string, access: Pick<CfnAccessEntryProps, 'kubernetesGroups' | 'accessPolicies'>): CfnAccessEntry {
+  /** Creates an EKS access entry for the function's role, with the given groups or policies. */
+  addAccessEntry(
+    clusterName: string,
+    access: Pick<CfnAccessEntryProps, 'kubernetesGroups' | 'accessPolicies'>,
+  ): CfnAccessEntry {
     return new CfnAccessEntry(this, 'AccessEntry', { clusterName, principalArn: this.role.roleArn, ...access });
   }
 
@@ -97,12 +100,12 @@ export class BundledFunction extends Construct {
   }
 
   /**
-   * Lambda deletes the interfaces with these rights, minutes after the function. CloudFormation cannot delete the
-   * security group until then, so the group depends on the policy, which is thus deleted last.
+   * Lambda needs these permissions to delete the network interfaces, minutes after the function. CloudFormation cannot
+   * delete the security group until then, so the group depends on the policy, which is thus deleted last.
    */
   #allowNetworkInterfaces({ securityGroups = [] }: VpcPlacement): void {
     const statement = { actions: NETWORK_INTERFACE_ACTIONS, resources: ['*'] };
-    // Lambda needs these to attach the function. The function's own code does not get them.
+    // Lambda needs these permissions to attach the function to the VPC. They are denied to the function's code.
     const conditions = { ArnLike: { 'lambda:SourceFunctionArn': `arn:${Aws.PARTITION}:lambda:*:*:function:*` } };
     const policy = new Policy(this, 'NetworkPolicy', {
       roles: [this.role],

@@ -22,7 +22,7 @@ const period = Duration.minutes(1);
 interface MonitoringProps {
   readonly clusterName: string;
   readonly admission: IFunction;
-  /** Of an HTTP API. */
+  /** The HTTP API's access logs, if the endpoint is one. */
   readonly accessLogs?: ILogGroup;
   readonly topic?: ITopic;
 }
@@ -54,7 +54,7 @@ export class Monitoring extends Construct {
         comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
         threshold: 1,
         evaluationPeriods: 3,
-        // A heartbeat that does not run writes nothing.
+        // A heartbeat that does not run publishes no metric.
         treatMissingData: TreatMissingData.BREACHING,
       }),
       whenAny(
@@ -89,13 +89,13 @@ export class Monitoring extends Construct {
           alarmDescription:
             'A workload is stuck on a size at which its pods do not become ready. vpa-webhook doctor names it.',
           threshold: 1,
-          // The refusal also comes for a moment when a better size arrives.
+          // This refusal also occurs briefly when a better size arrives, so one period is not enough.
           evaluationPeriods: 3,
           treatMissingData: TreatMissingData.NOT_BREACHING,
         }),
     ];
     if (accessLogs) {
-      // An HTTP API's own metric does not tell a throttled call from a stranger's 404.
+      // An HTTP API's 4xx metric cannot tell a throttled call from a stranger's 404, so count 429s in the log.
       const throttles = new MetricFilter(this, 'ApiThrottles', {
         logGroup: accessLogs,
         filterPattern: FilterPattern.stringValue('$.status', '=', '429'),

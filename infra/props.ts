@@ -15,11 +15,11 @@ export interface ClusterProps {
 export interface NetworkProps {
   readonly vpc: IVpc;
   /**
-   * The installer reads Secrets Manager from them, through NAT or an interface endpoint.
+   * The installer must reach Secrets Manager from these subnets, through NAT or an interface endpoint.
    * @default the VPC's private subnets
    */
   readonly subnets?: SubnetSelection;
-  /** Gets a rule that lets the functions in on port 443. */
+  /** This security group gets an ingress rule for the functions on port 443. */
   readonly clusterSecurityGroupId: string;
 }
 

@@ -8,7 +8,7 @@ import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { acknowledge } from './function.ts';
 
-/** A schedule runs once a minute at best, and two runs can be 119 s apart. Each run covers that whole stretch. */
+/** A schedule runs at most once a minute, and two runs can be 119 s apart. Each run queues beats to fill that gap. */
 const DELAYS_SECONDS = [0, 30, 60, 90];
 
 /** Calls a function at least every 30 s, with no function kept waiting in between. */
@@ -26,7 +26,7 @@ export class HalfMinuteSchedule extends Construct {
       'SQS3',
       'A beat that fails is worth nothing later: the next is due within 30 s, and an alarm watches the Lease.',
     );
-    // Two runs' beats fall together, and one call may serve both.
+    // The messages of two runs can coincide, and one invocation may then handle both.
     target.addEventSource(new SqsEventSource(queue, { batchSize: 10 }));
 
     const entries = DELAYS_SECONDS.map((delay) => ({ Id: `after-${delay}`, MessageBody: 'beat', DelaySeconds: delay }));

@@ -12,9 +12,9 @@ interface PathToken {
 
 /** The generated path tokens. A template only ever holds their digests. */
 export class Tokens extends Construct {
-  /** The one to register. */
+  /** The token that goes into the registered webhook URL. */
   readonly current: PathToken;
-  /** The digests of all, separated by commas. */
+  /** The digests of all the tokens, separated by commas. */
   readonly digests: string;
   readonly secrets: readonly Secret[];
 
@@ -29,8 +29,8 @@ export class Tokens extends Construct {
     });
     const digestResource = digester.provide('Custom::VpaWebhookTokenDigest');
 
-    // A resource for each version changes the admission function's template when the set changes, and so
-    // publishes a new version of it. Sorted, so that choosing another to register does not.
+    // Each token version has its own resource, so a change to the set of tokens publishes a new version of the
+    // admission function. The tokens are sorted, so that registering a different one publishes none.
     const tokens = new Map<number, PathToken>();
     for (const version of versions.toSorted((a, b) => a - b)) {
       const secret = new Secret(this, `Token${version}`, {

@@ -5,7 +5,7 @@ import { settingsOf } from '../src/settings/read.ts';
 import { toClusterName, toEndpoint, toInteger } from '../src/settings/readers.ts';
 import { brokenRelations, describeRelation } from '../src/settings/relations.ts';
 import type { Setting } from '../src/settings/setting.ts';
-import { bytesTooMany } from './environment.ts';
+import { excessEnvironmentBytes } from './environment.ts';
 import type { VpaWebhookProps } from './props.ts';
 
 const isKnown = (value: unknown): boolean => value !== undefined && !Token.isUnresolved(value);
@@ -58,7 +58,7 @@ function checkProp(setting: Setting, prop: unknown): void {
   for (const text of items.filter(isKnown).map(String)) {
     if (type.schema.type === 'integer') toInteger(minimum, maximum)(text);
     type.read(type.toText(text));
-    // On a command line it would be ignored. Here nobody would see the notice.
+    // A command only warns of an ignored part of a value. Here nobody would see the warning, so it is an error.
     const notice = type.notice?.(text);
     if (notice) throw new RangeError(notice);
   }
@@ -66,7 +66,7 @@ function checkProp(setting: Setting, prop: unknown): void {
 
 function faultsTogether(props: VpaWebhookProps): string[] {
   const { tokenVersions = [1] } = props;
-  const excess = bytesTooMany(props);
+  const excess = excessEnvironmentBytes(props);
   return [
     (![1, 2, 3].includes(tokenVersions.length) || new Set(tokenVersions).size < tokenVersions.length) &&
       'tokenVersions: must list one to three different numbers',

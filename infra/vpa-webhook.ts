@@ -20,11 +20,11 @@ import { Tokens } from './tokens.ts';
 import { validate } from './validate.ts';
 
 /**
- * VPA's admission webhook for an existing EKS cluster: the function, its heartbeat and the cluster's side.
- * The IDs of the constructs inside it make up logical IDs, and a new one for the function changes its URL.
+ * VPA's admission webhook for an existing EKS cluster: the function, its heartbeat and the Kubernetes objects. The
+ * inner constructs' IDs make up the logical IDs, and a new logical ID for the function changes its URL.
  */
 export class VpaWebhook extends Construct {
-  /** The webhook's URL is this and then the token. */
+  /** The webhook's URL without the token, which follows it. */
   readonly baseUrl: string;
   /** Holds the token that is registered. */
   readonly tokenSecret: ISecret;
@@ -59,7 +59,7 @@ export class VpaWebhook extends Construct {
       topic: props.alarmTopic,
     });
 
-    // The URL is registered only once it works, and is unregistered before anything behind it goes.
+    // The dependencies register the URL only once it works, and unregister it before anything behind it is deleted.
     if (this.#props.installer)
       this.#install(tokens, alias).node.addDependency(admission, endpoint, ...(network ? [network] : []));
     else
@@ -85,7 +85,7 @@ export class VpaWebhook extends Construct {
       reservedConcurrentExecutions: reservedConcurrency,
       environment: { ...environmentOf('admission', this.#props), [DIGESTS_VARIABLE]: digests },
     });
-    admission.enter(cluster.name, { kubernetesGroups: [ADMISSION_GROUP] });
+    admission.addAccessEntry(cluster.name, { kubernetesGroups: [ADMISSION_GROUP] });
     const alias = admission.function.addAlias('live', {
       provisionedConcurrentExecutions: provisionedConcurrency || undefined,
     });
@@ -93,7 +93,7 @@ export class VpaWebhook extends Construct {
   }
 
   #heartbeat(): void {
-    // A new process lists every pod of the cluster.
+    // The timeout is long because a cold start lists every pod in the cluster.
     const timeout = Duration.seconds(90);
     const heartbeat = new BundledFunction(this, 'Heartbeat', {
       ...this.#shared,
@@ -103,7 +103,7 @@ export class VpaWebhook extends Construct {
       timeout,
       environment: environmentOf('heartbeat', this.#props),
     });
-    heartbeat.enter(this.#props.cluster.name, { kubernetesGroups: [HEARTBEAT_GROUP] });
+    heartbeat.addAccessEntry(this.#props.cluster.name, { kubernetesGroups: [HEARTBEAT_GROUP] });
     new HalfMinuteSchedule(heartbeat, 'Beats', heartbeat.function, timeout);
   }
 
@@ -117,11 +117,11 @@ export class VpaWebhook extends Construct {
       // With provisioned concurrency, the installer waits for the new version to be warm.
       timeout: Duration.minutes(provisionedConcurrency ? 12 : 5),
     });
-    // All of them, so that a rollback can register the old one at once.
+    // The installer may read every token, so that a rollback can register the old one at once.
     for (const each of secrets) each.grantRead(installer.role);
     // No narrower access policy of EKS may create RBAC objects.
     const policyArn = `arn:${Aws.PARTITION}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy`;
-    installer.enter(cluster.name, { accessPolicies: [{ policyArn, accessScope: { type: 'cluster' } }] });
+    installer.addAccessEntry(cluster.name, { accessPolicies: [{ policyArn, accessScope: { type: 'cluster' } }] });
 
     const properties: InstallerProperties = {
       ClusterName: cluster.name,

@@ -4,7 +4,7 @@ import { settingsOf } from '../../src/settings/read.ts';
 import { readSetting } from '../../src/settings/readers.ts';
 import type { Setting } from '../../src/settings/setting.ts';
 
-/** Reads the app's settings from CDK's context. A misspelt one would otherwise deploy a default in silence. */
+/** Reads the app's settings from CDK's context. A misspelt key throws, or its default would be deployed silently. */
 export function readContext(context: Readonly<Record<string, unknown>>): AppSettings {
   const table = settingsOf('app', 'stack');
   const settings: Record<string, unknown> = {};
@@ -24,7 +24,7 @@ export function readContext(context: Readonly<Record<string, unknown>>): AppSett
   return settings as AppSettings;
 }
 
-/** The construct judges its own props, all at once. */
+/** Only the app's own settings are validated here. The construct validates its props itself, all at once. */
 function toProp({ type, usedBy }: Setting, text: string): unknown {
   if (usedBy.includes('app')) type.read(text);
   return type.toProp(text);

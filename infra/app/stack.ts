@@ -45,7 +45,7 @@ function networkOf(
   const { vpcId = '', clusterSecurityGroupId = '' } = config;
   const malformed = ids.find((id) => !/^subnet-[0-9a-f]+$/.test(id));
   if (malformed) throw new SettingError('subnets', `"${malformed}" is not a subnet's ID`);
-  // The zones are never used, and naming the real ones would take a lookup.
+  // The availability zones are never used, and finding the real ones would need a lookup.
   const vpc = Vpc.fromVpcAttributes(stack, 'Vpc', { vpcId, availabilityZones: ['unused'] });
   const subnets = ids.map((subnetId) =>
     Subnet.fromSubnetAttributes(stack, subnetId, { subnetId, routeTableId: 'unused' }),

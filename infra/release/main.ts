@@ -7,13 +7,12 @@ import { VERSION } from '../../src/version.ts';
 import { sbomOf } from './sbom.ts';
 import { filesIn, zip } from './zip.mjs';
 
-// By kind, so that no state, plan or lock file that was left in the checkout is published.
-const OF_THE_MODULE =
-  /^((examples\/[\w-]+\/)?([\w-]+\.tf|README\.md)|tests\/[\w-]+\.tftest\.hcl|bundles\/[\w-]+\.zip)$/;
+// An allowlist of file types, so that no state, plan or lock file left in the checkout is published.
+const MODULE_FILES = /^((examples\/[\w-]+\/)?([\w-]+\.tf|README\.md)|tests\/[\w-]+\.tftest\.hcl|bundles\/[\w-]+\.zip)$/;
 
 const sha256 = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex');
 
-const module = filesIn(inPackage('infra', 'terraform'), (path) => OF_THE_MODULE.test(path));
+const module = filesIn(inPackage('infra', 'terraform'), (path) => MODULE_FILES.test(path));
 const zips = Object.entries(module)
   .filter(([path]) => path.endsWith('.zip'))
   .map(([path, bytes]): [string, string] => [basename(path, '.zip'), sha256(bytes)])

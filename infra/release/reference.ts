@@ -3,7 +3,7 @@ import { SETTINGS } from '../../src/settings/table.ts';
 import { POLICY_KEYS, POLICY_NAMES, type PolicyKey, policyKeyOf } from '../../src/vpa/policy/keys.ts';
 import { POLICY_RULES, SPEC_RULES } from '../../src/vpa/validation/rules.ts';
 
-// The tables of docs/reference that follow the code.
+// Generates the tables in docs/reference from the code.
 
 type Named = readonly [name: string, setting: Setting];
 type Cell = (name: string, setting: Setting) => string;
@@ -30,7 +30,7 @@ const meaning: Cell = (_, { help, type }) => {
   return values ? `${help} (${values})` : help;
 };
 
-/** A column of flags or variables. Its title says who takes most of them, and a cell says so only if it differs. */
+/** A column of flags or variables. The title names the usual consumers, and a cell names its own if they differ. */
 function columnOf(title: string, format: Cell, consumers: readonly Consumer[], settings: readonly Named[]): Column {
   const takersOf = ({ usedBy }: Setting): string => consumers.filter((each) => usedBy.includes(each)).join(', ');
   const all = settings.map(([, setting]) => takersOf(setting)).filter(Boolean);
@@ -57,7 +57,7 @@ function settingsTable(settings: readonly Named[], ...more: Column[]): string {
   );
 }
 
-/** Everything from the page's first section on. */
+/** Regenerates the settings page from its first `##` heading on. */
 export function withSettingTables(page: string): string {
   const all = Object.entries<Setting>(SETTINGS);
   const sections = [...new Set(all.map(([, { group }]) => group))].flatMap((group) => {
@@ -90,7 +90,7 @@ export function withPolicyKeys(page: string): string {
 
 type Described = Pick<(typeof SPEC_RULES)[number], 'field' | 'message' | 'kind'>;
 
-/** One row for each rule, with all the fields that it holds for. */
+/** One row for each rule, with all the fields that the rule applies to. */
 function rulesTable(title: string, rules: readonly Described[]): string {
   const textOf = ({ message, kind }: Described): string =>
     message.replaceAll('*', '`*`') + (kind === 'Warning' ? ' (a warning)' : '');

@@ -3,15 +3,15 @@ export interface BundledPackage {
   readonly name: string;
   readonly version: string;
   readonly license: string;
-  /** Folders of dist. */
+  /** The folders of dist whose bundles contain this package. */
   readonly bundles: readonly string[];
 }
 
 const purlOf = ({ name, version }: BundledPackage): string => `pkg:npm/${name.replace('@', '%40')}@${version}`;
 
 /**
- * A CycloneDX document of the functions' zips, given with their SHA-256 by name, and of the packages in each.
- * It has no time or serial number, so that two builds give the same one.
+ * A CycloneDX document of the functions' zips and of the packages in each. `zips` maps a name to its SHA-256. The
+ * document has no timestamp or serial number, so that it is reproducible.
  */
 export function sbomOf(
   version: string,

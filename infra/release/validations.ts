@@ -8,7 +8,7 @@ import { attributes, block, interpolation, literal } from './hcl.ts';
 /** A check of a variable: the condition in HCL, and what to say when it fails. */
 type Rule = [condition: string, cause: string];
 
-/** Stands for the value in a message. No reader accepts it. */
+/** A placeholder for the variable's value in an error message. No setting's parser accepts it. */
 const VALUE = '§';
 
 const matches = (value: string, pattern: string): string => `can(regex(${literal(pattern)}, ${value}))`;
@@ -21,7 +21,7 @@ function refusing(variable: string, condition: string, cause: string): string {
   return block('validation', attributes({ condition, error_message: message }));
 }
 
-/** What a plan can find wrong with a setting. The functions' own parsers check the rest, early in the apply. */
+/** The checks of a setting that `terraform plan` can run. The functions' parsers check the rest during the apply. */
 export function validationsOf(name: string, setting: Setting): string[] {
   const variable = `var.${terraformNameOf(name)}`;
   const { type, default: fallback, required } = setting;
@@ -62,7 +62,7 @@ function scalarRules(value: string, schema: PropSchema, setting: Setting): Rule[
   return [[condition, `${VALUE} is not a whole number from ${minimum} to ${maximum}`]];
 }
 
-/** In the words of the setting's own reader, where they quote the value. */
+/** The error message for a value that fails the pattern: the setting's parser's own, if that quotes the value. */
 function refusalOf({ type, help }: Setting): string {
   try {
     type.read(VALUE);

@@ -14,12 +14,12 @@ import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS } from '../../src/telemetry
 import { attributes, block, interpolation, literal } from './hcl.ts';
 import { validationsOf } from './validations.ts';
 
-const MADE = '# Made from src/settings by `npm run generate`.';
+const GENERATED_NOTICE = '# Made from src/settings by `npm run generate`.';
 
-// It takes a look inside the cluster, and Terraform has no way in.
+// `findUpdater` reads from the Kubernetes API, to which the Terraform module has no access.
 const NOT_OFFERED = ['findUpdater'];
 
-/** The settings that are variables. */
+/** The settings that the Terraform module offers as variables, the required ones first. */
 export const OFFERED = settingsOf('stack', 'app')
   .filter(([name]) => !NOT_OFFERED.includes(name))
   .toSorted(([, a], [, b]) => Number(b.required ?? false) - Number(a.required ?? false));
@@ -43,7 +43,7 @@ function variable([name, setting]: [string, Setting]): string {
     description: literal(`${help.replace(/^[a-z]/, (first) => first.toUpperCase())}.`),
     type: typeOf(type.schema),
     default: required ? undefined : literal(fallback),
-    // A null then means the default.
+    // With `nullable = false`, Terraform replaces a null with the default.
     nullable: required || fallback !== null ? 'false' : undefined,
   });
   return block(`variable "${terraformNameOf(name)}"`, fields, ...validationsOf(name, setting));
@@ -53,10 +53,10 @@ export function variablesFile(): string {
   const own = OWN_VARIABLES.map(([name, description, type, fallback]) =>
     block(`variable "${name}"`, attributes({ description: literal(description), type, default: fallback })),
   );
-  return `${[MADE, ...OFFERED.map(variable), ...own].join('\n\n')}\n`;
+  return `${[GENERATED_NOTICE, ...OFFERED.map(variable), ...own].join('\n\n')}\n`;
 }
 
-/** A setting in the syntax of a flag or an environment variable, and empty if it is not set. */
+/** An HCL expression that formats a setting for a flag or an environment variable. It gives "" if unset. */
 function textOf(name: string, setting: Setting): string {
   const value = `var.${terraformNameOf(name)}`;
   if (setting.type.schema.items) return `join(",", ${value})`;
@@ -72,7 +72,7 @@ function mapFor(consumer: Consumer, entry: Entry): string {
   return attributes(Object.fromEntries(offered.map(([name, setting]) => entry(name, setting))));
 }
 
-/** What each part of the product is told, and the names that the module shares with the functions' code. */
+/** settings.tf: the settings of each function, and the names that the module shares with the functions' code. */
 export function settingsFile(): string {
   const environment: Entry = (name, setting) => [variableOf(name, setting), textOf(name, setting)];
   const property: Entry = (name) => [name, `var.${terraformNameOf(name)}`];
@@ -93,5 +93,5 @@ export function settingsFile(): string {
     block('metrics =', literals(METRICS)),
     literals({ regions_without_function_urls: REGIONS_WITHOUT_FUNCTION_URLS }),
   );
-  return `${MADE}\n\n${locals}\n`;
+  return `${GENERATED_NOTICE}\n\n${locals}\n`;
 }

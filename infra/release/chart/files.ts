@@ -1,9 +1,9 @@
 import { stringify } from 'yaml';
 import { VERSION } from '../../../src/version.ts';
-import { dataTemplate, flowSchemaTemplate, MADE, policiesTemplate, rbacTemplate } from './templates.ts';
+import { dataTemplate, flowSchemaTemplate, GENERATED_NOTICE, policiesTemplate, rbacTemplate } from './templates.ts';
 import { valuesSchema } from './values-schema.ts';
 
-/** The chart's files that follow the code, by their paths in infra/helm. */
+/** The chart's generated files, by their paths in infra/helm. */
 export function chartFiles(): Record<string, string> {
   const chart = {
     apiVersion: 'v2',
@@ -12,11 +12,11 @@ export function chartFiles(): Record<string, string> {
     type: 'application',
     version: VERSION,
     appVersion: VERSION,
-    // ValidatingAdmissionPolicy and match conditions are stable from then on, and a preStop sleep is on by default.
+    // From 1.30, ValidatingAdmissionPolicy and match conditions are stable, and a preStop sleep is on by default.
     kubeVersion: '>=1.30.0-0',
   };
   return {
-    'Chart.yaml': `# ${MADE}\n${stringify(chart, { lineWidth: 0 })}`,
+    'Chart.yaml': `# ${GENERATED_NOTICE}\n${stringify(chart, { lineWidth: 0 })}`,
     'values.schema.json': `${JSON.stringify(valuesSchema(), null, 2)}\n`,
     'templates/generated/_data.tpl': dataTemplate(),
     'templates/generated/rbac.yaml': rbacTemplate(),

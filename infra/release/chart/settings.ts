@@ -3,21 +3,21 @@ import { RELATIONS } from '../../../src/settings/relations.ts';
 import { SERVE_SETTINGS } from '../../../src/settings/serve-settings.ts';
 import { defaultText, flagOf, type PropSchema, type Setting } from '../../../src/settings/setting.ts';
 
-/** The chart decides how `serve` listens and is registered. These of its own flags are left to the user. */
-const LEFT_TO_THE_USER = ['minTlsVersion', 'tlsCiphers', 'statusLeaseUpdateInterval', 'v'];
+/** The flags of `serve` alone that a chart user may set. The chart decides how `serve` listens and is registered. */
+const USER_SERVE_FLAGS = ['minTlsVersion', 'tlsCiphers', 'statusLeaseUpdateInterval', 'v'];
 
-/** It needs a heartbeat or `sync` to prepare its tables, and the chart runs neither. */
+/** The mutation policy needs a heartbeat or `sync` to write its SizingTables, and the chart runs neither. */
 const NOT_OFFERED = ['mutationPolicy'];
 
-/** `serve` has upstream's names for these. */
-const AS_SERVE_HAS_IT: Readonly<Record<string, keyof typeof SERVE_SETTINGS>> = {
+/** The settings for which `serve` uses the flag names of upstream's admission controller. */
+const SERVE_NAMES: Readonly<Record<string, keyof typeof SERVE_SETTINGS>> = {
   updaterNamespace: 'statusLeaseNamespace',
   namespaces: 'vpaObjectNamespace',
   ignoredNamespaces: 'ignoredVpaObjectNamespaces',
 };
 
 const KNOWN = settingsOf('serve', 'manifests').filter(
-  ([name]) => !(name in SERVE_SETTINGS) || LEFT_TO_THE_USER.includes(name),
+  ([name]) => !(name in SERVE_SETTINGS) || USER_SERVE_FLAGS.includes(name),
 );
 
 /** The keys of the chart's `settings`. */
@@ -42,13 +42,13 @@ export function settingTable(): object {
 export function settingsSchema(): object {
   const properties = CHART_SETTINGS.map(([name, setting]) => [
     name,
-    { description: setting.help, ...asYamlHasIt(setting.type.schema, offAsWritten(setting) !== undefined) },
+    { description: setting.help, ...widenForYaml(setting.type.schema, offAsWritten(setting) !== undefined) },
   ]);
   return { type: 'object', additionalProperties: false, properties: Object.fromEntries(properties) };
 }
 
 function flagIn(name: string, setting: Setting): string | undefined {
-  const other = AS_SERVE_HAS_IT[name];
+  const other = SERVE_NAMES[name];
   if (other) return flagOf(other, SERVE_SETTINGS[other]);
   return setting.usedBy.includes('serve') ? flagOf(name, setting) : undefined;
 }
@@ -61,8 +61,8 @@ function offAsWritten({ type: { schema } }: Setting): string | undefined {
   );
 }
 
-/** YAML and `--set` make a number of `0` or `200`, and false of `off`. */
-function asYamlHasIt(schema: PropSchema, takesOff: boolean): object {
+/** Widens a string's schema, because YAML and `--set` parse `0` or `200` as a number, and `off` as false. */
+function widenForYaml(schema: PropSchema, takesOff: boolean): object {
   if (schema.type !== 'string') return schema;
   if (schema.enum) return { enum: takesOff ? [...schema.enum, false] : schema.enum };
   const text = { ...schema, type: ['string', 'number'] };

@@ -8,12 +8,12 @@ import { GATES } from '../../../src/vpa/gates.ts';
 import { indent } from '../hcl.ts';
 import { settingTable } from './settings.ts';
 
-export const MADE = 'Made from src/settings and src/manifests by `npm run generate`.';
+export const GENERATED_NOTICE = 'Made from src/settings and src/manifests by `npm run generate`.';
 
-/** A namespace's name, which stands for the updater's until it is replaced by an action. */
+/** A valid namespace name that stands for the updater's namespace, until a Helm template action replaces it. */
 const HOME = 'updater-namespace';
 
-/** The settings under which `manifests` prints the most, and for each, a value that may take objects away. */
+/** The settings that add objects. With `on`, `manifests` prints the most objects, and `off` may remove some. */
 const SWITCHES = {
   mode: { on: 'enforce', off: 'off' },
   validationPolicy: { on: 'true', off: 'false' },
@@ -35,7 +35,7 @@ function find(objects: readonly Manifest[], { kind, metadata }: Manifest): Manif
   return objects.find((each) => each.kind === kind && each.metadata.name === metadata.name);
 }
 
-/** The objects whose kind matches, each under the settings that make `manifests` print it. */
+/** A template of the objects whose kind matches, each in an `if` on the settings that make `manifests` print it. */
 function templateOf(kinds: RegExp, render: (object: Manifest) => string): string {
   const documents = manifestsWith()
     .filter(({ kind }) => kinds.test(kind))
@@ -46,7 +46,7 @@ function templateOf(kinds: RegExp, render: (object: Manifest) => string): string
       const document = `---\n${render(object)}`;
       return tests.length > 0 ? `{{- if and ${tests.join(' ')} }}\n${document}{{- end }}\n` : document;
     });
-  const head = `{{- /* ${MADE} */}}\n{{- $settings := include "vpa-webhook.settings" . | fromJson }}\n`;
+  const head = `{{- /* ${GENERATED_NOTICE} */}}\n{{- $settings := include "vpa-webhook.settings" . | fromJson }}\n`;
   return head + documents.join('');
 }
 
@@ -61,7 +61,7 @@ const ACCOUNT = {
   namespace: '{{ .Release.Namespace }}',
 };
 
-/** Named after the release, so that they are not those of a stack or of `manifests`. */
+/** RBAC objects are named after the Helm release, so that they do not collide with a stack's or `manifests`'. */
 const releaseNameOf = (name: string): string => name.replace('vpa-webhook:', '{{ include "vpa-webhook.fullname" . }}-');
 
 export function rbacTemplate(): string {
@@ -84,7 +84,7 @@ export function flowSchemaTemplate(): string {
 
 const specOf = (policy?: Manifest): { validations?: V1Validation[] } => policy?.spec ?? {};
 
-/** A rule that a feature gate lifts is left out while that gate is on. */
+/** A rule that forbids a gated feature is left out while that feature gate is on. */
 export function policiesTemplate(): string {
   return templateOf(/^ValidatingAdmissionPolicy/, (object) => {
     const { validations, ...spec } = specOf(object);
@@ -115,7 +115,7 @@ export function dataTemplate(): string {
     `  ${SETTINGS_ANNOTATION}: {{ pick . ${sharedNames.join(' ')} | toJson | toJson }}\n`;
   const define = (name: string, body: string): string => `{{- define "vpa-webhook.${name}" -}}\n${body}{{- end }}\n`;
   return [
-    `{{- /* ${MADE} */}}\n`,
+    `{{- /* ${GENERATED_NOTICE} */}}\n`,
     define('settingTable', toYaml(settingTable())),
     define('configuration', configuration),
   ].join('\n');

@@ -8,15 +8,15 @@ const listOf = (items: object): object => ({ type: 'array', items });
 const integer = (minimum: number, maximum?: number): object => ({ type: 'integer', minimum, maximum });
 const only = (properties: object): object => ({ type: 'object', additionalProperties: false, properties });
 
-// The process is not root.
+// The process does not run as root, so it cannot bind ports below 1024.
 const ports = only({ webhook: integer(1024, 65535), metrics: integer(1024, 65535) });
 
-/** A value that is misspelled is refused, and not ignored. */
+/** The JSON Schema of the chart's values. It makes Helm reject a misspelt key. */
 export function valuesSchema(): object {
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
     ...only({
-      // Helm gives these to a chart that is another's dependency.
+      // Helm passes these two values to a subchart.
       global: anything,
       enabled: flag,
       image: only({
