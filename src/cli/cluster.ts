@@ -9,11 +9,11 @@ import type { ClusterFlags } from './options.ts';
 export interface Cluster {
   readonly connection: Connection;
   readonly api: ApiReads;
-  /** The context's. */
+  /** The namespace of the kubeconfig's context. */
   readonly namespace: string;
 }
 
-/** How long a command may read for. */
+/** The time that a command allows for reading the cluster. */
 export const TIMEOUT_MS = 120_000;
 
 /** Finds a kubeconfig where kubectl would, and failing that uses the pod's service account. */

@@ -1,4 +1,4 @@
-// Text from a file or a cluster stays text in every output.
+// Escapes text from a file or a cluster, so that no output format can take it for a command or for markup.
 
 /**
  * Invisible text, and commands to a terminal or a CI log: control and format characters, line separators, the
@@ -12,7 +12,7 @@ function asUnicodeEscapes(text: string): string {
   return text.replace(/[\s\S]/g, (unit) => `\\u${hex(unit.charCodeAt(0), 4)}`);
 }
 
-/** For a terminal or a log, on one line. Text that is printable already stays as it is. */
+/** Escapes text for one line of a terminal or a log. Text that is already printable is unchanged. */
 export function printable(text: string): string {
   return text.replace(UNSAFE, (found) =>
     found < '\u0100' ? `\\x${hex(found.charCodeAt(0), 2)}` : asUnicodeEscapes(found),
@@ -21,16 +21,16 @@ export function printable(text: string): string {
 
 /** JSON that parses to the same value, and is as safe to show as printable text. */
 export function printableJson(value: unknown): string {
-  // A line break that is left is JSON's own: it has escaped those in strings.
+  // Any line break left is indentation, because JSON.stringify has escaped those in strings.
   return JSON.stringify(value, null, 2).replace(UNSAFE, (found) => (found === '\n' ? found : asUnicodeEscapes(found)));
 }
 
-/** The message of a GitHub Actions workflow command. */
+/** Escapes the message of a GitHub Actions workflow command. */
 export function githubMessage(text: string): string {
   return printable(text).replaceAll('%', '%25');
 }
 
-/** The value of a property of such a command. */
+/** Escapes the value of a property of a GitHub Actions workflow command. */
 export function githubProperty(text: string): string {
   return githubMessage(text).replace(/[:,]/g, encodeURIComponent);
 }

@@ -2,12 +2,12 @@ import { messageOf } from '../errors.ts';
 import { type Cluster, clusterAt } from './cluster.ts';
 import type { FleetFlags } from './options.ts';
 
-/** What came of one cluster. */
+/** The result or the error of one cluster. */
 export type FleetResult<T> = { readonly name: string } & ({ readonly value: T } | { readonly error: string });
 
 /**
- * Works on every cluster of a fleet's file at once. One that cannot be reached, or whose work rejects, stops no other.
- * The results are in the file's order.
+ * Runs `work` on every cluster of a fleet file at once. A cluster that is unreachable or fails does not stop the
+ * others. The results are in the file's order.
  */
 export async function onFleet<T>(
   { fleet }: Required<FleetFlags>,

@@ -12,7 +12,7 @@ export function flag<T>(spec: string, description: string, read: (text: string) 
   return fallback === undefined ? option : option.default(read(fallback), fallback || 'none');
 }
 
-/** A setting's flag keeps its text. A boolean is `--name`, `--name=true` or `--name=false`, as in Go. */
+/** A setting's flag, whose value is left unparsed. A boolean is `--name` or `--name=true|false`, as in Go. */
 export function settingFlag(name: string, setting: Setting, fallback: string | undefined): Option {
   const { type, help, group } = setting;
   const isBoolean = type.schema.type === 'boolean';

@@ -15,7 +15,7 @@ import { syncCommand } from './sync/command.ts';
 import { printError } from './terminal.ts';
 import { vpasCommand } from './vpas/command.ts';
 
-/** 1 is for a command that ran and found something wrong. */
+/** The exit status of a command that could not run. Status 1 means that it ran and found something wrong. */
 const COULD_NOT_RUN = 2;
 
 // Each command loads its own code only when it runs, so that `serve` starts quickly and stays small.
@@ -66,7 +66,7 @@ export async function runCommandLine(args: readonly string[]): Promise<number | 
   }
 }
 
-/** A message may quote a file or a cluster. Its further lines are indented, so that none can pass for a line of ours. */
+/** Prints an error. Later lines are indented, so that text quoted from a file or a cluster cannot pass for ours. */
 function complain(message: string): void {
   printError(message.split('\n').map((line, index) => `${index === 0 ? 'vpa-webhook:' : ' '} ${line}`));
 }

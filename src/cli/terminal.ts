@@ -39,7 +39,7 @@ export function labelled(label: string, text: string, style?: Style): string {
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the codes that `paint` writes
 const PAINT = /(\x1b\[(?:1|2|22|31|32|33|39)m)/;
 
-/** Each item is one line, whatever it holds, and every escape code is printed as text but the colours of `paint`. */
+/** Makes one line of each item. Line breaks and escape codes are escaped, except for the colours of `paint`. */
 function toText(lines: readonly string[]): string {
   const escaped = (line: string): string =>
     (hasColour() ? line.split(PAINT) : [line]).map((part, index) => (index % 2 ? part : printable(part))).join('');
@@ -63,7 +63,7 @@ export type Show = (progress: string) => void;
 const QUIET_MS = 1000;
 const REDRAW_MS = 100;
 
-/** Lets `work` show its progress in one line, if `stream` is a terminal, and once it has turned out to be long. */
+/** Lets `work` show a progress line, if `stream` is a terminal and the work has taken more than a second. */
 export async function withProgress<T>(
   work: (show: Show) => Promise<T>,
   stream: Pick<NodeJS.WriteStream, 'isTTY' | 'write'> = process.stderr,

@@ -35,7 +35,7 @@ async function examples(name: string): Promise<Source> {
   return source;
 }
 
-/** Plays the API server: sends real reviews to the real app, which reads example manifests as its cluster. */
+/** Acts as the API server: sends AdmissionReviews to the real webhook, which reads examples/ as its cluster. */
 export async function runDemo(): Promise<void> {
   print(['The webhook listens on 127.0.0.1, and its cluster is the manifests in examples/.']);
   const store = await examples('store');

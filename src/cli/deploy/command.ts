@@ -31,7 +31,7 @@ export function deployCommand(program: Command): void {
   });
 }
 
-/** These flags have the names and the syntax of the props, and a list may be given in parts. */
+/** A flag with the name and syntax of a CDK prop. A list's flag may be repeated. */
 function propFlag(name: string, setting: Setting): Option {
   const { type, required } = setting;
   const placeholder = type.schema.type === 'integer' ? 'n' : type.placeholder;

@@ -8,7 +8,7 @@ import type { SettingTexts } from '../../settings/read.ts';
 import { readSetting } from '../../settings/readers.ts';
 import { flagOf } from '../../settings/setting.ts';
 
-/** The one cluster that the flags describe, or those of a file that they choose. */
+/** The clusters to deploy to: the one that the flags describe, or those that they select from a fleet file. */
 export async function targetsOf(file: string | undefined, flags: SettingTexts): Promise<Target[]> {
   if (file !== undefined) return choose(file, await readFleet(file), flags);
   const props = [...TARGET_KEYS].flatMap(([name, setting]) => {
@@ -26,7 +26,7 @@ async function readFleet(file: string): Promise<Target[]> {
   return parseFleet(file, decode(bytes));
 }
 
-/** A cluster that names no Region or profile takes the flag's. */
+/** Selects clusters by the flags. An entry with no Region or profile takes it from `--region` or `--profile`. */
 function choose(
   file: string,
   fleet: readonly Target[],

@@ -22,7 +22,7 @@ interface Examination {
 /** Resolves with the exit status. */
 export async function runDoctor(flags: DoctorFlags): Promise<number> {
   const { fleet, output } = flags;
-  // Doctor parses every pod of the cluster.
+  // Compiled schemas pay off here, because `doctor` parses every pod in the cluster.
   compileSchemasWith(compile);
   if (fleet !== undefined)
     return printFleet(

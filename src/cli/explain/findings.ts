@@ -47,7 +47,7 @@ function toShown({ code, message, fix, object, field, location, ...rest }: Findi
   };
 }
 
-/** Something to say, with its place and its fix if it has them. */
+/** A message for the user, with its location and its fix if it has them. */
 export interface Remark {
   readonly code: string;
   readonly where?: string;
@@ -79,7 +79,7 @@ export function findingsAsText(findings: readonly Shown[]): string[] {
   return lines.length > 0 ? ['', ...lines] : [];
 }
 
-/** A repository has dozens of these, which would bury its faults. */
+/** The codes that a repository has dozens of. Many findings of one code become one line, so as not to bury faults. */
 const ROUTINE = { 'no-object': 'hold no Kubernetes object', patch: 'are Kustomize patches' };
 const MOST_ROUTINE = 5;
 
@@ -91,13 +91,13 @@ function withoutRoutine(findings: readonly Shown[]): Remark[] {
   return [...many, ...findings.filter((each) => !many.some(({ code }) => code === each.code)).map(located)];
 }
 
-/** Both formats want a path from the repository's root, which is taken to be the working directory. */
+/** GitHub annotations and SARIF need a path from the repository's root, taken to be the working directory. */
 function inRepository(file: string | undefined): string | undefined {
   if (!file || file === STANDARD_INPUT_NAME) return undefined;
   return (isAbsolute(file) ? relative('.', file) : file.replace(/^\.[/\\]/, '')).replaceAll(sep, '/');
 }
 
-/** GitHub Actions' workflow commands, which `print` would disarm. */
+/** GitHub Actions workflow commands. Write them straight to stdout, because `print` would escape them. */
 export function asGithub(findings: readonly Shown[]): string {
   const commands = findings.map((finding) => {
     const { severity, code, line } = finding;

@@ -5,16 +5,16 @@ import type { SettingsOf } from '../../settings/table.ts';
 import { POLICY_PREFIX, readPolicies } from '../../vpa/policy/annotations.ts';
 import { type ClusterFlags, flag, settingsFromFlags, textsFromFlags } from '../options.ts';
 
-/** What `explain` and `report` read. */
+/** The flags that choose the input of `explain`, `report`, `suggest` and `vpas`. */
 export interface InputFlags extends ClusterFlags {
   readonly namespace?: string;
   readonly allNamespaces?: boolean;
   readonly filename?: readonly string[];
   readonly exclude?: readonly string[];
-  /** Policy annotations that every VPA is taken to have. */
+  /** From `--what-if`: policy annotations that every VPA is assumed to have. */
   readonly whatIf?: Readonly<Record<string, string>>;
   readonly settings: SettingsOf<'explain'>;
-  /** Only those that the command line gave, even as empty. */
+  /** The text of the settings that were given on the command line, including empty ones. */
   readonly givenSettings: SettingTexts;
 }
 

@@ -49,7 +49,7 @@ export async function openConnected(
     import('../../cluster/client/writer.ts'),
     import('../../survey/open/cluster.ts'),
   ]);
-  // A cluster has thousands of pods to parse.
+  // Compiled schemas pay off here, because a cluster has thousands of pods to parse.
   compileSchemasWith(compile);
   const source = await openCluster(cluster.api, new ClusterWriter(cluster.connection), {
     ...needs,

@@ -59,7 +59,7 @@ export function renderDetail(explanation: Explanation): string[] {
   return lines.flatMap((each) => each || []);
 }
 
-/** For a running pod, the steps of its replacement. */
+/** The containers whose sizing steps are shown. For a running pod, they are those of its replacement. */
 const stepsOf = ({ running, reason, containers }: Explanation): readonly ContainerExplanation[] =>
   running?.newPod.length && reason !== 'vpa-off' ? running.newPod : containers;
 

@@ -11,7 +11,7 @@ const AFTER_A_PAUSE = [
   'End the pause with `vpa-webhook resume`. A deploy does not end it.',
 ];
 
-/** Each resolves with the exit status. */
+/** Resolves with the exit status, as `runResume` does. */
 export async function runPause(flags: PauseFlags): Promise<number> {
   let paused = 0;
   const status = await onEach(flags, async (cluster, say) => {
@@ -27,7 +27,7 @@ export function runResume(flags: PauseFlags): Promise<number> {
   return onEach(flags, resume);
 }
 
-/** `act` may resolve with a warning. In a fleet, all that it says of a cluster is one line. */
+/** Runs `act` on the cluster, or on each cluster of a fleet with one line for each. It may resolve with a warning. */
 async function onEach(
   { fleet, ...flags }: PauseFlags,
   act: (cluster: Cluster, say: Say) => Promise<string | undefined>,

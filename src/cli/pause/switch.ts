@@ -19,7 +19,7 @@ const RETRY_MS = 50;
 // A pause does not wait for a webhook that hangs.
 const HUNG_MS = 500;
 
-/** Tells of each step as soon as it is done, because the next may fail. */
+/** Prints each step as soon as it is done, because the next step may fail. */
 export type Say = (lines: readonly string[]) => void;
 
 export async function pause(cluster: Cluster, say: Say): Promise<void> {
@@ -41,7 +41,7 @@ export async function pause(cluster: Cluster, say: Say): Promise<void> {
 async function stopUpdater(context: Access): Promise<LeaseRef[]> {
   const leases = await findOurLeases(context);
   const dropped = await dropLeases(context.writer, leases);
-  // A heartbeat whose probe came before the API server noticed has created the Lease again.
+  // A heartbeat may recreate the Lease until the API server notices the pause. Wait for that, and delete it again.
   const withShortTimeout = { ...context, writer: new ClusterWriter(context.api.connection, HUNG_MS) };
   await probeUntil(withShortTimeout, (probed) => !isCalled(probed)).catch(() => {});
   await dropLeases(context.writer, leases);
@@ -68,7 +68,7 @@ function contextOf({ api, connection }: Cluster): Access {
 
 const isCalled = ({ result, refusal }: Probed): boolean => result !== undefined || !!refusal;
 
-/** The first probe that is `settled`, or else the last. Undefined if no webhook of ours is registered. */
+/** Probes until `settled` holds or time is up, and gives the last probe. Undefined if our webhook is not registered. */
 async function probeUntil(
   { api, writer, deadline }: Access,
   settled: (probed: Probed) => boolean,

@@ -26,7 +26,7 @@ export function asCsv(report: Printed): string {
     header: true,
     escape_formulas: true,
     cast: {
-      // A negative change is a number, and no formula.
+      // A negative number starts with `-`, but must not be escaped as a formula.
       number: (value) => ({ value: String(value), escape_formulas: false }),
       string: (value) => (NOT_TEXT.test(value) ? `'${value}` : printable(value)),
     },

@@ -49,7 +49,7 @@ export function gainOf({ now, after }: Totals): Amounts {
   return minus(now, after);
 }
 
-/** What is saved and what is to gain, each as one figure: for a month, or with no prices, as a share of the written. */
+/** The saving so far and the gain to come: as money a month, or with no prices, as a share of the written requests. */
 export function savingsOf(
   totals: Totals & Partial<WorkloadReport>,
   isGainKnown = true,
@@ -63,17 +63,17 @@ export function savingsOf(
   return [figure(saved, monthlySaved), isUnknown ? 'unknown' : figure(gainOf(totals), monthlyChange && -monthlyChange)];
 }
 
-/** A Job of unknown length has a cost of zero in every sum, and is not free. */
+/** A Job of unknown duration counts as zero in sums, but is not free, so its price is shown as unknown. */
 function priceOf(amounts: Amounts, monthly: number, { hoursAMonth, currency }: Totals): string {
   return hoursAMonth === 0 && !isNothing(amounts) ? 'unknown' : money(monthly, currency);
 }
 
-/** Written, running and next: of CPU, then of memory. */
+/** The cells for the written, running and next sizes: CPU first, then memory. */
 export function sizesOf(stages: Totals['limits']): string[] {
   return [cpu, memory].flatMap((format) => STAGES.map((stage) => format(stages[stage])));
 }
 
-/** Written, running and next. `2+` leaves out a container that has no limit. */
+/** The cells for the written, running and next limits. A `+`, as in `2+`, means that some container has no limit. */
 export function limitsOf({ limits, unlimitedPods }: Totals, resources: readonly Resource[] = RESOURCES): string[] {
   return resources.flatMap((resource) =>
     STAGES.map((stage) => {
@@ -83,7 +83,7 @@ export function limitsOf({ limits, unlimitedPods }: Totals, resources: readonly 
   );
 }
 
-/** Rows of a name, the three sizes, and for what can be saved, the saving and the gain. */
+/** Each row has a name and the written, running and next sizes. Requests and cost also have the saving and gain. */
 export function totalsTable(total: Totals, isGainKnown: boolean): string[][] {
   const { monthly, saved } = total;
   const requests = [...STAGES.map((stage) => total[stage]), saved, gainOf(total)];
@@ -101,7 +101,7 @@ export function totalsTable(total: Totals, isGainKnown: boolean): string[][] {
   ];
 }
 
-/** Rows that would not change come last. Ties go to the row that has saved more, and then to the larger. */
+/** Rows that would not change come last. Ties go to the row that has saved more, and then to the larger row. */
 export function largestGainFirst<T extends Totals>(rows: readonly T[], prices: Prices | undefined): T[] {
   const gain = (row: T): number =>
     (row.monthlyChange === undefined

@@ -9,11 +9,11 @@ const LONGEST_PLACE = 44;
 /** The risks, findings or remarks that share a code. */
 export interface Kind {
   readonly code: string;
-  /** Each names where it is, and ends with the fix. */
+  /** One sentence for each remark, which starts with its location and ends with its fix. */
   readonly sentences: readonly string[];
   /** The first sentence, shortened for one line. */
   readonly example: string;
-  /** How many of them `guards: standard` would remove. */
+  /** How many of these risks `guards: standard` would remove. */
   readonly removedByGuards: number;
   /** No action is needed. */
   readonly isHandled: boolean;
@@ -69,7 +69,7 @@ export function kindsOf(workloads: readonly (WorkloadReport & { name: string })[
   );
 }
 
-/** A line has no space for the file as well, where the message names the object. */
+/** A one-line example. It leaves out the file if the message names the object, because both would not fit. */
 function exampleOf({ where = '', ...remark }: Remark & Pick<Shown, 'object'>): string {
   return sentenceOf({ ...remark, where: remark.object ? undefined : shortened(where, LONGEST_PLACE) });
 }
@@ -80,7 +80,7 @@ function longWaitOf({ longWait }: WorkloadReport): Remark[] {
   return [{ code: 'long-wait', message }];
 }
 
-/** The code, how many have it, and how many of those guards would remove. */
+/** A heading with the code, the number of remarks, and how many of them the guards would remove. */
 export function headingOf({ code, sentences, removedByGuards }: Kind): string {
   return `${code} (${sentences.length})${removedByGuards > 0 ? `: \`guards: standard\` would remove ${removedByGuards}` : ''}`;
 }

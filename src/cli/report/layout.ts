@@ -4,7 +4,7 @@ import { columns, paint } from '../terminal.ts';
 /** How much of a report is shown. */
 export interface Extent {
   readonly width: number;
-  /** Rows of each list. */
+  /** The most rows to show of each list. */
   readonly most: number;
 }
 
@@ -23,7 +23,7 @@ export function clipped(text: string, width: number): string {
   return line.length <= width ? line : `${line.slice(0, width - 1)}…`;
 }
 
-/** A table whose first column is shortened to fit. A row that has only a name and a text runs across them. */
+/** A table whose first column is shortened to fit. In a row of only two cells, the second spans the other columns. */
 export function fitted(rows: readonly (readonly string[])[], width: number): string[] {
   const spans = (row: readonly string[]): boolean => row.length === 2;
   const rest = columns(
@@ -42,7 +42,7 @@ export function fitted(rows: readonly (readonly string[])[], width: number): str
   return lines.map((line, index) => (index === 0 ? paint('bold', clipped(line, width)) : clipped(line, width)));
 }
 
-/** Text after a `lead`, broken at spaces, with its later lines under the first. */
+/** Word-wraps `text` after the prefix `lead`, and indents the later lines by the prefix's width. */
 export function wrapped(lead: string, text: string, width: number): string[] {
   const whole = printable(text);
   const available = width - lead.length;

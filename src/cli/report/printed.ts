@@ -4,7 +4,7 @@ import type { Report } from '../../report/report.ts';
 import { type Shown, toShownAll } from '../explain/findings.ts';
 import { counted, limitsOf } from './figures.ts';
 
-/** A report as it is printed for programs. */
+/** A report in the form that `-o json` prints. The other formats are made from it. */
 export interface Printed extends Omit<Report, 'notes' | 'findings'> {
   readonly prices?: Prices;
   readonly notes: readonly { readonly code: string; readonly message: string }[];

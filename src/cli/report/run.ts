@@ -46,7 +46,7 @@ async function reportOn(flags: ReportFlags & InputFlags, options: ReportOptions,
   const { onFleet } = await import('../fleet.ts');
   const members = await onFleet({ fleet }, async (cluster, name) => {
     const progress = (): void => show(`Reading ${name}`);
-    // A fleet has no context to name a namespace.
+    // A fleet has no kubeconfig context to give a default namespace, so without -n all namespaces are read.
     const scoped = { ...flags, allNamespaces: flags.allNamespaces || !namespace };
     return assess(await openConnected(cluster, scoped, progress, { withPods: true }), options);
   });

@@ -20,10 +20,10 @@ const NOTES_ON_METHOD = [
   'prices-requests',
 ];
 
-/** Everything, or else the longest lists that fit one screen. */
+/** The whole report with `full`. Otherwise its lists are cut until it fits one screen. */
 export function reportAsText(view: View, full: boolean): string[] {
   if (full) return render(view, ALL);
-  // A large fleet must not crowd out all else.
+  // The lines of a fleet's clusters are not counted, so that a large fleet does not crowd out the rest.
   const clusters = view.breakdowns.find(({ kind }) => kind === 'cluster')?.parts.length ?? 0;
   let lines: string[] = [];
   for (const most of [20, 12, 8, 6, 5, 4, 3, 2, 1]) {
@@ -74,7 +74,7 @@ function failing({ failing: all }: View, { width, most }: Extent): string[] {
 }
 
 function breakdown({ kind, by, parts }: Breakdown, { isGainKnown }: View, { width, most }: Extent): string[] {
-  // One namespace would only repeat the totals, and each cluster of a fleet has its line.
+  // A single namespace would only repeat the totals. A fleet's clusters are never cut short.
   if (kind === 'namespace' && parts.length < 2) return [];
   const shown = kind === 'cluster' ? parts.length : 3 * most;
   const rows = parts
@@ -139,7 +139,7 @@ function closing({ notes, errors }: View, { width, most }: Extent): string[] {
     [...texts.slice(0, shown), ...(texts.length > shown ? [`and ${texts.length - shown} more`] : [])].flatMap((text) =>
       wrapped(`${label}:`.padEnd(9), text, width),
     );
-  // Many notes of one kind must not push out another, nor those on method one that qualifies the totals.
+  // The first note of each code goes before any repeat, and notes on the totals go before notes on the method.
   const isOnMethod = ({ code }: View['notes'][number]): number => Number(NOTES_ON_METHOD.includes(code));
   const byCode = groupsOf(notes, ({ code }) => code).sort(([a], [b]) => isOnMethod(a) - isOnMethod(b));
   const ordered = [...byCode.map(([first]) => first), ...byCode.flatMap((same) => same.slice(1))];

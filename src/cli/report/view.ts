@@ -11,12 +11,12 @@ import type { Printed } from './printed.ts';
 /** The totals of each cluster, namespace or value of a label. */
 export interface Breakdown {
   readonly kind: 'cluster' | 'namespace' | 'label';
-  /** The same, with a label's key in place of `label`. */
+  /** What the parts are grouped by: `cluster`, `namespace` or the label's key. */
   readonly by: string;
   readonly parts: readonly ({ readonly name: string } & (Sum | { readonly error: string }))[];
 }
 
-/** `marks` are the codes of its risks, after its reason unless that is the usual one. */
+/** `marks` has the workload's reason code, unless that is `recommended`, and then the codes of its risks. */
 type Named = WorkloadReport & { readonly name: string; readonly marks: readonly string[] };
 
 /** A report as people read it, on a screen or a page. */
@@ -25,9 +25,9 @@ export interface View extends Pick<Printed, 'time' | 'total' | 'notes'> {
   /** The report was read from a cluster at `time`, and not from files. */
   readonly isLive: boolean;
   readonly isFleet: boolean;
-  /** False if no workload has a next size from a recommendation, unless mode `off` is why for all. */
+  /** False if no workload has a next size from a recommendation, unless all of them are in mode `off`. */
   readonly isGainKnown: boolean;
-  /** What the totals mean. */
+  /** Sentences that explain the totals. */
   readonly sentences: readonly string[];
   readonly failing: readonly (Named & { readonly failing: Failing })[];
   readonly breakdowns: readonly Breakdown[];

@@ -7,7 +7,7 @@ import type { Workload } from '../../survey/workload.ts';
 import { MODE_ANNOTATION } from '../../vpa/policy/annotations.ts';
 import { paint, table } from '../terminal.ts';
 
-/** A workload's name, with as much of its place as the run leaves open. */
+/** Gives a workload's name, with its namespace if the run covers all namespaces. */
 export type Namer = (workload: Workload) => string;
 
 const REMEDIES: Readonly<Record<Remedy['code'], string>> = {
@@ -51,8 +51,8 @@ export function renderLeft(reversals: readonly Reversal[], nameOf: Namer): strin
   return lines.length > 0 ? ['', paint('yellow', 'These are left to you:'), ...lines] : [];
 }
 
-/** A VPA that was in preview, or that said `enforce` against its Namespace, gets that back. */
-export function renderWayBack(reversals: readonly Reversal[]): string[] {
+/** The commands that turn sizing back on. A VPA that was annotated `preview` or `enforce` gets that mode back. */
+export function renderUndoCommands(reversals: readonly Reversal[]): string[] {
   const changes = [...new Set(reversals.flatMap(({ workload }) => workload.vpas))].map(({ metadata }) => {
     const was = metadata.annotations?.[MODE_ANNOTATION];
     return {

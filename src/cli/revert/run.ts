@@ -9,7 +9,7 @@ import { onFleet } from '../fleet.ts';
 import type { ClusterFlags, FleetFlags } from '../options.ts';
 import { paint, print, printError } from '../terminal.ts';
 import { toWanted } from '../wanted.ts';
-import { type Namer, renderLeft, renderPlan, renderStep, renderWayBack } from './render.ts';
+import { type Namer, renderLeft, renderPlan, renderStep, renderUndoCommands } from './render.ts';
 
 export interface RevertFlags extends ClusterFlags, FleetFlags {
   readonly namespace?: string;
@@ -21,7 +21,7 @@ export interface RevertFlags extends ClusterFlags, FleetFlags {
 }
 
 interface ClusterPlan {
-  /** Its name in a fleet. */
+  /** The cluster's name in the fleet file. */
   readonly cluster?: string;
   readonly place: string;
   readonly request: RevertRequest;
@@ -97,7 +97,7 @@ async function planAll(
   };
 }
 
-/** Prints each step as it happens, and resolves with what is to be said at the end. */
+/** Reverts one cluster and prints each step as it happens. Resolves with the lines of the closing summary. */
 async function carryOut(
   { cluster, place, request, reversals, nameOf }: ClusterPlan,
   { timeout }: RevertFlags,
@@ -117,7 +117,7 @@ async function carryOut(
       paint('red', `It stopped before any restart, and is safe to run again: ${messageOf(error)}`),
     ],
   );
-  const lines = [...problems, ...renderWayBack(reversals)];
+  const lines = [...problems, ...renderUndoCommands(reversals)];
   return {
     lines: cluster && lines.length > 0 ? ['', paint('bold', `In ${place}:`), ...lines.slice(1)] : lines,
     isDone: problems.length === 0,

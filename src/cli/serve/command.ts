@@ -38,14 +38,14 @@ export function serveCommand(program: Command): void {
       const ignoredFlags = ignorable
         .filter((option) => option.attributeName() in given)
         .map((option) => `--${option.name()}`);
-      // Compiles the schemas that are defined after it. That pays in a server, and not in a Lambda's cold start.
+      // This import compiles every schema defined after it. That pays off in a server, but not in a Lambda cold start.
       await import('zod/compile');
       const { serve } = await import('../../serve/serve.ts');
       await serve(settings, { notices, ignoredFlags }, process.env, stopSignal());
     });
 }
 
-/** Go also takes `-port=1`, `-v=4`, `-v4` and `--log_dir`. */
+/** Converts the flag forms that Go also accepts: `-port=1`, `-v=4`, `-v4` and `--log_dir`. */
 export function fromGoStyle(argument: string): string {
   return argument
     .replace(/^-v(?=\d+$)/, '--v=')

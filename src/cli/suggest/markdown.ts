@@ -13,7 +13,7 @@ import {
 /** GitHub refuses a pull request whose description has more than 65,536 characters. */
 const MAX_LENGTH = 60_000;
 
-/** Text that cannot become markup, a link to a ticket or a mention of someone. */
+/** Escapes text so that GitHub cannot render it as markup, an issue link or an @mention. */
 function escaped(text: string): string {
   return text.replace(/[\\`*_[\]<>|&~$]/g, '\\$&').replace(/[@#!](?=\w)/g, '$&<!---->');
 }

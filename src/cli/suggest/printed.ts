@@ -10,7 +10,7 @@ import type { EditedFile } from '../../suggest/write/text-file.ts';
 
 /** What `-o json` prints. The text and the Markdown are made from it, so all three give the same numbers. */
 export interface PrintedSuggestions extends Omit<Suggestions, 'suggestions'> {
-  /** Of requests. With `--write` it counts only what the files now have. */
+  /** The saving in requests. With `--write` it counts only the changes that are in the files. */
   readonly saving: Amounts;
   readonly workloads: readonly PrintedWorkload[];
   /** With `--write`: the files that were edited, or with `--dry-run` would be. */

@@ -66,7 +66,7 @@ async function readCluster(flags: InputFlags, show: Show): Promise<[Source[], Ma
   ]);
   const cluster = await connect(flags);
   const source = await openConnected(cluster, flags, show, { withPods: true });
-  // Without them, an HPA that KEDA has generated still shows which requests must stay.
+  // If ScaledObjects cannot be listed, the HPAs that KEDA generates still show which requests must not change.
   const scaledObjects = await listObjects(cluster.api, SCALED_OBJECTS, source.namespace, source.deadline).catch(
     (error: unknown) =>
       error instanceof ClusterError && ['not-found', 'forbidden'].includes(error.reason) ? [] : Promise.reject(error),

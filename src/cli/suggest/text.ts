@@ -48,7 +48,7 @@ export function remarksAsText(printed: PrintedSuggestions): string[] {
   return [...warnings, ...leftOutAsText(printed), describeTotal(printed)];
 }
 
-/** Tabs, line ends and a byte-order mark stay, so that `git apply` takes it. */
+/** Escapes a diff, but keeps tabs, line endings and a byte-order mark, so that `git apply` accepts it. */
 export function printableDiff(diff: string): string {
   return diff.replace(/[^\t\n\r\ufeff]+|\r(?!\n)/g, printable);
 }
@@ -107,7 +107,7 @@ export function remarksOnSuggestion({ sizes, targets, risks, write }: PrintedWor
   return Object.entries(byLabel).flatMap(([label, texts]) => texts.map((text): [string, string] => [label, text]));
 }
 
-/** For each reason, what it leaves out: `Deployment/shop in store (app cpu, app memory)`. */
+/** The workloads left out for each reason, such as `Deployment/shop in store (app cpu, app memory)`. */
 export function leftOutByReason(leftOut: readonly LeftOut[]): [reason: string, workloads: string[]][] {
   const nameOf = ({ workload, namespace }: LeftOut): string => `${workload} in ${namespace}`;
   const describe = (parts: [LeftOut, ...LeftOut[]]): string => {

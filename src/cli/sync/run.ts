@@ -20,7 +20,7 @@ export async function runSync(flags: SyncFlags, given: SettingsOf<'sync'>): Prom
   const writer = new ClusterWriter(connection);
   let ofWebhook: SettingTexts | undefined;
   const once = async (): Promise<void> => {
-    // The tables must keep the webhook's guards, so its settings stand where no flag is given, even while it is down.
+    // The SizingTables must apply the webhook's guards, so its last known settings fill in for missing flags.
     ofWebhook = (await sizingSettingsOfWebhook(writer)) ?? ofWebhook;
     const settings = readSettings('sync', { ...ofWebhook, ...given.texts });
     stdoutLog('info', 'synced', await sync(api, writer, settings, Date.now() + TIMEOUT_MS));

@@ -21,7 +21,7 @@ export type Lacking = { readonly workload: Workload; readonly notes?: readonly s
 export async function lackingVpas(survey: Survey, updateMode: PolicyValue<'autoVpa'>): Promise<Lacking[]> {
   const lacking = new Map<string, Lacking>();
   for (const workload of await readWorkloads(survey)) {
-    // A custom resource may own several workloads, and takes one VPA.
+    // A custom resource may own several workloads, and gets only one VPA.
     const key = `${workload.namespace}/${workload.target ? nameOf(workload.target) : workload.name}`;
     if (workload.vpas.length > 0 || lacking.has(key) || borrowerOf(workload.object, survey.reader)) continue;
     const why = await whyNoVpa(workload, survey);
@@ -39,7 +39,7 @@ async function whyNoVpa(workload: Workload, { reader, deadline }: Survey): Promi
   if (!target) return 'a VPA cannot target a pod';
   const kind = builtInOwner(target);
   const controller = controllerRefOf(object);
-  // Flagger's primary has no manifest, and its VPA must still target it.
+  // Flagger's Canary owns the primary Deployment, which has no manifest, but the VPA must still target it.
   if (kind && controller && controller.kind !== 'Canary') return 'a controller owns it';
   if (kind) return ENROLLED_KINDS.some((each) => each === kind) ? undefined : `auto-vpa gives a ${kind.kind} none`;
   if (error) return `it cannot be read: ${messageOf(error)}`;
@@ -52,7 +52,7 @@ async function vpaFor(workload: Workload, survey: Survey, autoVpa: PolicyValue<'
   const { namespace, object, target = { ...object, name: object.metadata.name } } = workload;
   const entry: Entry = { ...toEntry(builtInOwner(target) ?? target, object), name: target.name };
   const written = await reader.namespaceAnnotations(namespace, { deadline, stale: [] });
-  // A namespace that is asked for by name counts as annotated, so it may start with `kube-`.
+  // A namespace given with -n is treated as having the `auto-vpa` annotation, so `kube-*` is not skipped.
   const annotations = new Map([...(survey.namespace ? [[AUTO_VPA_ANNOTATION, autoVpa] as const] : []), ...written]);
   const wanted = wantedOf(entry, { kind: 'Namespace', name: namespace, annotations }, { ...options, autoVpa });
   const about = { workload, notes: wanted.notes };

@@ -22,14 +22,14 @@ export interface VpasFlags extends InputFlags {
 export async function runVpas(flags: VpasFlags): Promise<number> {
   const sources = await withProgress((show) => openSources(flags, show, { withPods: true }));
   const findings = sources.flatMap((source) => [...(source.files?.findings ?? []), ...invalidVpasIn(source)]);
-  // To ignore a Namespace's annotations would give its VPAs another mode than was meant.
+  // A malformed Namespace is fatal: ignoring its annotations could give its VPAs the wrong update mode.
   const fatal = findings.find(({ code, kind }) => kind === 'Namespace' && !isNoObjectCode(code));
   if (fatal) throw new Error(withPlace(fatal));
 
   const documents: string[] = [];
   const lacking: Lacking[] = [];
   const notes = findings
-    .filter(hidesSomething)
+    .filter(mayHideWorkloadOrVpa)
     .map((each) => (each.code === 'not-seen' ? each.message : withPlace(each)));
   for (const source of sources) {
     const own = await lackingVpas(await survey(source), flags.updateMode);
@@ -45,7 +45,7 @@ export async function runVpas(flags: VpasFlags): Promise<number> {
   return findings.some(isMalformed) ? 1 : 0;
 }
 
-/** The API server would refuse these, and the workload that one is meant for may seem to have no VPA. */
+/** The VPAs that the API server would reject. The workload that such a VPA targets may seem to have none. */
 function invalidVpasIn({ files }: Source): InputFinding[] {
   return [...(files?.locations ?? [])].flatMap(([object, location]) =>
     (isVpa(object) ? schemaFindings(object) : []).map(({ field, message }) => ({
@@ -56,15 +56,15 @@ function invalidVpasIn({ files }: Source): InputFinding[] {
   );
 }
 
-/** What was left out may be a workload, or the VPA that one has. */
-function hidesSomething(finding: InputFinding): boolean {
+/** Whether the finding is about ignored input, which may have held a workload or a workload's VPA. */
+function mayHideWorkloadOrVpa(finding: InputFinding): boolean {
   const { code, leftOut } = finding;
   return (
     isMalformed(finding) || !isNoObjectCode(code) || code === 'not-seen' || code === 'assumed' || !!leftOut?.length
   );
 }
 
-/** A kustomization that needs a download has no fault, and neither have two environments in one folder. */
+/** A kustomization that needs a download is not malformed, nor is an object that two environments both define. */
 function isMalformed({ code, needsDownload, location, unparsed }: InputFinding): boolean {
   // JSON with comments is common beside manifests, as in tsconfig.json.
   if (code === 'no-object') return !!unparsed && !location?.file.endsWith('.json');
@@ -94,7 +94,7 @@ function assumptionsAbout(lacking: readonly Lacking[], source: Source): string[]
     .flatMap(({ code, message }) => (code === 'assumed-scale' ? message : []));
 }
 
-/** One line for each reason. */
+/** One line for each reason why workloads get no VPA. */
 function skipped(lacking: readonly Lacking[]): string[] {
   const without = lacking.filter(({ why }) => why);
   return groupsOf(without, ({ why }) => why).map((group) => {

@@ -25,7 +25,7 @@ const LONGEST_NAME = 40;
 const [AXIS, NAME, BARS, SPACE] = [20, 18, 42, 10];
 const WIDEST_BAR = 84;
 
-/** Written, running and next for each part, as bars: one chart for CPU and one for memory. */
+/** Bar charts of each part's written, running and next requests: one for CPU and one for memory. */
 export function charts(by: string, all: readonly Part[]): Markup {
   const size = (part: Part): number => Math.max(...STAGES.map((stage) => costWeightOf(part[stage])));
   const largest = all.toSorted((a, b) => size(b) - size(a));

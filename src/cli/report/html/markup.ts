@@ -5,7 +5,7 @@ export type Markup = ReturnType<typeof escaping>;
 
 type Value = Markup | string | number | false | undefined | readonly Value[];
 
-/** Every string in it is text: neither markup, nor a character that hides or reorders others. */
+/** A template tag that escapes each string: HTML markup, and characters that hide or reorder others. */
 export function html(strings: TemplateStringsArray, ...values: Value[]): Markup {
   const asText = (value: Value): unknown => {
     if (Array.isArray(value)) return value.map(asText);
@@ -14,7 +14,7 @@ export function html(strings: TemplateStringsArray, ...values: Value[]): Markup 
   return escaping(strings, ...values.map(asText));
 }
 
-/** A sentence, with what it has between backticks as code. */
+/** Renders a sentence, with any text between backticks as `<code>`. */
 export function prose(sentence: string): Markup {
   return html`${sentence.split(/`([^`]*)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part))}`;
 }

@@ -11,7 +11,7 @@ import { STYLE } from './style.ts';
 
 const EXAMPLES = 2;
 
-/** One file that loads nothing and runs nothing. */
+/** The report as one self-contained HTML file, with no scripts. */
 export async function asHtml(view: View): Promise<string> {
   const { title, time, sentences, failing, breakdowns, kinds, errors, notes, total } = view;
   const isPriced = !!total.monthly;

@@ -1,7 +1,7 @@
-// On a phone a row of sizes becomes a card, and each of its cells names itself.
+// The label of each cell on a phone, where a table row of sizes becomes a card.
 const CELLS = ['CPU written', 'Running', 'Next', 'Memory written', 'Running', 'Next', 'Pods', 'Saved', 'To gain'];
 
-/** The three sizes differ in lightness too, for a grey printer and for colour-blind readers. */
+/** The colours of the three sizes differ in lightness too, for greyscale printing and colour-blind readers. */
 export const STYLE = `
 :root { color-scheme: light; --ink: #1b2330; --soft: #596475; --line: #dfe3ea; --paper: #fff; --panel: #f5f7fa;
   --written: #c3cad6; --now: #1f56b3; --after: #2fa889; --gain: #13755c; --bad: #b3261e; --alarm: #fdf0ee }
