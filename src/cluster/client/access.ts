@@ -4,10 +4,10 @@ import { readSetting } from '../../settings/readers.ts';
 import { Connection } from './connection.ts';
 import { byDeadline } from './deadline.ts';
 
-// Long enough for a plugin that has its user sign in.
+// Long enough for a credential plugin that makes the user sign in.
 const PLUGIN_MS = 120_000;
 
-/** Connects by kubeconfig files, and proves that they yield credentials. Faults are blamed on `setting`. */
+/** Connects by kubeconfig files, and checks that they yield credentials. An error names `setting` as its source. */
 export async function connectByKubeconfig(
   setting: string,
   files: readonly string[],

@@ -32,20 +32,20 @@ function urlPathOf({ apiVersion, namespace, plural, name, subresource }: Address
   return segments.map((segment) => (segment ? `/${encodeURIComponent(segment)}` : '')).join('');
 }
 
-/** The request in the words of RBAC, so that a 403 can name the right that is missing. */
+/** Describes a request in RBAC terms, so that a 403 can name the missing permission. */
 export function actionOf({ apiVersion, namespace, plural, name, subresource }: Address): string {
   if (!plural) return `discover ${apiVersion}`;
   const resource = [plural, groupOf(apiVersion)].filter(Boolean).join('.') + (subresource ? `/${subresource}` : '');
   return `${name ? 'get' : 'list'} ${resource}${namespace ? ` in namespace ${namespace}` : ''}`;
 }
 
-/** The deadline and rate limiting of one read. A bare number stands for its deadline. */
+/** The deadline and rate limiting of one read. Where a number is accepted in its place, that is the deadline. */
 export interface Terms extends Pick<Get, 'deadline' | 'signal'> {
   /** The queue in which the read waits for the rate limit. Reads with no lane share one queue. */
   readonly lane?: string;
   /** The read is exempt from the rate and concurrency limits, so its caller must limit how many it makes. */
   readonly unlimited?: boolean;
-  /** Called each time that a request has had its turn, just before it is sent. */
+  /** Called just before each request is sent, after any wait for the rate limit. */
   readonly onSend?: () => void;
 }
 
@@ -54,9 +54,9 @@ interface ListOptions {
   readonly pageSize?: number;
   readonly maxPages?: number;
   readonly metadataOnly?: boolean;
-  /** From the API server's cache: in one answer and several times faster, but perhaps a moment old. */
+  /** Reads the API server's watch cache: one response, several times faster, but perhaps slightly stale. */
   readonly cached?: boolean;
-  /** Goes on from where an earlier list with the same options stopped. */
+  /** The `continue` token of an earlier list with the same options. */
   readonly after?: string;
   readonly fieldSelector?: string;
   readonly labelSelector?: string;
@@ -68,9 +68,9 @@ export interface Listed<T> {
   readonly bytes: number;
   /** No page was left unread. */
   readonly complete: boolean;
-  /** Where the list stopped, if it is not complete. */
+  /** The `continue` token, if the list is not complete. */
   readonly next?: string;
-  /** Where a watch goes on from. */
+  /** The list's resourceVersion, from which a watch can start. */
   readonly resourceVersion?: string;
 }
 
@@ -86,12 +86,12 @@ const METADATA_OF_EACH = METADATA_ONLY.replace('List', '');
 const TABLE = 'application/json;as=Table;g=meta.k8s.io;v=v1';
 const PAGE_SIZE = 500;
 
-/** How much of its deadline a rate-limited read keeps for the answer. */
+/** A read stops waiting for the rate limit up to this long before its deadline, to leave time for the response. */
 const ANSWER_MS = 1000;
 
 /**
- * How many reads may be under way at once. Each holds a socket of ours, and a seat in the API server. A custom kind may
- * be served by a tenant's own API server or conversion webhook, which can hang.
+ * The most concurrent reads. Each holds one of our sockets, and a Priority and Fairness seat in the API server. A
+ * custom kind may be served by a tenant's own API server or conversion webhook, which can hang.
  */
 const AT_ONCE = { inNamespace: 16, customInNamespace: 8, custom: 32 };
 
@@ -138,7 +138,7 @@ export class ApiReads {
     return Number.parseInt(parse(version, toJson(reply, action), "the API server's version").minor, 10);
   }
 
-  /** Follows every page, unless told otherwise. `keep` slims each item at once, so that only one page is held whole. */
+  /** Follows every page by default. `keep` trims each item at once, so that only one full page is in memory. */
   async list<T>(
     address: Address,
     terms: Terms | number,
@@ -156,7 +156,7 @@ export class ApiReads {
     } = options;
     const action = actionOf(address);
     const accept = metadataOnly ? METADATA_ONLY : undefined;
-    // The cache ignores a limit. While it is still filling, a list with one goes to etcd, and one without gets a 429.
+    // The watch cache ignores `limit`. But while it fills, a list with a limit goes to etcd, and others get a 429.
     const first = `${urlPathOf(address)}?${new URLSearchParams({ limit: String(firstOnly ? 1 : pageSize), ...selectors })}`;
     const items: T[] = [];
     let [bytes, pagesLeft] = [0, firstOnly ? 1 : maxPages];
@@ -187,7 +187,7 @@ export class ApiReads {
     return (rows ?? []).map(({ cells }) => cells[index]);
   }
 
-  /** The changes since `resourceVersion`, and those of the next `seconds`. The API server then ends the answer. */
+  /** The changes since `resourceVersion` and in the next `seconds`, after which the API server closes the watch. */
   async watch(
     address: Address,
     terms: Terms,

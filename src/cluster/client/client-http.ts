@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { type RequestContext, ResponseContext } from '@kubernetes/client-node/dist/gen/index.js';
 import type { Session } from './connection.ts';
 
-/** Sends a request of the client's over a session. Its own sender cannot repeat a header, as `as-groups` must. */
+/** Sends a client-node request over our session. Its own sender cannot repeat a header, as `as-groups` needs. */
 export async function sendOver(session: Session, call: RequestContext, signal: AbortSignal): Promise<ResponseContext> {
   const url = new URL(call.getUrl());
   const request = (url.protocol === 'http:' ? http : https).request(url, {
@@ -14,7 +14,7 @@ export async function sendOver(session: Session, call: RequestContext, signal: A
     agent: session.agent,
     signal,
   });
-  // A fault after the first byte is the body's, and is reported there.
+  // An error after the response has started is reported when the body is read.
   request.on('error', () => {}).end(call.getBody());
   const [response] = (await once(request, 'response')) as [http.IncomingMessage];
   const body = await buffer(response).catch((error: unknown) => Promise.reject(signal.aborted ? signal.reason : error));

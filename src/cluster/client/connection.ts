@@ -47,7 +47,7 @@ export class Connection {
     this.#access = access;
   }
 
-  /** In PEM, as of the last credentials. Empty if the system's roots are used. */
+  /** The CA bundle of the latest credentials, in PEM. Empty if the system's roots are used. */
   get trustedCa(): string {
     return this.#trustedCa;
   }
@@ -64,7 +64,7 @@ export class Connection {
     return this.#current.session;
   }
 
-  /** Forgets credentials that did not work. Many requests may report the same ones. */
+  /** Forgets credentials that did not work. Safe to call many times for the same session. */
   reject(session: Promise<Session>): void {
     if (this.#current?.session !== session) return;
     this.#current = undefined;

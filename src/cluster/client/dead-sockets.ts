@@ -19,9 +19,9 @@ export class DeadSocketWatch {
    * finished reads and their buffers until a full garbage collection.
    */
   #silent: readonly SendAgain[] = [];
-  /** The read whose copy is under way. */
+  /** The read that is being sent again on a new connection, as the test of the sockets. */
   #trial?: ClientRequest;
-  /** How long the last answer took if it was slow: to any read, and to each action. */
+  /** How long the last response took, if it was slow: overall in `#slowMs`, and by action in `#slowActions`. */
   #slowMs = 0;
   readonly #slowActions = new LRUCache<string, number>({ max: 256 });
 
@@ -35,7 +35,7 @@ export class DeadSocketWatch {
       const [request, sentAt] = [open(), Date.now()];
       if (!request.reusedSocket) {
         request.on('error', reject).on('response', (response) => {
-          // A new connection is slow of itself, so only a large answer tells us something: this read is costly to repeat.
+          // A new connection is always slow, so only a large (gzipped) response shows that a read is costly to repeat.
           if (response.headers['content-encoding']) this.#slowActions.set(action, Date.now() - sentAt);
           resolve(response);
         });
@@ -89,7 +89,7 @@ export class DeadSocketWatch {
   }
 }
 
-/** After a freeze or a long task, timers fire before the answers that came meanwhile are read. */
+/** A timer that lets pending I/O run first. After a freeze or a long task, timers fire before responses are read. */
 function afterIo(callback: () => void, ms: number): NodeJS.Timeout {
   return setTimeout(() => setImmediate(callback), ms);
 }

@@ -41,7 +41,7 @@ export async function servedKinds(api: ApiReads, apiVersion: string, terms: Term
 
 const groups = z.object({ groups: z.array(z.object({ preferredVersion: z.object({ groupVersion: z.string() }) })) });
 
-/** Every kind outside the core group. A group whose server is down is left out, as kubectl leaves it. */
+/** Every kind outside the core group. As in kubectl, a group whose API server is down is skipped. */
 export async function allServedKinds(api: ApiReads, deadline: number): Promise<Served[]> {
   const list = parse(groups, await api.get({ apiVersion: '' }, deadline), 'the list of API groups');
   const kinds = list.groups.map(({ preferredVersion }) =>
@@ -50,7 +50,7 @@ export async function allServedKinds(api: ApiReads, deadline: number): Promise<S
   return (await Promise.all(kinds)).flat();
 }
 
-/** An owner reference outlives the version that it names, so the group's other versions are tried too. */
+/** Finds a kind. An ownerReference may name a version that is no longer served, so other versions are tried too. */
 export async function discoverKind(
   api: ApiReads,
   { apiVersion, kind }: Pick<Served, 'apiVersion' | 'kind'>,

@@ -7,7 +7,7 @@ import type { ClusterAccess, Credentials } from './connection.ts';
 import { type KubeconfigFile, type KubeconfigUser, readKubeconfig, toHeaderBytes } from './kubeconfig-file.ts';
 
 export interface KubeconfigAccess extends ClusterAccess {
-  /** The context's namespace. */
+  /** The namespace of the kubeconfig's context. */
   readonly namespace: string;
 }
 
@@ -87,7 +87,7 @@ function userNamed(parts: readonly KubeconfigFile[], name: string, context: stri
   return user;
 }
 
-/** kubectl tells a plugin which version to answer in, and some plugins refuse to run without it. */
+/** Sets KUBERNETES_EXEC_INFO as kubectl does. It names the API version, and some credential plugins require it. */
 function withExecInfo(user: User, { server, caData, caFile, tlsServerName, skipTLSVerify, proxyUrl }: Cluster): User {
   if (!user.exec) return user;
   const cluster = user.exec.provideClusterInfo && {

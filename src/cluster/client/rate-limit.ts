@@ -6,8 +6,8 @@ export interface Rate {
 export const DEFAULT_RATE: Rate = { qps: 50, burst: 100 };
 
 /**
- * A token bucket that fills by the wall clock, so that it survives a freeze. Reads that must wait do so in lanes,
- * which take turns: a flood in one lane costs each of the others one turn in a round.
+ * A token bucket that fills by the wall clock, so that it survives a Lambda freeze. Waiting reads queue in lanes, which
+ * are served round-robin: a flood in one lane delays each other lane by one read in a round.
  */
 export class RateLimit {
   readonly #rate: Rate;
@@ -28,7 +28,7 @@ export class RateLimit {
   }
 
   /** Whether half of the burst is spent, in which case callers prefer one list to many gets. */
-  get isShort(): boolean {
+  get isRunningLow(): boolean {
     return this.spare < this.#rate.burst / 2;
   }
 
@@ -39,7 +39,7 @@ export class RateLimit {
     return true;
   }
 
-  /** Resolves with whether a turn came within `maxWaitMs`, and at once if none can. */
+  /** Takes a token. Resolves with false if none comes within `maxWaitMs`, and at once if none can. */
   async take(lane: string, maxWaitMs: number): Promise<boolean> {
     if (this.spare >= 1) {
       this.#tokens -= 1;
@@ -65,7 +65,7 @@ export class RateLimit {
 
   #serve(): void {
     clearTimeout(this.#timer);
-    // A lane that is set again goes to the back, where this loop meets it once more.
+    // Re-inserting a lane moves it to the end of the Map, where this loop reaches it again.
     for (const [lane, queue] of this.#lanes) {
       if (this.#refill() < 1) break;
       this.#tokens -= 1;

@@ -1,6 +1,6 @@
 import { byDeadline } from './deadline.ts';
 
-/** Bounds how many requests of one key are under way at once, so that those which hang delay no other key. */
+/** Limits the concurrent requests of each key, so that requests which hang do not delay other keys. */
 export class Slots {
   readonly #width: number;
   /** Each key's requests, in order of arrival. The first `width` of them may run. */

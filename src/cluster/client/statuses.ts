@@ -1,6 +1,6 @@
 import { type CauseDetail, ClusterError } from '../../errors.ts';
 
-/** `action` reads like a right: `list limitranges in namespace shop`. `said` is the API server's own message. */
+/** `action` is in RBAC terms: `list limitranges in namespace shop`. `said` is the API server's own message. */
 export function errorForStatus(status: number, action: string, said = ''): ClusterError {
   const more = said && `: ${said}`;
   const options = { detail: detailOf(said) };
@@ -36,12 +36,12 @@ function detailOf(said: string): CauseDetail | undefined {
   return said.includes('is being terminated') ? 'namespace-terminating' : undefined;
 }
 
-/** Whether a code of Node's says that a TLS peer's certificate is not trusted. */
+/** Whether a Node.js error code means that the peer's TLS certificate is not trusted. */
 export function isCertificateFault(code: string): boolean {
   return /CERT|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(code);
 }
 
-/** Gives the code and not the address, because the message may go to an untrusted caller. */
+/** The message has the error code but not the server's address, because it may go to an untrusted caller. */
 export function unreachable(cause: unknown, action: string): ClusterError {
   const code = (cause as NodeJS.ErrnoException | undefined)?.code ?? 'no answer';
   const detail = isCertificateFault(code) ? 'untrusted-certificate' : undefined;

@@ -37,7 +37,7 @@ interface Call {
   readonly body?: object;
   readonly contentType?: string;
   readonly query?: Readonly<Record<string, string>>;
-  /** Statuses that give undefined and not an error. */
+  /** HTTP statuses for which the call resolves with undefined and does not throw. */
   readonly tolerate?: number | readonly number[];
 }
 
@@ -55,7 +55,7 @@ function refOf({ namespace, name }: PodRef): ManifestRef {
   return { apiVersion: 'v1', kind: 'Pod', metadata: { namespace, name } };
 }
 
-/** The client's generic API, with bodies sent as they are: its models rename or drop fields of a CRD or a policy. */
+/** client-node's generic API, sending bodies unchanged: its models rename or drop fields of a CRD or a policy. */
 class VerbatimApi extends KubernetesObjectApi {
   async send(call: Call): Promise<Manifest> {
     const { verb, object, subresource, body = object, contentType = 'application/json', query = {} } = call;
@@ -107,7 +107,7 @@ export class ClusterWriter {
     return this.#send({ verb: 'create', object, query: dryRun ? DRY_RUN : {}, tolerate: 409 });
   }
 
-  /** The object as it would be stored. */
+  /** A dry-run create. Resolves with the object as it would be stored. */
   dryRun(object: Manifest): Promise<Manifest | undefined> {
     return this.#send({ verb: 'create', object, query: DRY_RUN });
   }
@@ -131,7 +131,7 @@ export class ClusterWriter {
     await this.#send({ verb: 'patch', object, contentType: PatchStrategy.ServerSideApply, query: { force: 'true' } });
   }
 
-  /** Through the Eviction API, so that disruption budgets hold. False if that pod has gone, even if its name has not. */
+  /** Uses the Eviction API, so PodDisruptionBudgets apply. False if the pod is gone, even if its name is reused. */
   async evict(pod: PodRef): Promise<boolean> {
     const object = refOf(pod);
     const deleteOptions = { preconditions: { uid: pod.uid } };
@@ -182,7 +182,7 @@ function toClusterError(error: unknown, { verb, subresource, object: { kind, met
   return new ClusterError('malformed', `the answer to ${action} cannot be read`, { cause: error });
 }
 
-/** The Status's message, less the path of any URL in it: the webhook's path is its secret. */
+/** The Status's message, with the path of any URL removed: the webhook's path is its secret token. */
 function detailOf(body: unknown): string | undefined {
   try {
     const { message } = JSON.parse(String(body)) as { message?: string };

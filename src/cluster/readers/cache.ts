@@ -7,18 +7,18 @@ import { byDeadline } from '../client/deadline.ts';
 export interface CacheOptions {
   readonly ttlMs: number;
   /**
-   * Start a slow read early, while the old answer is still good, so that no pod waits for it. Only for a process
-   * that keeps running between calls.
+   * Refresh an entry shortly before it expires, so that no pod waits for a slow read. Only for a process that keeps
+   * running between calls.
    */
   readonly readAhead?: boolean;
 }
 
 export const DEFAULT_TTL_MS = 5000;
 
-/** How old an answer may be when it stands in for a read that failed. */
+/** The oldest that an expired entry may be and still be used when a read fails. */
 export const MAX_STALE_MS = 300_000;
 
-/** The least time in which it is worth starting a read again. */
+/** The least remaining time in which a read is worth retrying. */
 const RETRY_MS = 100;
 
 const MAX_ENTRIES = 4096;
@@ -37,9 +37,9 @@ export function loadedList<T>({ items, bytes }: Listed<T>): Loaded<readonly T[]>
 export interface CachedRead<T> {
   readonly address: Address;
   readonly load: (terms: Terms) => Promise<Loaded<T>>;
-  /** An old answer may stand in for a read that fails. */
+  /** If the read fails, an expired entry may be used. */
   readonly mayBeStale?: boolean;
-  /** Gives its lane under the read limit, if that is not its namespace's. */
+  /** The read's rate-limit queue, if it is not its namespace's queue. */
   readonly lane?: () => string | undefined;
   /** Names a set of reads that one list could replace. */
   readonly group?: string;
@@ -47,14 +47,14 @@ export interface CachedRead<T> {
 
 interface Entry {
   readonly value: unknown;
-  /** When the read was sent, which is the age that the value can be trusted to have. */
+  /** When the read was sent. The value is at least this fresh. */
   readonly readAt: number;
   readonly tookMs: number;
 }
 
 interface Flight {
   readonly value: Promise<unknown>;
-  /** Undefined while it waits under the rate limit. Until it is sent, any caller may share it. */
+  /** Undefined while the read waits for the rate limit. Until it is sent, any caller may share it. */
   readonly sentAt: () => number | undefined;
   readonly deadline: number;
 }
@@ -90,7 +90,7 @@ export class ReadCache {
     }
   }
 
-  /** Whether `get` would do without a new read. */
+  /** Whether `get` can answer without starting a new read. */
   has(key: string, context: ReadContext): boolean {
     const entry = this.#entries.peek(key);
     return (!!entry && this.#isCurrent(entry.readAt, context)) || !!this.#flightFor(key, context);
@@ -129,7 +129,7 @@ export class ReadCache {
     try {
       return (await byDeadline(flight.value, context.deadline, actionOf(source.address))) as T;
     } catch (error) {
-      // The shared read ran out of its first caller's time, not of ours.
+      // If the shared read hit its first caller's deadline and ours is later, try again.
       const outOfTime = failedWith(error, 'timeout', 'rate-limited');
       if (!outOfTime || context.deadline < flight.deadline + RETRY_MS || this.#flights.get(key) === flight) throw error;
       return this.#share(key, context, source);

@@ -11,7 +11,7 @@ export const HPAS = {
 export const PODS = { apiVersion: 'v1', kind: 'Pod', plural: 'pods' };
 export const NAMESPACES = { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces' };
 
-/** Selects the pods that are running, or are yet to. */
+/** A field selector for the pods that have not succeeded or failed. */
 export const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';
 
 /** Selects the VPAs whose target has this name. A CRD that lacks the selectable field answers 400. */

@@ -33,7 +33,7 @@ import { VpaReads } from './vpa-reads.ts';
 const NAMESPACE_BYTES = 1024;
 const HPA_BYTES = 512;
 
-/** Besides its VPAs: two owners, the LimitRanges, the quotas and the Namespace. */
+/** The reads that sizing a pod needs besides its VPAs: two owners, LimitRanges, quotas and the Namespace. */
 const READS_OF_A_POD = 5;
 
 /** Reads a real cluster through a cache. docs/reference/webhook.md says how. */
@@ -54,7 +54,7 @@ export class LiveReader implements ClusterReader {
     this.#vpas = new VpaReads(api, this.#cache);
     this.#owners = new OwnerReads(api, this.#cache, this.#vpas);
     this.#revisions = new RevisionReads(api, this.#cache);
-    // Loaded on demand: few new pods need it, and it is a new pod that most cold starts keep waiting.
+    // Loaded on demand: most cold starts delay a new pod, and few new pods need to read other pods.
     this.#pods = once(async () => new (await import('./pod-reads.ts')).PodReads(api, this.#cache));
     this.forSweep = once(async () => {
       const { sweepReader } = await import('./sweep-reader.ts');
@@ -108,7 +108,7 @@ export class LiveReader implements ClusterReader {
     });
   }
 
-  /** Like VPAs, they come from the API server's cache, and an old answer stands in for a read that fails. */
+  /** Like VPAs, HPAs come from the API server's watch cache, and an expired entry is used if the read fails. */
   hpas(namespace: string, context: ReadContext): Promise<readonly Hpa[]> {
     const address = { namespace, ...HPAS };
     return this.#cache.get(`${namespace}/${address.plural}`, context, {

@@ -13,13 +13,13 @@ export class Mirror<T> {
   readonly #keep: (json: unknown) => T | undefined;
   readonly #selection: Selection;
   #items = new Map<string, T>();
-  /** Set while the copy is whole. */
+  /** Set only while the copy is complete. */
   #resourceVersion?: string;
   /** Set while a list is unfinished, so that a list which outlasts one call is finished by the next. */
   #nextPage?: string;
   #lastRead: Promise<unknown> = Promise.resolve();
 
-  /** `keep` slims each object, or gives undefined to leave it out. */
+  /** `keep` trims each object, or returns undefined to leave it out. */
   constructor(api: ApiReads, address: Address, keep: (json: unknown) => T | undefined, selection: Selection = {}) {
     this.#api = api;
     this.#address = address;
@@ -27,7 +27,7 @@ export class Mirror<T> {
     this.#selection = selection;
   }
 
-  /** Watches for `seconds`, or lists if it must. It rejects unless the copy is whole. */
+  /** Watches for `seconds`, or lists if there is no version to watch from. Rejects unless the copy is complete. */
   read(terms: Terms, seconds = 1): Promise<T[]> {
     // Two reads at once would apply the same changes out of order.
     const read = this.#lastRead.then(() => this.#catchUp(terms, seconds));
@@ -43,12 +43,12 @@ export class Mirror<T> {
 
   async #watch(terms: Terms, from: string, seconds: number): Promise<void> {
     const events = await this.#api.watch(this.#address, terms, this.#selection, from, seconds).catch((error) => {
-      // The backlog may be too old, too large or too slow to send, and it only grows.
+      // The backlog of changes may be too old, too large or too slow to send. It only grows, so list again next time.
       if (failedWith(error, 'refused', 'malformed', 'timeout')) this.#resourceVersion = undefined;
       throw error;
     });
     for (const { type, object } of events) {
-      // Kept unset after an error, such as 410 Gone for changes that are no longer held, so that a list follows.
+      // Stays unset after an ERROR event, such as 410 Gone for changes that have expired, so that a list follows.
       this.#resourceVersion = undefined;
       if (type === 'ERROR') return;
       if (type === 'DELETED') this.#items.delete(keyOf(object));
@@ -64,7 +64,7 @@ export class Mirror<T> {
     const page = await this.#api
       .list(this.#address, terms, (json) => this.#store(json), options)
       .catch((error) => {
-        // Any other error may mean that the list has expired.
+        // Any error but a timeout may mean that the `continue` token has expired, so the list starts over.
         if (!failedWith(error, 'timeout')) this.#nextPage = undefined;
         throw error;
       });

@@ -27,7 +27,7 @@ import { VPA_GROUP, VPA_KIND } from '../../vpa/vpa.ts';
 import { HPAS } from './collections.ts';
 import { groupRevisions } from './revision-reads.ts';
 
-/** Answers for what is not among the objects, and for an owner of a custom kind. */
+/** The reader that is asked for anything missing from the objects, and for an owner of a custom kind. */
 export type BackingReader = Pick<ClusterReader, 'owner'> &
   Partial<
     Pick<
@@ -48,7 +48,7 @@ export class ObjectReader implements ClusterReader {
   readonly #owners = new LRUCache<Manifest, Owner>({ max: 16 });
   readonly #fallback: BackingReader;
 
-  /** Of two objects with one name the later stands, as it would after `kubectl apply`. */
+  /** If two objects have the same name the later one wins, as it would with `kubectl apply`. */
   constructor(objects: readonly Manifest[], fallback: BackingReader) {
     this.#fallback = fallback;
     for (const object of objects) {
@@ -107,7 +107,7 @@ export class ObjectReader implements ClusterReader {
     return object ? parseRunningPod(object) : (this.#fallback.pod?.(namespace, name, context) ?? 'missing');
   }
 
-  /** If only one pod matches, the objects may lack its peers, so the answer is `unknown`. */
+  /** Gives `unknown` if fewer than two pods match, because the objects may lack the other replicas. */
   async pods(namespace: string, selector: Selector, context: ReadContext): Promise<PodsRead> {
     if (this.#fallback.pods) return this.#fallback.pods(namespace, selector, context);
     const matching = oncePerKey(this.#pods, `${namespace}/${formatSelector(selector)}`, () =>
@@ -155,7 +155,7 @@ export class ObjectReader implements ClusterReader {
   }
 }
 
-/** Only a file can hold a malformed HPA, and no cluster would store that. */
+/** Skips a malformed HPA. Only a file can hold one, and no cluster would accept it. */
 export function ifWellFormed(json: Manifest): Hpa[] {
   try {
     return [parseHpa(json)];
@@ -167,7 +167,7 @@ export function ifWellFormed(json: Manifest): Hpa[] {
 
 const CLUSTER_SCOPED = new Set(['/Namespace', '/Node', 'node.k8s.io/RuntimeClass']);
 
-/** Only for the kinds that are looked up. They are stored under the namespace `''`, whatever their metadata says. */
+/** Covers only the kinds that we look up. They are stored under the namespace `''`, whatever their metadata says. */
 function isClusterScoped({ apiVersion, kind }: Manifest): boolean {
   return CLUSTER_SCOPED.has(`${groupOf(apiVersion)}/${kind}`);
 }

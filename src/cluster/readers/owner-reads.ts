@@ -27,7 +27,7 @@ const MEMORY_MS = 300_000;
 type Collection = Required<Pick<Address, 'apiVersion' | 'plural' | 'namespace'>>;
 type OwnerList = ReadonlyMap<string, readonly unknown[]>;
 
-/** Reads owners one by one, or with one list for a namespace and kind when many are wanted and reads are short. */
+/** Gets owners one by one, or lists a namespace's kind when many are needed and the rate limit is running low. */
 export class OwnerReads {
   readonly #api: ApiReads;
   readonly #cache: ReadCache;
@@ -60,13 +60,13 @@ export class OwnerReads {
     if (this.#cache.has(key, context)) return true;
     const last = this.#lists.get(key);
     const size = last && isRecent(last.at) ? last.size : 0;
-    return this.#api.limit.isShort && this.#cache.underWay(key) > Math.floor(size / OBJECTS_PER_GET);
+    return this.#api.limit.isRunningLow && this.#cache.underWay(key) > Math.floor(size / OBJECTS_PER_GET);
   }
 
   async #fromList(collection: Collection, ref: OwnerRef, context: ReadContext): Promise<OwnerRead> {
     const find = async (terms: ReadContext): Promise<OwnerRead | undefined> => {
       const list = await this.#list(collection, terms).catch((error: unknown) => {
-        // If the list fails, a get may still work. A 403 is reported, because the right to list is required.
+        // If the list fails, a get may still work. A 403 is reported, because permission to list is required.
         if (failedWith(error, 'forbidden')) throw error;
       });
       if (!list) return this.#get(collection, ref, context);
@@ -76,7 +76,7 @@ export class OwnerReads {
     };
     const listed = await find(context);
     if (listed) return listed;
-    // The owner may be younger than the list.
+    // The owner may have been created after the list was read.
     const now = { ...context, notBefore: Date.now() };
     if (!this.#shouldList(collection, ref, now)) return this.#get(collection, ref, context);
     return (await find(now)) ?? 'missing';

@@ -16,10 +16,10 @@ const SAMPLE_SIZE = 12;
 /** More than one, because a pod that was created while the webhook was down has none of our annotations. */
 const PODS_FOR_ANNOTATIONS = 3;
 
-/** What `kubectl get pods` shows for a pod that is being deleted: the second if its node is lost. */
+/** The STATUS that `kubectl get pods` shows for a pod that is being deleted. It is `Unknown` if the node is lost. */
 const BEING_DELETED = new Set<unknown>(['Terminating', 'Unknown']);
 
-/** Reads running pods. No old answer stands in for a read that fails. */
+/** Reads running pods. An expired cache entry is never used, even if a read fails. */
 export class PodReads {
   readonly #api: ApiReads;
   readonly #cache: ReadCache;
@@ -31,7 +31,7 @@ export class PodReads {
     this.#cache = cache;
   }
 
-  /** The updater goes through a workload's pods together, every minute. So one that was listed before is listed again. */
+  /** Reads one pod. The updater visits a workload's pods together, so a pod that was in a list is listed again. */
   async one(namespace: string, name: string, context: ReadContext): Promise<PodRead> {
     const selector = this.#listedBy.get(`${namespace}/${name}`);
     const isListed = selector && (!context.notBefore || this.#cache.has(listKeyOf(namespace, selector), context));
@@ -47,7 +47,7 @@ export class PodReads {
     });
   }
 
-  /** The pod as it was last listed, if that list is too old to use. */
+  /** The pod as it was last listed, but only if that list has expired. */
   lastListed(namespace: string, name: string, context: ReadContext): RunningPod | undefined {
     const selector = this.#listedBy.get(`${namespace}/${name}`);
     const key = selector && listKeyOf(namespace, selector);
@@ -55,7 +55,7 @@ export class PodReads {
     return this.#cache.last<readonly RunningPod[]>(key)?.find((pod) => pod.name === name);
   }
 
-  /** Not from the API server's cache, which may not yet show the pod that the updater has just evicted. */
+  /** Bypasses the API server's watch cache, which may not yet show that the updater has just evicted a pod. */
   matching(namespace: string, selector: Selector, context: ReadContext): Promise<readonly RunningPod[]> {
     const address = { ...PODS, namespace };
     return this.#cache.get(listKeyOf(namespace, selector), context, {
@@ -76,8 +76,8 @@ export class PodReads {
   }
 
   /**
-   * The count comes from the API server's watch cache, at a sixth of the cost. That cache is also what told the
-   * controller that pods are lacking, and a new pod that it has yet to show only makes us keep more quota back.
+   * The count comes from the API server's watch cache, at a sixth of the cost. The controller learned from that same
+   * cache that replicas are missing, and if it lacks a new pod, we only reserve more quota than needed.
    */
   async sample(namespace: string, selector: Selector, context: ReadContext): Promise<ReplicaSample> {
     const address = { ...PODS, namespace };
@@ -110,7 +110,7 @@ export class PodReads {
     });
   }
 
-  /** A pod's record in its metadata gives its size, so whole pods are listed only if one was resized in place. */
+  /** Lists only metadata, as our annotation records a pod's size. Whole pods are listed if one was resized in place. */
   async #listReplicas(namespace: string, terms: Terms, options: Selection): Promise<Listed<Replica>> {
     const address = { ...PODS, namespace };
     const listed = await this.#api.list(address, terms, toReplica, { ...options, metadataOnly: true });

@@ -6,14 +6,14 @@ export function fieldOf(json: unknown, ...path: readonly string[]): unknown {
   return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), json);
 }
 
-/** Drops what no decision reads, which is often half of an object. */
+/** Drops managedFields, which sizing does not read and which are often half of an object. */
 export function withoutManagedFields(json: unknown): unknown {
   const metadata = fieldOf(json, 'metadata');
   if (isObject(metadata)) metadata.managedFields = undefined;
   return json;
 }
 
-/** Groups objects by a field that is text. One that lacks it is left out. */
+/** Groups objects by a string field. Objects that lack the field are left out. */
 export function groupByField(objects: readonly unknown[], ...path: readonly string[]): Map<string, unknown[]> {
   const hasField = objects.filter((object) => typeof fieldOf(object, ...path) === 'string');
   return groupBy(hasField, (object) => String(fieldOf(object, ...path)));

@@ -8,7 +8,7 @@ import type { ReadCache } from './cache.ts';
 
 type ByOwner = ReadonlyMap<string, readonly Revision[]>;
 
-/** By their namespace and the name of their owner, with a slash between. */
+/** Groups revisions by `namespace/owner name`. */
 export function groupRevisions(revisions: readonly Revision[]): ByOwner {
   return groupBy(revisions, ({ namespace, owner }) => `${namespace}/${owner?.name}`);
 }
@@ -16,7 +16,7 @@ export function groupRevisions(revisions: readonly Revision[]): ByOwner {
 interface Listed {
   readonly byOwner: ByOwner;
   readonly complete: boolean;
-  /** The revision of the pod that asked, if a fresher list could not change the answer for it. */
+  /** The revision of the pod that caused this list, if a fresher list could not change the answer for that pod. */
   readonly readFor?: string;
 }
 
@@ -25,7 +25,7 @@ const MAX_NAME_LENGTH = 320;
 // Only a few times and sizes are kept of a revision.
 const REVISION_BYTES = 1024;
 
-/** A list that goes beyond this is of many workloads, or of a namespace that never deletes its Jobs. */
+/** A longer list covers many workloads, or is of a namespace that never deletes its Jobs. */
 const MAX_PAGES = 2;
 
 /** Reads workloads' ReplicaSets, ControllerRevisions and Jobs, and remembers in which namespaces they are needed. */
@@ -54,9 +54,9 @@ export class RevisionReads {
     const { including } = query;
     const fresh = { ...context, notBefore: Date.now() };
     const own = ({ byOwner }: Listed): readonly Revision[] => byOwner.get(`${namespace}/${query.owner}`) ?? [];
-    // In a burst of workloads, those that are waiting for their turn share one list of the whole namespace.
+    // In a burst of workloads, those that wait for the rate limit share one list of the whole namespace.
     const isBurst =
-      this.#api.limit.isShort &&
+      this.#api.limit.isRunningLow &&
       this.#cache.underWay(collectionOf(namespace, query)) > 0 &&
       !this.#cache.has(keyOf(namespace, query), context);
     const all = isBurst ? await this.#list(namespace, { ...query, selector: [] }, fresh) : undefined;
@@ -74,12 +74,12 @@ export class RevisionReads {
       group: collectionOf(namespace, query),
       mayBeStale: true,
       load: async (terms) => {
-        // A list from etcd decodes every object of the namespace, so only a second look goes there.
+        // A list from etcd decodes every object in the namespace, so the first attempt uses the watch cache.
         const cached = !context.notBefore;
         const options = { labelSelector: formatSelector(query.selector), maxPages: MAX_PAGES, cached };
         const { items, complete } = await this.#api.list(address, terms, parseRevision, options);
         const byOwner = groupRevisions(items);
-        // A watch cache that shows no revision at all has no earlier one to compare with.
+        // If the watch cache shows no revision of this owner, there is no earlier one to compare with.
         const isFinal = !cached || !byOwner.has(`${namespace}/${query.owner}`);
         const value = { byOwner, complete, readFor: isFinal ? query.including?.slice(0, MAX_NAME_LENGTH) : undefined };
         return { value, bytes: (items.length + 1) * REVISION_BYTES };

@@ -31,8 +31,8 @@ export function listObjects(
 }
 
 /**
- * Keeps what `slim` leaves of each object. Nothing but its name is parsed here, so that a malformed object is met by
- * whoever reads it, and hides none of its neighbours.
+ * Lists a collection, and keeps what `slim` returns for each object. Only the name is validated here, so that a
+ * malformed object fails where it is used, and does not fail the whole list.
  */
 export async function listSlim(
   api: ApiReads,
@@ -85,12 +85,12 @@ export function snapshotReader(api: ApiReads, objects: readonly Manifest[]): Obj
   return new ObjectReader(objects, new LiveReader(api, { ttlMs: MAX_STALE_MS }));
 }
 
-/** The same, for a caller that goes through every workload of a cluster. */
+/** Like `snapshotReader`, for a caller that goes through every workload in a cluster. */
 export function wholeClusterReader(api: ApiReads, objects: readonly Manifest[]): ObjectReader {
   return new ObjectReader(objects, new BulkRevisionsReader(api));
 }
 
-/** The first workload that needs its revisions has those of the whole cluster listed, so that the others cost no read. */
+/** Lists the whole cluster's revisions when the first workload needs its own, so that the others need no read. */
 class BulkRevisionsReader extends LiveReader {
   readonly #api: ApiReads;
   readonly #lists = new Map<RevisionKind, Promise<ReadonlyMap<string, readonly Revision[]>>>();

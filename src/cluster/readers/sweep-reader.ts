@@ -43,7 +43,7 @@ export function sweepReader(
     hpas: async (namespace, context) =>
       (await sweep.read({ ...HPAS, namespace }, context, (all) => all.map(parseHpa))) ?? usual.hpas(namespace, context),
   };
-  // Every other method is the usual reader's, which has private fields and so must stay its receiver.
+  // Every other method comes from the usual reader, and is bound to it because it has private fields.
   return new Proxy(own as SweepReader, {
     get: (_, key) => Reflect.get(own, key) ?? Reflect.get(usual, key)?.bind(usual),
   });

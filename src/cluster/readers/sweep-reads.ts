@@ -10,10 +10,10 @@ import { fieldOf, withoutManagedFields } from './raw-json.ts';
 const READS_FOR_A_LIST = 8;
 const MAX_BYTES = 4 * 2 ** 20;
 
-/** How long a collection that was too large, too slow or forbidden is not listed again. */
+/** How long to wait before listing a collection again, after it was too large, too slow or forbidden. */
 const BACKOFF_MS = 300_000;
 
-/** The objects of each namespace, or the one of each name. */
+/** Objects grouped by namespace, or by namespace and name. */
 type Groups = ReadonlyMap<string, unknown[]>;
 
 /**
@@ -24,7 +24,7 @@ export class SweepReads {
   readonly #api: ApiReads;
   readonly #cache: ReadCache;
   readonly #ttlMs: number;
-  /** For each collection, when its latest few namespaces or objects were asked for. */
+  /** For each collection, when each of the last few namespaces or objects was requested. */
   readonly #asked = new Map<string, LRUCache<string, number>>();
   readonly #failedAt = new Map<string, number>();
   readonly #parsed = new WeakMap<unknown[], unknown>();
@@ -42,7 +42,7 @@ export class SweepReads {
     if (context.notBefore || !this.#isSwept(id, key)) return undefined;
     const groups = await this.#list(id, collection, name !== undefined, context);
     const group = groups?.get(key);
-    // One object that is missing may be younger than the list.
+    // An object that is missing may have been created after the list was read.
     if (!group) return groups && name === undefined ? parse([]) : undefined;
     return oncePerKey(this.#parsed, group, () => parse(group)) as T;
   }

@@ -7,13 +7,13 @@ import { type Address, type ApiReads, actionOf } from '../client/api.ts';
 import { byDeadline } from '../client/deadline.ts';
 import { HPAS, LIMIT_RANGES, NAMESPACES, PODS, QUOTAS, VPAS } from './collections.ts';
 
-/** The probe reads in a namespace that does not exist, so no tenant can affect it. A 404 still proves the right to read. */
+/** The probe reads a namespace that does not exist, so no tenant can affect it. A 404 still proves permission. */
 const NO_NAMESPACE = PROBE_NAME;
 
-/** A made-up kind stands for all that have a /scale. */
+/** A made-up kind, to test the permission to get the /scale subresource of any kind. */
 const ANY_SCALE = { apiVersion: 'vpa-webhook.io/v1', plural: 'anyowners', subresource: 'scale' };
 
-/** Each kind of read that a decision makes. A pod near a quota takes three round trips, so these do too. */
+/** Every kind of read that sizing makes, in three round trips, as many as a pod near a quota needs. */
 function roundTripsIn(namespace: string): Address[][] {
   const list = (collection: Address): Address => ({ ...collection, namespace });
   const get = (collection: Address): Address => ({ ...collection, namespace, name: PROBE_NAME });
@@ -26,13 +26,13 @@ function roundTripsIn(namespace: string): Address[][] {
 
 const READS = roundTripsIn(NO_NAMESPACE).flat().length;
 
-/** Of the namespaces that a webhook is limited to, how many are tried. */
+/** How many namespaces are tried when the webhook is limited to a list of them. */
 const MAX_NAMESPACES = 3;
 
-/** While reads are short, probes share one run for this long. */
+/** While the rate limit is running low, probes share one result for this long. */
 const SHARED_MS = 1000;
 
-/** The longest that an API server waits for a webhook. A run is shared, so no one caller's time may end it. */
+/** The longest that an API server waits for a webhook. Probes share a run, so one caller's deadline must not end it. */
 const RUN_MS = 30_000;
 
 /** Proves that the cluster can be read. The sender of a probe cannot choose what is read, or for how long. */
@@ -44,7 +44,7 @@ export class Verifier {
     this.#api = api;
   }
 
-  /** Rejects if a read fails. Its reads never wait for a turn, so a flood of pods cannot fail it. */
+  /** Rejects if a read fails. These reads bypass the rate limit, so a flood of pods cannot fail the probe. */
   verify(deadline: number, scope: NamespaceScope): Promise<void> {
     const now = Date.now();
     if (this.#api.limit.takeSpare(READS) || !this.#latest || Math.abs(now - this.#latest.at) > SHARED_MS) {
@@ -58,7 +58,7 @@ export class Verifier {
       await this.#readIn(NO_NAMESPACE, deadline);
     } catch (error) {
       if (!failedWith(error, 'forbidden') || only.length === 0) throw error;
-      // It may have rights in its own namespaces alone. One of them that cannot be read stops no other.
+      // The webhook may have permissions only in the namespaces that it serves. One readable namespace is enough.
       const attempts = only.slice(0, MAX_NAMESPACES).map((namespace) => this.#readIn(namespace, deadline));
       await Promise.any(attempts).catch(() => attempts[0]);
     }
@@ -78,7 +78,7 @@ export class Verifier {
       await Promise.all(reads);
     }
     const missing = roundTrips.flat().filter((address) => forbidden.has(address));
-    if (missing.length > 0) throw missingRights(missing, namespace);
+    if (missing.length > 0) throw missingPermissions(missing, namespace);
   }
 
   #read(address: Address, deadline: number): Promise<unknown> {
@@ -88,7 +88,7 @@ export class Verifier {
   }
 }
 
-function missingRights(addresses: readonly Address[], namespace: string): ClusterError {
+function missingPermissions(addresses: readonly Address[], namespace: string): ClusterError {
   const rights = addresses.map((address) =>
     address.subresource ? 'get */scale' : actionOf({ ...address, namespace: undefined }),
   );

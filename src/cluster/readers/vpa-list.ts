@@ -19,7 +19,7 @@ export class VpaList {
     return this.#byTargetName.has(name);
   }
 
-  /** Those whose target has this name. With no name, all. */
+  /** The VPAs whose target has this name, or all VPAs if no name is given. */
   index(targetName?: string): VpasRead {
     const known = this.#parsed.get(targetName);
     if (known) return known;

@@ -7,7 +7,7 @@ import { ofTarget, VPAS } from './collections.ts';
 import { groupByField, withoutManagedFields } from './raw-json.ts';
 import { VpaList } from './vpa-list.ts';
 
-/** How long the CRD is taken to lack the selectable field, once it has refused it. */
+/** How long the CRD is assumed to lack the selectable field, after the API server has rejected the selector. */
 const REFUSAL_MS = 60_000;
 
 /** More reads than one pod starts, so only a process that serves many calls at once has this many waiting. */
@@ -15,7 +15,7 @@ const FLOOD = 16;
 
 const EVERYWHERE = '/vpas';
 
-// These two are not failed reads, so the cache gives no expired answer for them: the caller makes another kind of read.
+// These errors make the caller read another way. They are not failed reads, so the cache serves no expired entry.
 const NOT_SELECTABLE = new Error('the VPA CRD lacks the selectable field');
 const NO_LONGER_NEEDED = new Error('the VPAs of one target were read first');
 
@@ -51,7 +51,7 @@ export class VpaReads {
     return lists.some((list) => list?.targets(name));
   }
 
-  /** A namespace that has VPAs waits in a lane of its own, and all others share one. */
+  /** A namespace that has VPAs gets its own rate-limit queue. All other namespaces share one. */
   laneOf(namespace: string): string | undefined {
     return this.#withVpas.has(namespace) ? namespace : undefined;
   }
@@ -82,7 +82,7 @@ export class VpaReads {
     }
     if (Math.abs(Date.now() - this.#triedAt) < REFUSAL_MS) return all();
 
-    // Both at once, so that finding out costs no round trip.
+    // Try the field selector and the full list at once, so that testing for the selectable field adds no round trip.
     this.#triedAt = Date.now();
     const loser = new AbortController();
     const selected = this.#selected(namespace, context, targetName);
@@ -97,7 +97,7 @@ export class VpaReads {
   #prefersAll(namespace: string, context: ReadContext, targetName: string): boolean {
     if (this.#selectable && this.#cache.has(keyOf(namespace, targetName), context)) return false;
     if (this.#cache.has(keyOf(namespace), context) || this.hasVpas(namespace) === false) return true;
-    return this.#api.limit.isShort && this.#cache.underWay(keyOf(namespace)) > 0;
+    return this.#api.limit.isRunningLow && this.#cache.underWay(keyOf(namespace)) > 0;
   }
 
   async #selected(namespace: string, context: ReadContext, targetName: string): Promise<VpasRead> {
@@ -134,9 +134,12 @@ export class VpaReads {
     }
   }
 
-  /** One target's empty list says nothing of its namespace. No pod waits for this: it only makes later ones cheaper. */
+  /**
+   * Checks in the background whether the namespace has any VPA, which one target's empty list does not show. The answer
+   * makes later pods cheaper to size.
+   */
   #lookForAny(namespace: string, deadline: number): void {
-    if (this.#api.limit.isShort) return;
+    if (this.#api.limit.isRunningLow) return;
     this.#api
       .list({ ...VPAS, namespace }, deadline, () => true, { firstOnly: true, metadataOnly: true })
       .then(({ items }) => this.#note(namespace, items.length > 0))
@@ -148,7 +151,7 @@ export class VpaReads {
     this.#withoutVpas.set(namespace, !hasVpas || undefined);
   }
 
-  /** One read that answers for any number of unknown namespaces. Undefined if we may read only some. */
+  /** One cluster-wide list, which serves any number of unknown namespaces. Undefined if that list is forbidden. */
   #everywhere(context: ReadContext): Promise<ReadonlyMap<string, VpaList> | undefined> {
     return this.#cache.get<ReadonlyMap<string, VpaList> | undefined>(EVERYWHERE, context, {
       address: VPAS,

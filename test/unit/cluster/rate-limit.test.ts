@@ -39,5 +39,5 @@ test('a flood in one lane costs another lane every second turn, and no more', as
 
 test('no limit is never short', async () => {
   const limit = new RateLimit({ qps: Number.POSITIVE_INFINITY, burst: 1 });
-  expect([await turns(limit, ['', ''], 0), limit.isShort]).toEqual([Array(2).fill([0, true]), false]);
+  expect([await turns(limit, ['', ''], 0), limit.isRunningLow]).toEqual([Array(2).fill([0, true]), false]);
 });
