@@ -14,7 +14,7 @@ export interface Account {
 
 /** Resolves the profile and the Region once, with the same variables as the CDK, so that both reach the same account. */
 export async function accountOf(target: Omit<Target, 'settings'>): Promise<Account> {
-  // The SDK is bundled, so its notice of future releases on Node.js 20 is nothing that a user can act on.
+  // The SDK is bundled, so a user cannot act on its warning that future releases drop Node.js 20.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const { AWS_PROFILE, AWS_DEFAULT_PROFILE, AWS_REGION, AWS_DEFAULT_REGION } = process.env;
   const profile = target.profile || AWS_PROFILE || AWS_DEFAULT_PROFILE || undefined;
@@ -46,7 +46,7 @@ export async function describeCluster(account: Account, name: string): Promise<C
   return cluster;
 }
 
-/** As the account's own IAM identity, which need not have any access to the cluster. */
+/** Connects as the caller's own IAM identity, which may have no access to the cluster. */
 export async function connectToEks(
   { region, credentials }: Account,
   name: string,

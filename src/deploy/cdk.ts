@@ -12,13 +12,13 @@ import type { Account } from './account.ts';
 import type { StackPlan } from './lookup.ts';
 import { stackNameOf } from './target.ts';
 
-/** The app reads the plan from this file, and if it refuses it, writes why into the other. */
+/** The CDK app reads its plan from PLAN_FILE. If it rejects the plan, it writes the reason to REFUSAL_FILE. */
 export const PLAN_FILE = 'plan.json';
 export const REFUSAL_FILE = 'refusal.txt';
 
 const ASSEMBLY = 'cdk.out';
 
-/** Runs the CDK's own command on one plan, in a folder of its own, where no cdk.json of the user's can change the stack. */
+/** Runs the CDK CLI on one plan, in a temporary folder, so that the user's cdk.json cannot change the stack. */
 export class Cdk {
   readonly #account: Account;
   readonly #stackName: string;
@@ -89,7 +89,7 @@ export class Cdk {
   }
 }
 
-/** The first resource that failed says why. The others were cancelled because of it. */
+/** The error of the first resource that failed. The other resources were cancelled because of it. */
 function causeIn(lines: readonly string[]): string {
   const event = lines.find((line) => /\| (CREATE|UPDATE)_FAILED +\|/.test(line) && !line.includes('cancelled'));
   return (
@@ -97,7 +97,7 @@ function causeIn(lines: readonly string[]): string {
   );
 }
 
-/** Throws if the packages that only a deploy needs were left out. */
+/** The path of the CDK CLI. Throws if the CDK packages, which only a deploy needs, are not installed. */
 export function cdkProgram(): string {
   const { resolve } = createRequire(inPackage('package.json'));
   try {

@@ -22,13 +22,13 @@ export interface Operator {
 }
 
 export interface DeployOptions {
-  /** Has the installer apply the cluster's side again, even if nothing has changed. */
+  /** Makes the installer apply the Kubernetes objects again, even if nothing has changed. */
   readonly mend?: boolean;
   /** Checks whose failure does not stop the deploy. */
   readonly ignoreChecks?: readonly string[];
 }
 
-/** Checks, shows, asks and deploys. It never rejects, so that one cluster's failure stops no other. */
+/** Runs the checks, shows the diff, asks and deploys. Never rejects, so that one cluster cannot stop the others. */
 export async function deploy(target: Target, options: DeployOptions, operator: Operator): Promise<DeployOutcome> {
   let cdk: Cdk | undefined;
   try {

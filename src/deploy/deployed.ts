@@ -11,11 +11,11 @@ import { stackNameOf } from './target.ts';
 export interface Deployed {
   readonly status: string;
   readonly template: unknown;
-  /** Those that are not at their default. A stack with no record of them tells only the installer's. */
+  /** The settings that are not at their default. If the stack has no record of them, only the installer's are known. */
   readonly settings: SettingTexts;
 }
 
-/** States in which there is a record and no resource. The CDK clears such a stack away by itself. */
+/** The states of a stack that has no resources. The CDK cleans up such a stack by itself. */
 const NEVER_CREATED = ['ROLLBACK_COMPLETE', 'ROLLBACK_FAILED', 'REVIEW_IN_PROGRESS', 'DELETE_COMPLETE'];
 
 const template = z.looseObject({

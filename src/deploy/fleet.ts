@@ -8,7 +8,7 @@ import { readProp, stackKeyOf, TARGET_KEYS, type Target, toTarget } from './targ
 
 export const MAX_FLEET_BYTES = 256 * 1024;
 
-/** Maps that merge one another with `<<`. */
+/** The longest allowed chain of YAML merge keys (`<<`). */
 const MAX_MERGE_DEPTH = 100;
 
 /** Likely mistakes that edit distance would not correct. */
@@ -95,7 +95,7 @@ class FleetFile {
     }
   }
 
-  /** The values of a map by key. Its own win over those that it merges with `<<`, and an earlier merge over a later. */
+  /** A map's values by key. Its own keys win over those merged with `<<`, and an earlier merge wins over a later. */
   entries(given: unknown, what: string, keys: readonly string[]): ReadonlyMap<string, unknown> {
     return this.#merge(given, what, keys, 0).entries;
   }
@@ -111,11 +111,11 @@ class FleetFile {
     if (level + (known?.depth ?? 0) > MAX_MERGE_DEPTH)
       throw this.fault(given, `its merges (<<) are chained more than ${MAX_MERGE_DEPTH} deep`);
     if (known) {
-      // It may have been read where other keys are allowed.
+      // The anchored map may have been read first in a place that allows other keys.
       for (const name of known.entries.keys()) this.#checkKey(name, given, keys);
       return known;
     }
-    // For a map that merges itself.
+    // Ends the recursion if a map merges itself.
     this.#merged.set(node, EMPTY);
     const entries = this.#ownEntries(given, what, keys);
     const merges = entries.get('<<');
@@ -160,7 +160,7 @@ class FleetFile {
   }
 
   #propOf(setting: Setting, node: unknown): PropValue | null {
-    // A template's variable that was not set looks like this, and must not pass for a choice of the default.
+    // An unset variable in a templated file leaves a blank value, which must not be read as choosing the default.
     if (isBlank(node)) throw new RangeError('has no value: give one, or write null for its default');
     if (isScalar(node) && node.type === 'PLAIN' && /^(null|Null|NULL|~)$/.test(String(node.value))) return null;
     const isList = setting.type.schema.type === 'array';

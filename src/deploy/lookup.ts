@@ -23,7 +23,7 @@ export interface Lookup extends StackPlan {
 const CLUSTER_MS = 10_000;
 const INSTALL_UPDATER = 'install it, unless only new pods are to be sized';
 
-/** Never cached, so that a redeploy picks up a rotated CA. It fills in the settings that can be found. */
+/** Looks up the cluster and fills in the settings it can. Never cached, so that a redeploy picks up a rotated CA. */
 export async function lookUpTarget(account: Account, given: AppSettings): Promise<Lookup> {
   const cluster = await describeCluster(account, given.cluster);
   const findings: CheckOutcome[] = [];
@@ -39,7 +39,7 @@ export async function lookUpTarget(account: Account, given: AppSettings): Promis
   const settings = {
     ...given,
     updaterUser: updater.user,
-    // Kept, so that the deploy after one with --mend changes nothing.
+    // The deployed revision is kept, so that the deploy after one with --mend changes nothing.
     revision: given.revision ?? deployed?.settings.revision,
   };
   return { settings, cluster, deployed, findings: [...findings, ...updater.findings, ...paused] };
@@ -55,7 +55,7 @@ async function updaterOf(
   const kept = mayChoose ? deployedUser : updaterUser;
   try {
     const updaters = await lookForUpdaters(await api, updaterNamespace);
-    // In any other namespace a tenant may have named a Deployment so, to have the real updater go unreviewed.
+    // Trust only updaterNamespace: elsewhere a tenant could fake an updater, so that the real one goes unreviewed.
     const own = updaters.find(({ namespace }) => namespace === updaterNamespace)?.user;
     const found = isUpdater(own, { updaterNamespace }) ? undefined : own;
     const user = mayChoose && own ? found : kept;
@@ -74,7 +74,7 @@ async function updaterOf(
   }
 }
 
-/** The installer keeps a pause and logs it, whether or not it can be seen from here. */
+/** Warns if the installation is paused. If that cannot be read from here, the installer still keeps and logs it. */
 async function pauseOf(api: Promise<ApiReads>): Promise<CheckOutcome[]> {
   const webhooks = await api.then((reads) => listWebhooks(reads, Date.now() + CLUSTER_MS)).catch(() => []);
   return webhooks.filter(isOurs).some(isPaused)

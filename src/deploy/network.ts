@@ -15,7 +15,7 @@ import type { StackPlan } from './lookup.ts';
 
 const NAT = 'give it a default route to a NAT gateway';
 
-/** The functions must reach the cluster's endpoint, and the installer Secrets Manager too. */
+/** The functions must reach the cluster's endpoint, and the installer must also reach Secrets Manager. */
 export async function checkSubnets(account: Account, { settings, cluster }: StackPlan): Promise<CheckOutcome[]> {
   const { subnets = [], installer = true } = settings;
   const config = cluster.resourcesVpcConfig ?? {};
@@ -49,7 +49,7 @@ export async function checkSubnets(account: Account, { settings, cluster }: Stac
   return orOk(findings.flat(), 'the subnets have the routes that the functions need');
 }
 
-/** The webhook's URL is public. */
+/** Checks that the control plane can reach the webhook's public URL. */
 export async function checkEgress(account: Account, { cluster }: StackPlan): Promise<CheckOutcome[]> {
   const config = cluster.resourcesVpcConfig ?? {};
   const { controlPlaneEgressMode: mode = 'AWS_MANAGED', subnetIds = [] } = config;
@@ -64,7 +64,7 @@ export async function checkEgress(account: Account, { cluster }: StackPlan): Pro
   return closed.map((id) => fail(`under ${mode} the control plane cannot reach a public URL from ${id}`, NAT));
 }
 
-/** Gives a subnet's default route. One to an internet gateway does not count: these interfaces have no public address. */
+/** Looks up a subnet's default route. An internet gateway does not count, as these interfaces have no public IP. */
 async function defaultRoutes(
   client: EC2Client,
   { vpcId = '' }: VpcConfigResponse,
@@ -92,7 +92,7 @@ async function hasSecretsEndpoint(client: EC2Client, { vpcId = '' }: VpcConfigRe
   return false;
 }
 
-/** Only a NAT gateway of this VPC tells which address the cluster will see. */
+/** Checks that publicAccessCidrs allows the subnet's NAT gateway. For any other route the address is unknown. */
 async function checkNatAddress(
   client: EC2Client,
   subnet: string,

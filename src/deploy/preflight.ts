@@ -16,7 +16,7 @@ type Check = (account: Account, lookup: Lookup) => Promise<CheckOutcome[]>;
 const BOOTSTRAP_PARAMETER = '/cdk-bootstrap/hnb659fds/version';
 const BOOTSTRAP_VERSION = 6;
 
-/** Lambda lets no function reserve these. */
+/** The concurrency that Lambda always keeps unreserved in an account. */
 const ALWAYS_UNRESERVED = 100;
 
 const CHECKS: Readonly<Record<string, Check>> = {
@@ -29,7 +29,7 @@ const CHECKS: Readonly<Record<string, Check>> = {
   concurrency: checkConcurrency,
 };
 
-/** Reads only. A check that cannot be made is a warning, because the CDK's roles may be allowed what the caller is not. */
+/** Changes nothing. A check that cannot run only warns, as the CDK's roles may have permissions the caller lacks. */
 export async function preflight(account: Account, lookup: Lookup): Promise<CheckResult[]> {
   const results = Object.entries(CHECKS).map(async ([check, run]) => {
     const findings = await run(account, lookup).catch((error: unknown) => [
@@ -52,7 +52,7 @@ async function checkStack(_: Account, { deployed, settings }: Lookup): Promise<C
   return command ? [fail(`${name} is ${status}`, fix)] : [];
 }
 
-/** The function changes before the cluster's side does, so it must go on accepting the token that is registered. */
+/** The function is updated before the webhook configuration, so it must still accept the registered token. */
 export function checkToken({ settings, deployed }: Pick<Lookup, 'settings' | 'deployed'>): CheckOutcome[] {
   // The secret's logical ID is in an output of the stack. Not every deployed stack records tokenVersions.
   const outputs = JSON.stringify(fieldAt(deployed?.template, 'Outputs') ?? {});

@@ -18,7 +18,7 @@ export interface SettingChange {
   readonly name: string;
   readonly from?: string;
   readonly to?: string;
-  /** It goes back to its default because it was not given. */
+  /** The setting goes back to its default because it was not given. */
   readonly leftOut: boolean;
 }
 

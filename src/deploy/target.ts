@@ -31,7 +31,7 @@ const PLACE = sharing(OF_THE_ACCOUNT, {
   },
 });
 
-/** All that a target may be given. */
+/** Every key that a target may have, in a fleet file or as a flag. */
 export const TARGET_KEYS: ReadonlyMap<string, Setting> = new Map([
   ...Object.entries<Setting>(PLACE),
   ...settingsOf('app', 'stack'),

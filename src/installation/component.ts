@@ -18,12 +18,12 @@ export interface Component {
   readonly user: string;
   readonly replicas: number;
   readonly readyReplicas: number;
-  /** By name, with no dashes in front. One that has no value is `true`, and the last of a name counts. */
+  /** Flags by name, with no leading dashes. A flag with no value is `true`, and if one is repeated the last wins. */
   readonly flags: ReadonlyMap<string, string>;
-  /** The variables whose values the workload itself gives. */
+  /** The environment variables whose values are in the workload's own spec. */
   readonly env: ReadonlyMap<string, string>;
-  /** Whether a ConfigMap or a Secret may give that variable. */
-  readonly mayHide: (variable: string) => boolean;
+  /** Whether the environment variable may be set from a ConfigMap or a Secret, where we cannot see it. */
+  readonly mayBeSetElsewhere: (variable: string) => boolean;
 }
 
 const [text, count, words] = [optional(z.string()), optional(z.number()), optional(z.array(z.string()))];
@@ -55,7 +55,7 @@ const workload = z.object({
   ),
 });
 
-/** Undefined if the workload or the pod does not run it. An object that names no kind is a Deployment. */
+/** Undefined if the workload or pod does not run this component. An object with no kind is a Deployment. */
 export function toComponent(json: unknown, role: Role): Component | undefined {
   const rawSpec = fieldAt(json, 'spec.template.spec') ?? fieldAt(json, 'spec');
   // Nearly all of a cluster's workloads are ruled out here, without being parsed.
@@ -80,7 +80,8 @@ export function toComponent(json: unknown, role: Role): Component | undefined {
     readyReplicas: status.readyReplicas ?? status.numberReady ?? (isReadyPod ? 1 : 0),
     flags: flagsIn(expanded([...(found.command ?? []), ...(found.args ?? [])].join(' '), env)),
     env,
-    mayHide: (name) => !env.has(name) && (!!found.envFrom?.length || !!found.env?.some((each) => each.name === name)),
+    mayBeSetElsewhere: (name) =>
+      !env.has(name) && (!!found.envFrom?.length || !!found.env?.some((each) => each.name === name)),
   };
 }
 
@@ -88,7 +89,7 @@ const IMAGE = /(?:vpa|pod-autoscaler)[-/](updater|recommender)(?![\w.-]*\/)(?!-(
 
 type Container = z.infer<typeof container>;
 
-/** By its image. A renamed image is known by the workload's name, but `vpa-updater-dashboard` is no updater. */
+/** Finds the container by its image, or else by the workload's name. `vpa-updater-dashboard` does not match. */
 function containerOf(role: Role, workloadName: string, containers: readonly Container[]): Container | undefined {
   const roles = containers.map(({ image = '' }) => IMAGE.exec(image)?.[1]);
   if (roles.some(Boolean)) return containers[roles.indexOf(role)];
@@ -114,7 +115,7 @@ function expanded(text: string, env: ReadonlyMap<string, string>): string {
   return text.replace(/\$(?:\(\w+\)|\{\w+\}|\w+)/g, (reference) => env.get(reference.replace(/\W/g, '')) ?? reference);
 }
 
-/** The boolean flags that we read. Only `=` gives one a value, so `--leader-elect false` turns the election on. */
+/** The boolean flags that we read. They take a value only after `=`, so `--leader-elect false` means true. */
 const BOOLEANS = [
   'leader-elect',
   'use-admission-controller-status',

@@ -5,8 +5,8 @@ import type { Manifest, ManifestRef } from '../kube/manifest.ts';
 const ATTEMPTS = 5;
 
 /**
- * Changes a stored object without losing another's write, and resolves with the object as it was. `change` returns the
- * new object, a merge `patch` that names the stored `resourceVersion`, or undefined to write nothing.
+ * Updates an object, retrying on a conflict, and resolves with the object as it was before. `change` returns the new
+ * object, a merge `patch` that names the stored `resourceVersion`, or undefined to write nothing.
  */
 export async function edit(
   writer: ClusterWriter,

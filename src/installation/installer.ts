@@ -34,7 +34,7 @@ const CONFIGURATION = configurationNamed(WEBHOOK_CONFIGURATION);
 const idOf = ({ kind, metadata }: ManifestRef): string =>
   [kind, metadata.namespace, metadata.name].filter(Boolean).join('/');
 
-/** Applies and removes the cluster's side of a stack. It tries each step again until the wall-clock `deadline`. */
+/** Applies and removes a stack's Kubernetes objects. It retries each step until the wall-clock `deadline`. */
 export class Installer {
   readonly #owner: string;
   readonly #api: ApiReads;
@@ -87,7 +87,7 @@ export class Installer {
       await this.#install(release, webhook, version ?? 'v1', !rollingBack);
       await this.#remove(obsolete);
       const paused = !!pausedSince(await this.#get(CONFIGURATION));
-      // Last, so that it never has to be undone.
+      // The CRD is changed last, so that the change never has to be rolled back.
       if ([release, ...earlier].some((each) => each.options.selectableField))
         await this.#retry(() => setSelectableField(this.#writer, options.selectableField));
       return { paused };
@@ -98,8 +98,8 @@ export class Installer {
   }
 
   /**
-   * Leaves alone what a later resource has taken over: CloudFormation deletes a moved construct after its successor
-   * exists. What calls a URL that starts with `ownUrl` is removed, whoever installed it.
+   * Removes the installation, unless a newer resource has taken it over: CloudFormation deletes a moved construct after
+   * creating its successor. If the webhook's URL starts with `ownUrl`, it is removed whoever installed it.
    */
   async remove(given: Options, ownUrl?: string): Promise<void> {
     const version = await this.#mutationVersion();
@@ -135,7 +135,7 @@ export class Installer {
 
     if (prove) {
       const { updaterNamespace: namespace, timeoutSeconds } = options;
-      // A CA bundle that somebody else has set stays in force, so a trial must use it too.
+      // A caBundle that someone else has set survives our apply, so the trial configuration must use it too.
       const clientConfig = { url, caBundle: clientConfigOf(await this.#get(CONFIGURATION))?.caBundle };
       await tryUrl(this.#prober, this.#retry, { clientConfig, timeoutSeconds, namespace }, functionVersion);
       await register({ ...options, failurePolicy: 'Ignore' });
@@ -162,7 +162,7 @@ export class Installer {
     }
   }
 
-  /** An object that is applied during a pause is applied as paused: only `resume` ends one. */
+  /** During a pause the object is applied in its paused form, because only `resume` may end a pause. */
   async #apply(object: Manifest): Promise<void> {
     await this.#retry(async () => {
       const since = pausedSince(await this.#writer.get(CONFIGURATION));
@@ -201,7 +201,7 @@ function heartbeatRoleBeside({ metadata: { namespace } }: ManifestRef): Manifest
   return { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role', metadata: { name: HEARTBEAT_GROUP, namespace } };
 }
 
-/** A stored object, less what the API server added. */
+/** A stored object without the fields that the API server added. */
 function asManifest({ metadata: { name, namespace, labels, annotations }, status: _, ...rest }: Manifest): Manifest {
   return { ...rest, metadata: { name, namespace, labels, annotations } };
 }

@@ -27,8 +27,8 @@ export function leaseRenewer({ api, writer, lease, configurations, signal }: Lea
   const blank = leaseManifest({ name: lease.name, namespace: lease.namespace });
 
   return async (holder) => {
-    // Both are read before the probe. If a pause then deletes the Lease, our write conflicts and does not bring it
-    // back. If the configuration is deleted, the garbage collector deletes what we write.
+    // Read the Lease and the configurations before the probe. If a pause then deletes the Lease, our write conflicts
+    // and does not restore it. If a configuration is deleted, the garbage collector deletes the Lease that we write.
     const stored = await writer.get(blank);
     const read = await Promise.all(configurations.map((name) => writer.get(configurationNamed(name))));
     const owners = read
@@ -43,7 +43,7 @@ export function leaseRenewer({ api, writer, lease, configurations, signal }: Lea
 
     const renewed = renew(stored ?? blank, holder, owners);
     const written = await (stored ? writer.update(renewed) : writer.create(renewed));
-    // Any other conflict means that another replica has renewed it meanwhile.
+    // If the Lease still exists after a conflict, another replica has renewed it meanwhile.
     if (!(written ?? (await writer.get(blank)))) throw new ProbeError('the Lease was deleted during the probe');
     return probed;
   };

@@ -10,7 +10,7 @@ export interface LeaseRef {
 }
 
 export interface StoredLease extends LeaseRef {
-  /** Since it was last renewed, or else created. */
+  /** The time since the Lease was last renewed, or else created. */
   readonly ageMs: number;
   readonly holderIdentity?: string;
   readonly leaseDurationSeconds?: number;

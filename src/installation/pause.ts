@@ -14,7 +14,7 @@ export interface Access {
   readonly api: ApiReads;
   readonly writer: ClusterWriter;
   readonly deadline: number;
-  /** Ends the work before the deadline does. */
+  /** Aborts the work before the deadline. */
   readonly signal?: AbortSignal;
 }
 
@@ -25,7 +25,7 @@ export function readPausable(access: Access): Promise<Manifest[]> {
 
 /** Pauses as of `since`, or with undefined, resumes. Resolves with the objects as they were. */
 export function setPause(access: Access, since: string | undefined): Promise<Manifest[]> {
-  // No webhook sees these objects, so they can be written while ours is dead.
+  // No admission webhook is called for these objects, so they can be written while ours is down.
   return forEachPausable(access, (object) =>
     edit(access.writer, object, (stored) => withPause(stored, since && (pausedSince(stored) ?? since))),
   );
@@ -44,21 +44,21 @@ async function forEachPausable(
     const metadata = { name: MUTATION_POLICY };
     return version && act({ apiVersion: `${ADMISSION_API}/${version}`, kind: 'MutatingAdmissionPolicy', metadata });
   };
-  // Neither's failure may keep the other from being paused.
+  // Wait for both, so that a failure to pause one does not keep the other from being paused.
   const both = [onWebhooks(), onPolicy()];
   await Promise.allSettled(both);
   return (await Promise.all(both)).flat().filter((object) => object !== undefined);
 }
 
-/** The Leases that our installations keep. */
+/** The Leases that our installations renew. */
 export async function findOurLeases(access: Access): Promise<LeaseRef[]> {
   const ours = (await listWebhooks(access.api, access.deadline)).filter(isOurs).filter(keepsLease);
   return (await Promise.all(ours.map((each) => leasesOf(each, access)))).flat();
 }
 
 /**
- * Stops the updater's loop at once. The Lease is deleted because the updater trusts one that is under a minute old,
- * whatever its renewTime. The heartbeat creates it again once its probe passes. Resolves with those that were there.
+ * Stops the updater at once, and resolves with the Leases that existed. They are deleted because the updater trusts a
+ * Lease created under a minute ago, whatever its renewTime. The heartbeat recreates it once its probe passes.
  */
 export async function dropLeases(writer: ClusterWriter, leases: readonly LeaseRef[]): Promise<LeaseRef[]> {
   const dropped: LeaseRef[] = [];
@@ -70,7 +70,7 @@ export async function dropLeases(writer: ClusterWriter, leases: readonly LeaseRe
   return dropped;
 }
 
-/** Beside an installation that does not enforce, the Lease is upstream's. */
+/** If our installation does not enforce, upstream's admission controller renews the Lease. */
 function keepsLease(webhook: Webhook): boolean {
   const { mode = 'enforce' } = installedSettings(webhook);
   return mode === 'enforce' && webhook.configuration !== PREVIEW_CONFIGURATION;
@@ -81,7 +81,7 @@ async function leasesOf(webhook: Webhook, { api, deadline }: Access): Promise<Le
   if (updaterNamespace) return [{ name: LEASE_NAME, namespace: updaterNamespace }];
   const leases = await findLeases(api, deadline);
   if (leases.length > 0) return leases.map(({ name, namespace }) => ({ name, namespace }));
-  // It is gone already, or `serve` keeps it under another name.
+  // The Lease is already gone, or `serve` renews it under another name, so see which one the updater reads.
   const upstream = await findUpstream(api, deadline).catch(() => undefined);
   return upstream?.updaters.slice(0, 1).map(({ lease }) => lease) ?? [];
 }

@@ -38,7 +38,7 @@ export interface Probed extends ProbeResult {
   readonly refusal?: string;
 }
 
-/** Sends the probe in a namespace that the webhook sees: `preferred`, if it does. */
+/** Sends the probe in a namespace that the webhook selects, which is `preferred` if possible. */
 export async function probeWebhook(writer: ClusterWriter, webhook: Webhook, preferred?: string): Promise<Probed> {
   const namespace = probeNamespace(webhook, preferred ?? installedSettings(webhook).updaterNamespace);
   try {
@@ -50,7 +50,7 @@ export async function probeWebhook(writer: ClusterWriter, webhook: Webhook, pref
   }
 }
 
-/** How long any of the webhook's processes may go on with an object as it was. */
+/** The webhook's cache TTL: how long any of its processes may still use an object's old version. */
 export function cacheLifetimeOf(probed: ProbeResult | undefined): number {
   const reported = probed?.settings?.cacheTtlSeconds;
   return reported ? SETTINGS.cacheTtlSeconds.type.read(reported) : DEFAULT_TTL_MS;

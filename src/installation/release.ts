@@ -26,7 +26,7 @@ export function recordedRelease(configuration: Manifest | undefined): Release | 
   try {
     return stored && { digest: stored.digest, options: readSettings('installer', stored.settings) };
   } catch {
-    // A later release's value must not block a rollback or a removal.
+    // A setting that only a later release can parse must not block a rollback or a removal.
     return undefined;
   }
 }

@@ -2,7 +2,7 @@ import type { ClusterWriter } from '../cluster/client/writer.ts';
 import { selectableFieldsOf, TARGET_NAME, VPA_CRD } from '../manifests/selectable-field.ts';
 import { edit } from './edit.ts';
 
-/** On the VPA CRD, if the installer added the field. One that was there before is not ours to remove. */
+/** Set on the VPA CRD if the installer added the selectable field. We never remove a field that we did not add. */
 const ADDED_ANNOTATION = 'vpa-webhook.io/added-selectable-field';
 
 /** Adds the target's name to the selectable fields of the VPA CRD, or takes it out again, and keeps any others. */

@@ -11,11 +11,11 @@ import type { Retry } from './retry.ts';
 export interface WebhookFunction {
   /** Secret, because it holds the token. */
   readonly url: string;
-  /** The published version that must answer there. */
+  /** The published Lambda version that must answer at the URL. */
   readonly functionVersion: string;
 }
 
-/** Proves a URL through the API server before any pod is sent to it. Whatever is registered goes on working meanwhile. */
+/** Probes a new URL through the API server before any pod is sent to it. The registered webhook is not affected. */
 export async function tryUrl(
   writer: ClusterWriter,
   retry: Retry,
@@ -34,7 +34,7 @@ export async function tryUrl(
       throw new ProbeError(`the API server cannot call the webhook: ${said}`, { cause });
     });
   } finally {
-    // If this fails, the configuration matches nothing, and the next trial or the uninstall deletes it.
+    // If the delete fails, the leftover configuration matches nothing. The next trial or the uninstall deletes it.
     await writer.delete(configuration).catch(() => {});
   }
 }

@@ -4,10 +4,10 @@ import { celIsUpdater, isUpdater } from '../vpa/running/updater-user.ts';
 import type { LeaseRef } from './lease.ts';
 import { findUpstream, type Updater } from './updater.ts';
 
-/** Whose evictions and resizes an installation reviews. */
+/** What decides whether an installation reviews an updater's evictions and resizes. */
 export interface UpdaterReview {
   readonly lease: LeaseRef;
-  /** The webhook's own setting. */
+  /** The webhook's `updaterUser` setting. */
   readonly updaterUser?: string;
   /** The match condition by which the API server picks the calls to send, if it is known. */
   readonly condition?: string;
@@ -21,7 +21,7 @@ export function isReviewed({ user }: Updater, { lease, updaterUser, condition }:
   return isSent && isUpdater(user, { ...byName, updaterUser });
 }
 
-/** With a kubeconfig, an updater does not call as its service account, and may work on another cluster. */
+/** Whether an updater may act on this Lease. One with --kubeconfig has another identity, and maybe another cluster. */
 function mayUse(lease: LeaseRef, { namespace, lease: its, replicas, readyReplicas, flags }: Updater): boolean {
   const readsIt = its.namespace === lease.namespace && its.name === lease.name;
   return replicas + readyReplicas > 0 && !flags.get('kubeconfig') && (namespace === lease.namespace || readsIt);
@@ -41,7 +41,7 @@ export function unreviewedUpdater(updaters: readonly Updater[], review: UpdaterR
 const LIST_MS = 10_000;
 const SEARCH_INTERVAL_MS = 300_000;
 
-/** Follows the updaters from one renewal of the Lease to the next. */
+/** Checks before each renewal of the Lease that the updater is reviewed, and remembers where the updaters run. */
 export class UpdaterGuard {
   readonly #api: ApiReads;
   readonly #signal?: AbortSignal;
@@ -53,9 +53,9 @@ export class UpdaterGuard {
     this.#signal = signal;
   }
 
-  /** Rejects, naming the setting, while an updater would act unchecked on the strength of the Lease. */
+  /** Rejects, naming the setting to fix, if renewing the Lease would let an updater evict or resize unreviewed. */
   async check(review: UpdaterReview): Promise<void> {
-    // A failed list leaves the last answer in force. With no answer yet, nothing shows that the Lease is safe.
+    // If the list fails, use the last result. With no earlier result, nothing shows that renewing is safe.
     const updaters = await this.#find(review.lease).catch((error: unknown) => {
       if (!this.#updaters) throw error;
       return this.#updaters;
@@ -78,7 +78,7 @@ export class UpdaterGuard {
     const namespaces = new Set([lease.namespace, ...(this.#updaters ?? []).map(({ namespace }) => namespace)]);
     const found = (await Promise.all([...namespaces].map(list))).flat();
     if (found.length > 0 || Date.now() - this.#searchedAt < SEARCH_INTERVAL_MS) return found;
-    // A list of every Deployment is costly, so it is rare, and a cluster too large for it still gets its Lease.
+    // A cluster-wide list of Deployments is costly, so it is rare. If it fails, the Lease is still renewed.
     this.#searchedAt = Date.now();
     return list().catch(() => []);
   }

@@ -9,13 +9,13 @@ import { type Component, toComponent } from './component.ts';
 import type { LeaseRef } from './lease.ts';
 
 export interface Updater extends Component {
-  /** The Lease that it looks for. */
+  /** The Lease that the updater checks before it acts. */
   readonly lease: LeaseRef;
-  /** Its `NAMESPACE` may come from a ConfigMap or a Secret, and is taken to be its own namespace. */
+  /** The updater's `NAMESPACE` variable may come from a ConfigMap or a Secret, so its own namespace is assumed. */
   readonly leaseIsGuessed: boolean;
 }
 
-/** Those with a ready pod come first. */
+/** Upstream's components in a cluster. In each list, those with a ready pod come first. */
 export interface Upstream {
   readonly updaters: readonly Updater[];
   readonly recommenders: readonly Component[];
@@ -27,18 +27,18 @@ const RUNS_COMPONENTS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet',
 export function toUpdater(json: unknown): Updater | undefined {
   const updater = toComponent(json, 'updater');
   if (!updater) return undefined;
-  const { flags, env, mayHide } = updater;
+  const { flags, env, mayBeSetElsewhere } = updater;
   const given = flags.get('admission-controller-status-lease-namespace') || env.get('NAMESPACE');
-  const leaseIsGuessed = !given && mayHide('NAMESPACE');
+  const leaseIsGuessed = !given && mayBeSetElsewhere('NAMESPACE');
   const lease = {
     name: flags.get('admission-controller-status-lease-name') || LEASE_NAME,
-    // With no NAMESPACE variable it looks in kube-system, wherever it runs.
+    // With no NAMESPACE variable the updater looks in kube-system, wherever it runs.
     namespace: given || (leaseIsGuessed ? updater.namespace : 'kube-system'),
   };
   return { ...updater, lease, leaseIsGuessed };
 }
 
-/** A Deployment stands for its ReplicaSets, and any workload for the pods that its selector matches. */
+/** Finds each updater and recommender once: ReplicaSets and pods are skipped if their workload covers them. */
 export function upstreamAmong(objects: readonly Manifest[]): Upstream {
   const candidates = objects.filter((each) => {
     const owner = tryParse(controllerRef, fieldAt(each, 'metadata.ownerReferences'));
@@ -63,7 +63,7 @@ export function upstreamAmong(objects: readonly Manifest[]): Upstream {
 }
 
 interface Search {
-  /** Undefined for all. */
+  /** Undefined for all namespaces. */
   readonly namespace?: string;
   /** The heartbeat and the installer may list only Deployments, which is the default. */
   readonly kinds?: readonly string[];
@@ -73,7 +73,7 @@ interface Search {
 export async function findUpstream(api: ApiReads, terms: Terms | number, search: Search = {}): Promise<Upstream> {
   const { namespace, kinds = ['Deployment'], pageSize } = search;
   const lists = BUILT_IN_OWNERS.filter(({ kind }) => kinds.includes(kind)).map(({ apiVersion, kind, plural }) => {
-    // The items of a list name no kind.
+    // The items of a list have no `kind` field, so it is added.
     const ifComponent = (json: unknown): Manifest[] =>
       (toUpdater(json) ?? toComponent(json, 'recommender')) ? [{ ...(json as Manifest), kind }] : [];
     return api.list({ apiVersion, plural, namespace }, terms, ifComponent, { pageSize });

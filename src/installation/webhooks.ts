@@ -34,7 +34,7 @@ export type Webhook = z.infer<typeof webhook> & {
   readonly annotations?: Readonly<Record<string, string>>;
 };
 
-/** In the order in which the API server calls them. */
+/** Every mutating webhook, in the order in which the API server calls them. */
 export async function listWebhooks(api: ApiReads, deadline: number): Promise<Webhook[]> {
   const address = { apiVersion: `${ADMISSION_API}/v1`, plural: 'mutatingwebhookconfigurations' };
   const { items } = await api.list(address, deadline, (item) => parse(configuration, item, 'a webhook configuration'));
@@ -53,7 +53,7 @@ export function isPaused({ matchConditions = [] }: Webhook): boolean {
   return matchConditions.some(({ name }) => name === PAUSE_CONDITION);
 }
 
-/** The settings that its configuration was made with. `serve` records none, nor do the oldest stored ones. */
+/** The settings recorded on a webhook configuration. Empty for `serve`, and for the oldest configurations. */
 export function installedSettings({ annotations }: Pick<Webhook, 'annotations'>): SettingTexts {
   return tryParse(textMap, readJson(annotations?.[SETTINGS_ANNOTATION])) ?? {};
 }
@@ -74,14 +74,14 @@ function seesNamespace({ namespaceSelector = [] }: Webhook, namespace: string): 
   );
 }
 
-/** A namespace in which the webhook is sent a probe: `preferred`, if it sees that. */
+/** A namespace whose probe reaches the webhook, which is `preferred` if the webhook selects it. */
 export function probeNamespace(webhook: Webhook | undefined, preferred = 'kube-system'): string {
   const listed = (webhook?.namespaceSelector ?? []).flatMap(({ values }) => values);
   const candidates = [preferred, 'kube-system', 'default', ...listed];
   return candidates.find((each) => !webhook || seesNamespace(webhook, each)) ?? preferred;
 }
 
-/** The selector always includes the Lease's namespace, for the probe. A match condition may still keep its pods out. */
+/** The namespaceSelector always has the Lease's namespace, for the probe. A match condition may exclude its pods. */
 export function sizesNamespace(ours: Webhook, namespace: string): boolean {
   const probeOnly = ours.matchConditions?.some(
     ({ name, expression }) => name === NAMESPACE_CONDITION && expression.endsWith(`'${namespace}'`),

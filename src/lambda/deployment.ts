@@ -2,9 +2,9 @@ import { toPem } from '../cluster/client/certificates.ts';
 import { digestOf } from '../http/token.ts';
 import { type Environment, required } from '../settings/environment.ts';
 
-// Whoever may invoke a function writes its event. Only a deployment writes its environment, so events must match that.
+// Anyone who may invoke a function controls its event. Only a deploy sets its environment, so events must match that.
 
-/** What the installer is asked for. A change to any of it is what makes CloudFormation or Terraform call. */
+/** The installer's input. CloudFormation or Terraform invokes the installer when any of it changes. */
 export interface InstallerProperties {
   readonly ClusterName: string;
   readonly ClusterEndpoint: string;
@@ -17,7 +17,7 @@ export interface InstallerProperties {
   readonly Installation: string;
   /** Changes with the manifests' code, so that a new release applies its own, and with the `revision` prop. */
   readonly Revision: string;
-  /** Of the admission function, so that the installer probes each new version. */
+  /** The admission function's version, so that the installer probes each new one. */
   readonly FunctionVersion: string;
 }
 
@@ -32,13 +32,13 @@ export const PROPERTY_VARIABLES = {
   Installation: 'INSTALLATION',
 } as const satisfies Record<Exclude<keyof InstallerProperties, 'Revision' | 'FunctionVersion'>, string>;
 
-/** The name by which the deployment's own resource calls the installer. */
+/** The variable that holds the owner ID with which the deployment's own resource calls the installer. */
 export const OWNER_VARIABLE = 'OWNER';
 
 /** The secrets that the token digest function may be asked about, separated by commas. */
 export const SECRETS_VARIABLE = 'TOKEN_SECRETS';
 
-/** Stands for a long property in its variable: Lambda's environment is small. */
+/** A hash that replaces a long property in its environment variable, because Lambda's environment is small. */
 export function fingerprintOf(property: string): string {
   return `sha256:${digestOf(property).toString('hex')}`;
 }

@@ -14,7 +14,7 @@ interface BeatOptions extends Pick<FallbackOptions, 'api' | 'writer' | 'log' | '
 const LONGEST_WAIT_MS = 12_000;
 const LAST_PASS_MS = 5000;
 
-/** The fallback's part of each beat. It logs a failure, and never rejects. */
+/** Returns the function that runs the fallback in each heartbeat. It logs a failure, and never rejects. */
 export function fallbackBeat({ settings, count, ...options }: BeatOptions): (deadline: number) => Promise<void> {
   const { log } = options;
   const failing = new Set<string>();

@@ -20,7 +20,7 @@ import { connectByEnvironment } from './connect.ts';
 import { fallbackBeat } from './fallback.ts';
 
 const SYNC_MS = 25_000;
-// The fallback and enrolment must end before the next beat is due.
+// The fallback and `auto-vpa` must finish before the next beat is due.
 const WORK_MS = 25_000;
 const ROOT_CA_MS = 5000;
 
@@ -32,7 +32,7 @@ interface Beat {
   readonly error?: string;
 }
 
-/** One beat for each event. A beat that fails says why and resolves: the next is due sooner than any retry. */
+/** Each event runs one beat. A failed beat logs why and resolves, because the next is due sooner than any retry. */
 export async function heartbeatHandler(
   env: Environment,
   log: Log,
@@ -72,7 +72,7 @@ export async function heartbeatHandler(
   const renew = async (context?: Partial<Context>): Promise<Beat> => {
     let synced: SyncReport | undefined;
     try {
-      // First, so that the answers stay current even while the webhook is down.
+      // Sync first, so that the SizingTables stay current even while the webhook is down.
       synced = await syncTables?.();
       const holder = context?.functionName ?? 'vpa-webhook';
       const probed = await (enforcing ? renewLease(holder) : probe(writer, lease.namespace));
@@ -95,8 +95,8 @@ export async function heartbeatHandler(
     // A socket that died while Lambda froze the process would hang a write until its timeout, and miss a renewal.
     connection.dropIdleSockets();
     const beat = await renew(context);
-    // These come last, so that they never delay the Lease. They have half of the function's remaining time at most,
-    // which leaves the rest to a write that is under way.
+    // The fallback and `auto-vpa` run last, so that they never delay the Lease. They get at most half of the function's
+    // remaining time, which leaves the rest for a write in progress.
     const deadline = Date.now() + Math.min(WORK_MS, (context?.getRemainingTimeInMillis?.() ?? 2 * WORK_MS) / 2);
     await Promise.all([undoFailedSizes?.(deadline), !beat.error && enrolWorkloads(deadline)]);
     return beat;

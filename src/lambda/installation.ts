@@ -13,11 +13,11 @@ import { connectByEnvironment } from './connect.ts';
 import { checkDeployed, type InstallerProperties, isDeployed, OWNER_VARIABLE } from './deployment.ts';
 import { readToken } from './secret.ts';
 
-/** One call of the installer, whatever drives it. */
+/** One invocation of the installer, by CloudFormation or by Terraform. */
 export interface InstallerCall {
   readonly env: Environment;
   readonly log: Log;
-  /** Names the caller in the cluster, so that it removes nothing that a successor has taken over. */
+  /** Identifies the caller on the webhook configuration, so that it removes nothing that a successor has taken over. */
   readonly owner: string;
   readonly remainingMs: number;
 }
@@ -28,7 +28,7 @@ export interface Installed {
   readonly warnings: readonly string[];
 }
 
-// Left for a last probe, for putting the cluster back, and for answering before Lambda's own timeout.
+// Time reserved for a last probe, for a rollback, and for answering before Lambda's own timeout.
 const RESERVE_MS = 90_000;
 const REMOVAL_TIMEOUT_MS = 15_000;
 
@@ -52,7 +52,7 @@ export async function install(
   return { paused, warnings };
 }
 
-/** Also succeeds if the cluster is gone, or is one that the deployment has left. */
+/** Also succeeds if the cluster is gone, or if the deployment has since moved to another cluster. */
 export async function uninstall(call: InstallerCall, properties: InstallerProperties): Promise<void> {
   const { env, log, owner, remainingMs } = call;
   const { options } = releaseOf(properties);

@@ -10,7 +10,7 @@ type CloudFormationEvent = CdkCustomResourceEvent<InstallerProperties>;
 interface TerraformEvent {
   readonly Owner: string;
   readonly Properties: InstallerProperties;
-  /** The provider adds it to the calls of the invocation that uninstalls. */
+  /** The Terraform provider adds this field, but only to the invocation that uninstalls. */
   readonly tf?: { readonly action: 'create' | 'update' | 'delete' };
 }
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { messageOf } from '../errors.ts';
 
-// The right to read a new secret is granted moments before it is used, and IAM takes a while to spread it.
+// Permission to read a new secret is granted just before it is used, and IAM takes a while to propagate it.
 const TIMEOUT_MS = 60_000;
 const RETRY_MS = 2000;
 

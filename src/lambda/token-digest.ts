@@ -6,7 +6,7 @@ import { terraformNameOf } from '../settings/setting.ts';
 import { SECRETS_VARIABLE } from './deployment.ts';
 import { readToken } from './secret.ts';
 
-/** Terraform has this function check the others' variables, because it exists before they change. */
+/** Terraform has this function validate the other functions' settings, because it exists before they are updated. */
 interface SettingsCheck {
   readonly Settings: Readonly<Record<'admission' | 'heartbeat', Environment>>;
 }
@@ -17,14 +17,14 @@ export function tokenDigestHandler(
 ): (event: CdkCustomResourceEvent<{ SecretArn: string }> | SettingsCheck) => Promise<CdkCustomResourceResponse> {
   return async (event) => {
     if ('Settings' in event) {
-      // Throws what the function would throw at its start, but names the module's variable.
+      // Throws the error that the function would throw at startup, but with the name of the Terraform variable.
       for (const name of ['admission', 'heartbeat'] as const)
         settingsFromEnvironment(name, event.Settings[name], () => {}, terraformNameOf);
       return {};
     }
     if (event.RequestType === 'Delete') return {};
     const { SecretArn } = event.ResourceProperties;
-    // Another secret's own policy may let our role in, and the digest of a weak password gives it away.
+    // Another secret's resource policy may allow our role, and the digest of a weak password would reveal it.
     if (!required(env, SECRETS_VARIABLE, toList(String)).includes(SecretArn))
       throw new Error('SecretArn is not one that this function was deployed with');
     return { PhysicalResourceId: SecretArn, Data: { Digest: digestOf(await readToken(SecretArn)).toString('hex') } };
