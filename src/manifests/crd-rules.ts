@@ -12,7 +12,7 @@ const POLICIES = `${SPEC}/properties/resourcePolicy/properties/containerPolicies
 const POLICY = `${POLICIES}/items`;
 const BOOST_QUANTITY = 'properties/startupBoost/properties/cpu/properties/quantity';
 
-// The API server refuses rules whose worst case it cannot bound.
+// The API server rejects a CEL rule whose cost it cannot bound, so these fields get a maximum size.
 const BOUNDS: readonly (readonly [path: string, value: number])[] = [
   [`${POLICIES}/maxItems`, 256],
   [`${POLICY}/properties/controlledResources/maxItems`, 16],
@@ -34,7 +34,7 @@ function toRules(rule: CelRule, broken: string): V1ValidationRule[] {
     reason: rule.kind === 'Required' || rule.kind === 'Forbidden' ? `FieldValue${rule.kind}` : 'FieldValueInvalid',
   };
   if (!rule.gate) return [{ rule: `!(${broken})`, ...report }];
-  // One for a create and one for an update: the cost of reading an optional oldSelf cannot be estimated.
+  // One rule for creates and one for updates, because the cost of reading an optional oldSelf cannot be estimated.
   return [
     { rule: `oldSelf.hasValue() || !(${broken})`, optionalOldSelf: true, ...report },
     { rule: `!(${broken}) || ${celUsesGate('oldSelf', rule.gate)}`, ...report },
@@ -45,7 +45,7 @@ function toRules(rule: CelRule, broken: string): V1ValidationRule[] {
 export function crdRulesPatch(gates: Gates): Operation[] {
   const policyRules = celRules(POLICY_RULES, gates, 'denials');
   const inPlace = (rule: CelRule): V1ValidationRule[] => toRules(rule, rule.cel('self', undefined));
-  // A gate's rule needs the stored object, which CEL cannot see from inside a list.
+  // A feature gate's rule needs oldSelf, which CEL does not offer inside a list, so the rule goes on `spec`.
   const aboveTheList = (rule: CelRule): V1ValidationRule[] =>
     toRules(
       { ...rule, field: 'resourcePolicy.containerPolicies', message: `${rule.field} ${rule.message}` },

@@ -12,7 +12,7 @@ import { type WebhookOptions, webhookConfiguration } from './webhook.ts';
 
 export type Installation = SettingsOf<'manifests'>;
 
-/** Everything on the cluster's side, in the order in which to apply it. Remove it in the reverse. */
+/** Every Kubernetes object of an installation, in the order in which to apply them. Remove them in reverse. */
 export function installationManifests(
   options: Installation,
   clientConfig: WebhookOptions['clientConfig'],
@@ -52,7 +52,7 @@ export function annotated(object: Manifest, annotations: Readonly<Record<string,
   return { ...object, metadata: { ...metadata, annotations: { ...metadata.annotations, ...annotations } } };
 }
 
-/** The settings that the functions take too, less the lists of namespaces, which the configuration shows itself. */
+/** The settings shared with the functions, without the namespace lists, which the namespaceSelector already shows. */
 function sharedTexts({ texts }: Installation): Record<string, string> {
   return Object.fromEntries(
     settingsOf('admission', 'heartbeat')

@@ -14,12 +14,12 @@ import { namespaceSelector, ruleFor } from './webhook.ts';
 export const MUTATION_VERSIONS = ['v1', 'v1beta1'] as const;
 export type MutationVersion = (typeof MUTATION_VERSIONS)[number];
 
-/** A pod with more than this in its annotations goes to the webhook, which can count their bytes. */
+/** A pod with more characters than this in its annotations is left to the webhook, which can count their bytes. */
 export const MAX_ANNOTATION_CHARACTERS = 32_768;
 
 const GROUP = groupOf(TABLES.apiVersion);
 
-// With a ConfigMap as the param, whoever may write ConfigMaps could resize pods or get them refused.
+// The param is a CRD of its own. With a ConfigMap, anyone who may write ConfigMaps could resize or block pods.
 function tableDefinition(): Manifest {
   const text = { type: 'string' };
   const list = (items: object): object => ({ type: 'array', items });
@@ -31,7 +31,7 @@ function tableDefinition(): Manifest {
   const answerFields = {
     original: text,
     labels: list(record({ key: text, values: list(text), present: { type: 'boolean' } })),
-    // Not JSON pointers, so that no answer can reach any other part of a pod.
+    // Sizes are named by fields and not by JSON pointers, so that an entry cannot patch any other part of a pod.
     sizes: list(
       record({
         container: { type: 'integer', minimum: 0 },
@@ -98,7 +98,7 @@ function patchExpression(): string {
   const amount = `${map} + '/' + string(s.resource)`;
   const record = `${celRecordStart('variables.owner')} + string(variables.answer.record)`;
   const parts = [
-    // A limit is set only where there was one, so only a map of requests can be absent.
+    // A limit is set only where one exists already, so only the `requests` map may have to be created.
     `${sizes}.filter(s, s.side == 'requests' && !has(object.spec.containers[s.container].resources.requests)).map(s, ${add(map, '{}')})`,
     `${sizes}.map(s, s.value == '' ? JSONPatch{op: 'remove', path: ${amount}} : ${add(amount, 'string(s.value)')})`,
     `(size(variables.annotations) == 0 ? [${add("'/metadata/annotations'", '{}')}] : [])`,
@@ -122,7 +122,7 @@ export function mutationPolicy(version: MutationVersion, namespaces: NamespaceSc
   };
   const binding = {
     policyName: MUTATION_POLICY,
-    // With no namespace, the table is looked for in the pod's own.
+    // With no namespace in paramRef, the API server looks for the SizingTable in the pod's namespace.
     paramRef: { name: TABLE_NAME, parameterNotFoundAction: 'Allow' },
     matchResources: { namespaceSelector: namespaceSelector(namespaces) },
   };
@@ -133,7 +133,7 @@ export function mutationPolicy(version: MutationVersion, namespaces: NamespaceSc
   ];
 }
 
-/** A wildcard Role covers the tables of its namespace. Writing one takes the right to write them all, as `sync` has. */
+/** Writing a SizingTable needs cluster-wide permission, as `sync` has. A namespace's wildcard Role is not enough. */
 export function tableGuard(): Manifest[] {
   const spec = {
     failurePolicy: 'Fail',

@@ -5,16 +5,16 @@ import type { Manifest } from '../kube/manifest.ts';
 /** Mutating webhooks are called in the order of their configurations' names, and we must see injected sidecars. */
 export const WEBHOOK_CONFIGURATION = 'zzz-vpa-webhook';
 
-/** Upstream's name, which `serve` takes over. */
+/** The name of upstream's MutatingWebhookConfiguration, which `serve` takes over. */
 export const SERVE_CONFIGURATION = 'vpa-webhook-config';
 
-/** What the Helm chart installs. */
+/** The MutatingWebhookConfiguration that the Helm chart installs. */
 export const CHART_CONFIGURATION = 'zzz-vpa-webhook-helm';
 
-/** Each of these may review the updater, and so own its Lease. */
+/** The webhook configurations that may review the updater, and so may own its Lease. */
 export const ENFORCING_CONFIGURATIONS = [CHART_CONFIGURATION, WEBHOOK_CONFIGURATION, SERVE_CONFIGURATION];
 
-/** What `serve` registers while it changes nothing, so that upstream's stays. It sorts after upstream's. */
+/** What `serve` registers when it does not enforce, so that upstream's configuration stays. It sorts after that one. */
 export const PREVIEW_CONFIGURATION = 'vpa-webhook-preview';
 
 export const WEBHOOK_NAME = 'sizer.vpa-webhook.io';
@@ -58,10 +58,10 @@ export const SETTINGS_ANNOTATION = 'vpa-webhook.io/settings';
 /** On the webhook configuration: what the installer installed, written once the probe has passed. */
 export const RELEASE_ANNOTATION = 'vpa-webhook.io/release';
 
-/** What the installer registers while it tries a URL. */
+/** The temporary webhook configuration with which the installer tests a URL. */
 export const TRIAL_CONFIGURATION = 'vpa-webhook-trial';
 
-/** A paused object has both: the annotation says since when, and the match condition keeps every call from the webhook. */
+/** A paused object has both. The annotation holds the start time, and the match condition stops all webhook calls. */
 export const PAUSE_ANNOTATION = 'vpa-webhook.io/paused';
 export const PAUSE_CONDITION = 'vpa-webhook-is-paused';
 

@@ -4,7 +4,7 @@ import { ABSENT, INIT_PREFIX, POD_LEVEL_NAME, RECORD_ANNOTATION, sizeLine } from
 
 // CEL that reads the pod in `object` as src/vpa/annotations/record.ts does.
 
-/** A list of one, or of none. */
+/** The pod's controller ownerReference, as a list of one or none. */
 export const CEL_CONTROLLERS = 'object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))';
 
 function celSizes(holder: string): string {
@@ -25,7 +25,7 @@ export function celSizeLines(separator: string): string {
   return `(${lists.join(' + ')}).join('${separator}')`;
 }
 
-/** As `mayFixHeap`. A rollout or another webhook can add such an option and leave the sizes as they were. */
+/** `mayFixHeap` in CEL. A rollout or another webhook can add a heap option without changing the pod's sizes. */
 export function celMayFixHeap(): string {
   const marks = (text: string): string => `${JSON.stringify(HEAP_MARKERS)}.exists(m, string(${text}).contains(m))`;
   const inWords = ['command', 'args'].map((field) => `c.?${field}.orValue([]).exists(w, ${marks('w')})`);
@@ -33,12 +33,12 @@ export function celMayFixHeap(): string {
   return `object.spec.containers.exists(c, ${[...inWords, inEnv].join(' || ')})`;
 }
 
-/** A record's text up to the owner's UID and including it. */
+/** The start of the record annotation's JSON, up to and including the owner's UID. */
 export function celRecordStart(owner: string): string {
   return `'{"owner":"' + string(${owner}.uid)`;
 }
 
-/** True while the pod has the very owner, containers and resources that its record gives as the result. */
+/** True if the pod still has exactly the owner, containers and resources that its record annotation lists. */
 export function celIsAsRecorded(): string {
   const expected = `${celRecordStart('o')} + '","result":["' + ${celSizeLines('","')} + '"]'`;
   const annotations = 'object.metadata.annotations';

@@ -36,7 +36,7 @@ const onLeases = (verbs: string[], names?: string[]): V1PolicyRule =>
 const onConfigurations = (verbs: string[], names?: string[]): V1PolicyRule =>
   allow(verbs, ADMISSION_API, ['mutatingwebhookconfigurations'], names);
 
-/** The reads that sizing a pod takes. */
+/** The read permissions that sizing a pod needs. */
 function sizingRules(ownerVerbs: string[]): V1PolicyRule[] {
   return [
     onVpas(['list']),
@@ -49,25 +49,25 @@ function sizingRules(ownerVerbs: string[]): V1PolicyRule[] {
   ];
 }
 
-/** The kinds that `auto-vpa` gives a VPA. The others are made by these, or end before they can be measured. */
+/** The kinds that `auto-vpa` gives a VPA. Other kinds are created by these, or are too short-lived to measure. */
 export const ENROLLED_KINDS = BUILT_IN_OWNERS.filter(({ kind }) =>
   ['Deployment', 'StatefulSet', 'DaemonSet', 'CronJob'].includes(kind),
 );
 
-/** What the public function may always do. */
+/** The permissions that the admission function always has. */
 export const ADMISSION_RULES = sizingRules(['get']);
 
 /** To get the pod that the updater evicts, and to count a workload's live pods. */
 export const POD_RULES = [allow(['get', 'list'], '', ['pods'])];
 
-/** In the updater's namespace. RBAC cannot limit `create` by name, and the probe is a dry run of one. */
+/** Granted in the updater's namespace. The probe is a dry-run create, and RBAC cannot limit `create` by name. */
 export const LEASE_RULES = [
   onLeases(['create']),
-  // Under the admission plugin OwnerReferencesPermissionEnforcement, setting an owner takes `delete`.
+  // Under the admission plugin OwnerReferencesPermissionEnforcement, setting an owner needs `delete`.
   onLeases(['get', 'update', 'delete'], [LEASE_NAME]),
 ];
 
-/** Before each renewal: the configuration is the Lease's owner, and the Deployments show the updater's account. */
+/** Read before each renewal: the webhook configuration owns the Lease, and Deployments show the updater's account. */
 export const RENEWAL_RULES = [
   onConfigurations(['get'], ENFORCING_CONFIGURATIONS),
   allow(['list'], 'apps', ['deployments']),
@@ -75,16 +75,16 @@ export const RENEWAL_RULES = [
 
 const SYNC_RULES = [...sizingRules(['get', 'list']), onTables(['list', 'create', 'update', 'delete'])];
 
-/** Only under `manage-vpas`, and never for the public function. */
+/** Granted only with `manage-vpas`, and never to the public admission function. */
 export const ENROL_RULES = [
   onVpas(['get', 'list', 'watch', 'create', 'update', 'delete']),
   allow(['list', 'watch'], '', ['namespaces']),
   ...onOwners(['list', 'watch'], ENROLLED_KINDS),
-  // To tell which Deployments only lend their pod template.
+  // To tell which Deployments only supply the pod template of an Argo Rollout.
   allow(['list', 'watch'], 'argoproj.io', ['rollouts']),
 ];
 
-/** Only while `fallback` is on, and never for the public function. */
+/** Granted only while `fallback` is on, and never to the public admission function. */
 export const FALLBACK_RULES = [
   ...sizingRules(['get', 'list']),
   onVpas(['get', 'watch', 'patch']),
@@ -109,7 +109,7 @@ function grant(name: string, group: string | undefined, rules: V1PolicyRule[], n
   ];
 }
 
-/** The roles of the two functions, and their bindings. A feature's rights are granted only while it is on. */
+/** The roles of the two functions, and their bindings. A feature's permissions are granted only while it is on. */
 export function rbac({ updaterNamespace, mode, manageVpas, fallback }: SettingsOf<'manifests'>): Manifest[] {
   const ifEnforcing = (name: string, rules: V1PolicyRule[], isOn = true): Manifest[] =>
     mode === 'enforce' && isOn ? grant(name, HEARTBEAT_GROUP, rules) : [];
@@ -130,7 +130,7 @@ export function syncRbac(): Manifest[] {
   return grant('vpa-webhook:sync', HEARTBEAT_GROUP, SYNC_RULES);
 }
 
-/** For `serve` to register itself. RBAC cannot limit `create` by name, so no function's group is bound to it. */
+/** Lets `serve` register itself. RBAC cannot limit `create` by name, so no Lambda function is bound to this role. */
 export function registrationRbac(): Manifest[] {
   return grant('vpa-webhook:registration', undefined, [
     onConfigurations(['create']),
@@ -143,7 +143,7 @@ export interface ServiceAccount {
   readonly name: string;
 }
 
-/** A binding or a FlowSchema for a ServiceAccount too, beside the functions' groups. Any other object stays as it is. */
+/** Adds a ServiceAccount to the subjects of a binding or a FlowSchema. Any other object is returned unchanged. */
 export function withServiceAccount(object: Manifest, serviceAccount: ServiceAccount): Manifest {
   if (object.kind === 'FlowSchema') return flowSchema([{ kind: 'ServiceAccount', serviceAccount }]);
   if (!Array.isArray(object.subjects)) return object;

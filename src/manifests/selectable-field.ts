@@ -21,7 +21,7 @@ const definition = z.object({
   }),
 });
 
-/** Where v1 stands among a CRD's versions, and its selectable fields. */
+/** The index of v1 among a CRD's versions, and its selectable fields. */
 export function selectableFieldsOf(crd: unknown): { index: number; fields?: readonly { jsonPath: string }[] } {
   const { versions } = parse(definition, crd, 'the VPA CRD').spec;
   const index = versions.findIndex(({ name }) => name === 'v1');
@@ -29,14 +29,14 @@ export function selectableFieldsOf(crd: unknown): { index: number; fields?: read
   return { index, fields: versions[index]?.selectableFields };
 }
 
-/** A JSON patch for `crd`, or else for upstream's. On a CRD with other fields than those it fails, and loses none. */
+/** A JSON patch for `crd`, or else for upstream's CRD. It fails if the selectable fields differ, so none is lost. */
 export function selectableFieldPatch(crd?: unknown): Operation[] {
   const { index, fields } = crd === undefined ? { index: 0, fields: undefined } : selectableFieldsOf(crd);
   const path = `/spec/versions/${index}/selectableFields`;
   const others = (fields ?? []).filter(({ jsonPath }) => jsonPath !== TARGET_NAME.jsonPath);
   return [
     { op: 'test', path: `/spec/versions/${index}/name`, value: 'v1' },
-    // To the API server an absent field is null.
+    // In the API server's JSON patch `test`, an absent field equals null.
     { op: 'test', path, value: fields ?? null },
     { op: 'add', path, value: [...others, TARGET_NAME] },
   ];

@@ -2,17 +2,17 @@ import * as z from 'zod/mini';
 import type { Manifest } from '../kube/manifest.ts';
 import { optional, tryParse } from '../kube/schema.ts';
 
-/** The mutation policy's params: one table of prepared answers in each namespace. */
+/** The mutation policy's params: one SizingTable in each namespace, with the precomputed sizes of its workloads. */
 export const TABLES = { apiVersion: 'vpa-webhook.io/v1', kind: 'SizingTable', plural: 'sizingtables' };
 export const TABLE_NAME = 'vpa-webhook';
 
-/** What the webhook does to one workload's pods, and how the policy knows such a pod. */
+/** How the webhook would size one workload's pods, and how the mutation policy recognizes such a pod. */
 export interface PreparedSizing {
   /** The pod's `sizeLines` before sizing, joined by `;`. */
   readonly original: string;
-  /** The pod has the label, with one of the values if any are listed, exactly when `present`. */
+  /** The workload's selector. `present` says whether the pod must have the label (with one of `values`, if any). */
   readonly labels: readonly { readonly key: string; readonly values: readonly string[]; readonly present: boolean }[];
-  /** An empty value removes the amount. */
+  /** The requests and limits to set. An empty value removes one. */
   readonly sizes: readonly {
     readonly container: number;
     readonly side: string;
@@ -20,20 +20,20 @@ export interface PreparedSizing {
     readonly value: string;
   }[];
   readonly annotations: Readonly<Record<string, string>>;
-  /** The record's text after the owner's UID, which only the pod can tell. Empty if no size changes. */
+  /** The record annotation after the owner's UID, which the policy takes from the pod. Empty if no size changes. */
   readonly record: string;
-  /** The Namespace's `freeze` annotation, if it had one. A new one takes effect at once, and not at the next sync. */
+  /** The Namespace's `freeze` annotation at sync time. If that changes, the entry stops applying at once. */
   readonly namespaceFreeze?: string;
 }
 
 /** By `apiVersion/Kind/name` of the workload. A name is known before its first pod is created, and a UID is not. */
 export type PreparedSizings = Readonly<Record<string, PreparedSizing>>;
 
-/** As flags, so that `doctor` can work the answers out as `sync` did. */
+/** The settings that `sync` used, in flag syntax, so that `doctor` can compute the same entries. */
 const settings = z.object({
   featureGates: z.string(),
   maxAllowedCpuBoost: z.string(),
-  /** Whichever others that decide a size were given. */
+  /** Any other sizing settings that were given. */
   others: optional(z.record(z.string(), z.string())),
 });
 export type TableSettings = z.infer<typeof settings>;

@@ -12,12 +12,12 @@ import { ruleFor } from './webhook.ts';
 
 const STORED_POLICIES = `(oldObject == null ? [] : ${celPoliciesOf('oldObject.spec')})`;
 
-/** A gate's rule also holds for a VPA whose stored spec already uses the gate. */
+/** The CEL for a rule. A feature gate's rule also passes for a VPA whose stored spec already uses the feature. */
 function holds({ gate }: CelRule, broken: string): string {
   return gate ? `!(${broken}) || (oldObject != null && ${celUsesGate('oldObject.spec', gate)})` : `!(${broken})`;
 }
 
-// No variables: the API server's type check does not see through them.
+// The policy uses no `variables`, because the API server does not type-check through them.
 function validations(gates: Gates, kind: 'denials' | 'warnings'): V1Validation[] {
   const policies = celPoliciesOf('object.spec');
   return [

@@ -13,7 +13,7 @@ export function celRules(rules: readonly Rule<never>[], gates: Gates, kind: 'den
   });
 }
 
-/** Without the `[*]`, which CEL does not fill in. */
+/** A rule's message. The field's `[*]` is dropped, because CEL does not fill in the index. */
 export function describeRule({ field, message }: CelRule): string {
   return `${field.replace('[*]', '')}: ${field.includes('[*]') ? 'each ' : ''}${message}`;
 }

@@ -29,7 +29,7 @@ export interface WebhookOptions {
   readonly reinvocationPolicy: 'IfNeeded' | 'Never';
   readonly timeoutSeconds: number;
   readonly namespaces: NamespaceScope;
-  /** Where the heartbeat sends its probe. */
+  /** The namespace in which the heartbeat sends its probe. */
   readonly leaseNamespace: string;
   /** Leave out pods that the mutation policy has sized. */
   readonly behindPolicy?: boolean;
@@ -38,7 +38,7 @@ export interface WebhookOptions {
   readonly updaterUser?: string;
 }
 
-/** AKS's admissions enforcer otherwise adds its own namespaces to each selector, which would keep out the probe. */
+/** Otherwise AKS's admissions enforcer excludes its own namespaces from each selector, which would block the probe. */
 const AKS_OPT_OUT = { 'admissions.enforcer/disabled': 'true' };
 
 /** The requests that a webhook or an admission policy is called for. */
@@ -78,8 +78,8 @@ export function webhookConfiguration(options: WebhookOptions): Manifest {
 }
 
 /**
- * The updater's calls have their own entry, which fails closed: upstream's numbers ignore every guard. The match
- * condition keeps out everyone else. It selects every namespace, to refuse evictions where no pod is sized.
+ * The updater's evictions and resizes have their own webhook. It fails closed, as the updater ignores our guards. A
+ * match condition excludes other callers. It selects every namespace, to refuse evictions where no pod is sized.
  */
 function updaterWebhook(options: WebhookOptions): V1MutatingWebhook {
   const { clientConfig, timeoutSeconds, updaterUser, leaseNamespace: updaterNamespace } = options;
@@ -102,7 +102,7 @@ export interface Trial extends Pick<V1MutatingWebhook, 'clientConfig' | 'timeout
   readonly namespace: string;
 }
 
-/** A webhook that sees one probe and nothing else. So it can fail closed, and the API server then says why. */
+/** A webhook that matches only one probe. So it can fail closed, and the API server then reports why a call failed. */
 export function trialConfiguration({ probeName, namespace, ...call }: Trial): Manifest {
   const webhook: V1MutatingWebhook = {
     ...call,

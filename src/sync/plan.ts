@@ -19,13 +19,13 @@ import { isVpa, type SizingOptions } from '../vpa/vpa.ts';
 import { isNamedByItsPods, prepareSizing, tableKeyOf, whyWithheld } from './prepare.ts';
 
 interface TablePlan {
-  /** By namespace. One that has no answer is not listed. */
+  /** The SizingTables' entries by namespace. A namespace with no entries is left out. */
   readonly tables: ReadonlyMap<string, PreparedSizings>;
   /** Workloads that are left to the webhook because of an error. */
   readonly notes: readonly string[];
 }
 
-// etcd takes 1.5 MiB, and the object has metadata too.
+// etcd accepts objects of up to 1.5 MiB, and the SizingTable has metadata too.
 const MAX_TABLE_BYTES = 1_200_000;
 
 /** Runs the webhook's own decision on the pod template of each VPA's target. */
@@ -67,7 +67,7 @@ async function answerFor(
   return decision.kind === 'matched' && !whyWithheld(decision) ? prepareSizing(pod, decision) : undefined;
 }
 
-/** A few lists for the whole cluster, and no read for each workload. */
+/** Reads every VPA's target with a few cluster-wide lists, and no read for each workload. */
 async function readTargets(
   api: ApiReads,
   scope: NamespaceScope,

@@ -19,12 +19,12 @@ export function tableKeyOf({ apiVersion, kind, name }: OwnerRef): string {
   return `${apiVersion}/${kind}/${name}`;
 }
 
-/** A CronJob's pods name only their Job, and a custom owner may make pods in any way that it likes. */
+/** False for a CronJob, whose pods name only their Job, and for a custom kind, which may create pods in any way. */
 export function isNamedByItsPods(ref: OwnerRef): boolean {
   return builtInOwner(ref) !== undefined && ref.kind !== 'CronJob';
 }
 
-/** Why the policy must leave a decision to the webhook. Undefined if the policy can apply it. */
+/** Why the mutation policy must leave a decision to the webhook. Undefined if the policy can apply it. */
 export function whyWithheld(decision: Decision): string | undefined {
   if (decision.kind === 'skipped') return 'no VPA applies';
   const { namespaceLimits, chain, sizing, sized } = decision;
@@ -77,7 +77,7 @@ function mayFixAHeap(pod: Pod): boolean {
   return pod.containers.some((_, index) => mayFixHeap(rawContainer(pod, index)));
 }
 
-/** The decision on a pod template, as data for the policy. */
+/** Turns the decision on a pod template into an entry of the SizingTable. */
 export function prepareSizing(pod: Pod, { chain, vpa, sizing, namespaceAnnotations }: Matched): PreparedSizing {
   const namespaceFreeze = namespaceAnnotations.get(FREEZE_ANNOTATION);
   const sized = applySizing({ ...pod, annotations: undefined, controller: undefined }, vpa.name, sizing);
@@ -105,7 +105,7 @@ export function prepareSizing(pod: Pod, { chain, vpa, sizing, namespaceAnnotatio
   };
 }
 
-/** The answer that the policy would apply to a pod. Its CEL, in src/manifests/mutation-policy.ts, tests the same. */
+/** The entry that the mutation policy would apply to a pod. It mirrors the CEL in src/manifests/mutation-policy.ts. */
 export function preparedSizingFor(answers: PreparedSizings, pod: Pod): PreparedSizing | undefined {
   const { controller, labels, annotations = new Map<string, string>() } = pod;
   if (!controller || annotations.has(RECORD_ANNOTATION) || annotations.has(MODE_ANNOTATION)) return undefined;

@@ -46,7 +46,7 @@ export async function storedTables(
   );
 }
 
-/** The stored answers that are still right. */
+/** The stored entries that still equal the planned ones. */
 export function upToDateEntries(stored: PreparedSizings = {}, planned: PreparedSizings = {}): PreparedSizings {
   return Object.fromEntries(Object.entries(stored).filter(([key, answer]) => isDeepStrictEqual(answer, planned[key])));
 }
@@ -54,8 +54,8 @@ export function upToDateEntries(stored: PreparedSizings = {}, planned: PreparedS
 export const countEntries = (answers: PreparedSizings = {}): number => Object.keys(answers).length;
 
 /**
- * Brings every namespace's answers up to date. A stale answer can get a pod refused and a missing one cannot, so
- * all withdrawals come before any write, and if the cluster cannot be read, every answer is withdrawn.
+ * Brings every namespace's SizingTable up to date. A stale entry can get a pod refused and a missing one cannot, so
+ * stale entries are removed before any is added, and if the cluster cannot be read, every entry is removed.
  */
 export async function sync(
   api: ApiReads,

@@ -4,13 +4,13 @@ import { installedSettings } from '../installation/webhooks.ts';
 import { configurationNamed, ENFORCING_CONFIGURATIONS } from '../manifests/names.ts';
 import { type SettingTexts, settingsOf } from '../settings/read.ts';
 
-/** The settings that decide a size, as the live webhook reports them. Undefined if it cannot be asked, or is down. */
+/** The sizing settings that the live webhook reports. Undefined if it cannot be probed, or is down. */
 export async function sizingSettingsOfWebhook(writer: ClusterWriter): Promise<SettingTexts | undefined> {
   const read = ENFORCING_CONFIGURATIONS.map((name) => writer.get(configurationNamed(name)).catch(() => undefined));
   const { annotations } = (await Promise.all(read)).find(Boolean)?.metadata ?? {};
   const namespace = installedSettings({ annotations }).updaterNamespace || 'kube-system';
   const { settings } = (await sendProbe(writer, namespace).catch(() => undefined)) ?? {};
-  // A webhook that only previews must not switch off the tables of the one that enforces.
+  // A webhook that only previews must not switch off the SizingTables of the one that enforces.
   if (!settings || (settings.mode ?? 'enforce') !== 'enforce') return undefined;
   return Object.fromEntries(settingsOf('explain').map(([name]) => [name, settings[name]]));
 }
