@@ -18,7 +18,7 @@ const RETRY_MS = 500;
 const DISOBEYS =
   'a new pod would still be sized, so it was not restarted. Either locked-policies lists mode, or a GitOps tool has undone the annotation. `vpa-webhook pause` stops all sizing';
 
-/** Undefined once a dry run of the workload's next pod is left unsized, by the webhook and by the mutation policy. */
+/** Waits until a dry run of the workload's next pod is left unsized. Gives the reason if that does not happen. */
 export async function whyNotToRestart(
   writer: ClusterWriter,
   workload: Workload,
@@ -47,15 +47,15 @@ async function isStillSized(writer: ClusterWriter, workload: Workload): Promise<
     const annotations = answer?.metadata.annotations ?? {};
     return RECORD_ANNOTATION in annotations || 'vpaUpdates' in annotations;
   } catch (error) {
-    // The plan has counted on an old pod going first. Quotas are checked last, so nothing else refuses this pod. Under a
-    // quota only the webhook sizes pods, and its cache has expired, so the policies tell what it will do.
+    // The plan relies on an old pod stopping first. Quotas are checked last, so nothing else refuses this pod. Under a
+    // quota only the webhook sizes pods, and its cache has expired, so the workload's mode tells what it will do.
     if (failedWith(error, 'forbidden') && error.detail === 'quota-exceeded')
       return workload.policies?.mode.value === 'enforce';
     throw error;
   }
 }
 
-/** The next pod, for a dry run. It keeps the old pod's controller, because the mutation policy knows a workload by that name. */
+/** The next pod, for a dry run. It keeps the old pod's controller, whose name the mutation policy looks up. */
 function replacementOf({ controller, labels }: Pod, workload: Manifest): Manifest {
   const { metadata, spec } = podFromTemplate(workload) ?? workload;
   // A StatefulSet's controller adds a volume for each claim, and the containers mount it.

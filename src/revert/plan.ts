@@ -12,7 +12,7 @@ import { QuotaLedger } from './quota.ts';
 import { leftForQuota, type Remedy, remedyFor } from './remedies.ts';
 import { changedPods, isRolledOut, isServing, livePods, restartedAtOf } from './rollout.ts';
 
-/** What reverting one workload takes. */
+/** The plan for reverting one workload. */
 export interface Reversal {
   /** `namespace/Kind/name` */
   readonly key: string;
@@ -24,7 +24,7 @@ export interface Reversal {
 }
 
 export interface Choice {
-  /** Without it, every workload that has a VPA or a changed pod. */
+  /** The one workload to revert. Without it, every workload that has a VPA or a changed pod. */
   readonly wanted?: WantedObject;
   /** The keys of workloads that will not be restarted after all, and so neither take nor free any quota. */
   readonly skipped?: ReadonlySet<string>;
@@ -66,7 +66,7 @@ function planNamespace(all: readonly Workload[], quotas: readonly Quota[], { wan
     }
     return waiting.size < before;
   };
-  // A healthy workload that frees quota goes before one that takes some, because a failing one may need it.
+  // A healthy workload that frees quota goes before one that uses more, because a failing workload may need it.
   const isUrgent = ({ isFailing, workload }: Reversal): boolean => isFailing || atTheEnd.freesQuota(workload);
   while (takeThoseThatFit([...waiting].filter(isUrgent)) || takeThoseThatFit([...waiting]));
 
@@ -89,13 +89,13 @@ function toReversal(workload: Workload, isNamed: boolean): Reversal {
   };
 }
 
-/** An earlier run restarted the workload. Its old pods have gone, and the new ones are not all ready yet. */
+/** Whether an earlier run restarted the workload, and its old pods have gone but the new ones are not all ready. */
 export function isUnfinished({ workload, remedy }: Reversal): boolean {
   const { vpas, object } = workload;
   return remedy.code === 'none' && vpas.every(isTurnedOff) && !!restartedAtOf(object) && !isRolledOut(workload);
 }
 
-/** By its own name, or by that of the custom resource that owns it. */
+/** Whether the user named this workload, by its own name or by that of the custom resource that owns it. */
 function isWanted({ object, target }: Workload, { type, name }: WantedObject): boolean {
   const isIt = (ref: OwnerRef | undefined): boolean =>
     ref?.name === name && isOfType(type, ref, [`${ref.kind.toLowerCase()}s`, builtInOwner(ref)?.shortName]);

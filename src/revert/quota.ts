@@ -10,7 +10,7 @@ export interface Shortfall {
   readonly quota: string;
   readonly key: string;
   readonly missing: bigint;
-  /** The limit at which the rollout would fit. */
+  /** The quota's `hard` value at which the rollout would fit. */
   readonly hard: bigint;
 }
 
@@ -28,7 +28,7 @@ const sum = (amounts: readonly bigint[]): bigint => amounts.reduce((total, each)
 export class QuotaLedger {
   readonly #lines: QuotaKey[];
 
-  /** Pods that are stopping give their share back, and replicas that are missing take theirs as soon as they can. */
+  /** Terminating pods count as gone, and missing replicas as created, because both will happen soon. */
   constructor(quotas: readonly Quota[], workloads: readonly Workload[]) {
     const stopping = workloads.flatMap(({ pods }) => pods.filter(isStopping));
     this.#lines = quotas.flatMap((quota) =>
@@ -94,7 +94,7 @@ function missingUse(line: QuotaKey, workload: Workload): bigint {
 const chargesOf = (line: QuotaKey, workload: Workload): bigint[] =>
   livePods(workload).map(({ running }) => chargeOf(line, running));
 
-/** A Deployment's restart makes a ReplicaSet, and under `Recreate` only after its pods have gone. */
+/** Restarting a Deployment adds a ReplicaSet. Under `Recreate` that happens only after its pods have gone. */
 const addsReplicaSet = ({ key }: QuotaKey, { object }: Workload): boolean =>
   key === 'count/replicasets.apps' && object.kind === 'Deployment';
 
@@ -104,8 +104,8 @@ function finalGrowth(line: QuotaKey, workload: Workload): bigint {
 }
 
 /**
- * The most that the workload must add to its use for its rollout to go on: at each step one more new pod, beside the
- * old pods that its controller will not stop yet. The largest may be the last to go. Undefined if new pods use none.
+ * The most extra quota that the rollout needs at any step: one more new pod, beside the old pods that its controller
+ * will not stop yet. The largest old pods are assumed to go last. Undefined if new pods use none of this quota.
  */
 function peakGrowth(line: QuotaKey, workload: Workload): bigint | undefined {
   if (addsReplicaSet(line, workload)) return WHOLE;

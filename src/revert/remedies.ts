@@ -74,14 +74,14 @@ const OBSTACLES: readonly Obstacle[] = [
   },
 ];
 
-/** A restart that came after all of its changed pods replaces them. A second would replace the new pods too. */
+/** Whether a restart is already replacing all the changed pods. A second restart would replace the new pods too. */
 function isRestarting(workload: Workload): boolean {
   return !!restartedAtOf(workload.object) && !restartedPods(workload).some(({ isChanged }) => isChanged);
 }
 
 export const left = (why: string, command: string): Left => ({ code: 'left', why, command });
 
-/** Quotas aside. `isNamed` says that the user asked for this workload by its name. */
+/** Ignores quotas. `isNamed` says that the user asked for this workload by its name. */
 export function remedyFor(workload: Workload, isNamed: boolean): Remedy {
   if (workload.error) return left(`it cannot be read: ${messageOf(workload.error)}`, commandFor('explain', workload));
   if (changedPods(workload).length === 0) return { code: 'none' };

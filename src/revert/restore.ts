@@ -9,7 +9,7 @@ import { type Left, left, rolloutCommand } from './remedies.ts';
 import { changedPods, isCrashing, isRolledOut, isServing, isStopping, restartedPods } from './rollout.ts';
 
 export interface RestoreOptions {
-  /** A namespace's plan as it is now. */
+  /** Reads a namespace again, and plans it from its current state. */
   readonly plan: (namespace: string, skipped: ReadonlySet<string>) => Promise<readonly Reversal[]>;
   /** Resolves with why it did not restart the workload, if it did not. */
   readonly restart: (workload: Workload) => Promise<Left | undefined>;
@@ -28,13 +28,13 @@ const AT_ONCE = 3;
 /** An application may crash once or twice as it starts, and then run. */
 const CRASH_GRACE_MS = 45_000;
 const POLL_MS = 1000;
-/** A quota's status lags its pods, and a read may fail once. */
+/** How long to keep trying when no rollout can start: a quota's status lags its pods, and a read may fail once. */
 const SETTLE_MS = 10_000;
 
 /** Restarts workloads a few at a time, failing ones first, and follows each rollout to its end. */
 export class Restoration {
   readonly #options: RestoreOptions;
-  /** The latest plan of each namespace, without the workloads that are not ours to restore. */
+  /** The latest plan of each namespace, with only the chosen workloads. */
   readonly #plans: Map<string, readonly Reversal[]>;
   readonly #chosen: ReadonlySet<string>;
   readonly #rolling = new Map<string, Rollout>();
@@ -45,7 +45,7 @@ export class Restoration {
   readonly problems = new Map<string, Left>();
   #unfinished = 0;
 
-  /** `chosen` are those that are to be restarted, or are restarting. */
+  /** `chosen` are the workloads that are to be restarted, or are restarting. */
   constructor(chosen: readonly Reversal[], options: RestoreOptions) {
     this.#options = options;
     this.#chosen = new Set(chosen.map(({ key }) => key));
@@ -96,7 +96,7 @@ export class Restoration {
     return plan.filter(({ key }) => !this.#rolling.has(key) && !this.#ended.has(key));
   }
 
-  /** False if none can start now. */
+  /** Takes one step toward starting the next rollout. False if no rollout can start now. */
   async #startNext(): Promise<boolean> {
     const [next] = [...this.#plans]
       .filter(([namespace]) => !this.#unreadable.has(namespace))
@@ -110,7 +110,7 @@ export class Restoration {
       return true;
     }
     if (remedy.code === 'restart') {
-      // What stops rollouts, such as a registry that is down, would cost each healthy workload some of its pods.
+      // Spare healthy workloads once several rollouts have stalled: the cause may be shared, such as a registry outage.
       const problem =
         !isFailing && this.#unfinished >= AT_ONCE
           ? left(`it is healthy, and ${this.#unfinished} other rollouts did not finish`, commandFor('revert', workload))
@@ -171,7 +171,7 @@ export class Restoration {
   }
 }
 
-/** None of a namespace's restarts may overtake another, or it could take the quota that was counted for that one. */
+/** A namespace's restarts keep their planned order, or one could use the quota that was counted for another. */
 function nextOf(waiting: readonly Reversal[]): Reversal | undefined {
   const underWay = waiting.find(({ remedy }) => remedy.code === 'restarting' || remedy.code === 'none');
   const first = waiting.find(({ remedy }) => remedy.code === 'restart');

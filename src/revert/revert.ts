@@ -22,7 +22,7 @@ import { RESTARTED_AT } from './rollout.ts';
 
 export interface RevertRequest {
   readonly api: ApiReads;
-  /** Undefined for all. */
+  /** Undefined for all namespaces. */
   readonly namespace?: string;
   readonly wanted?: WantedObject;
 }
@@ -37,12 +37,12 @@ export interface RevertOptions {
   readonly onStep: (step: RevertStep) => void;
   /** How long a rollout may go with no new pod becoming ready. */
   readonly timeoutMs: number;
-  /** How long the webhook may take to obey, once its cache has expired. */
+  /** How long to wait for new pods to be left unsized, after the webhook's cache has expired. */
   readonly obeyMs?: number;
 }
 
 const READ_MS = 120_000;
-// The mutation policy obeys only once its table is written again, which the heartbeat does twice a minute.
+// The mutation policy stops sizing only once its SizingTable is rewritten, which the heartbeat does twice a minute.
 const OBEY_MS = 75_000;
 
 async function plan(
@@ -60,7 +60,7 @@ export async function readPlan(request: RevertRequest): Promise<Reversal[]> {
   const { api, namespace, wanted } = request;
   const [reversals, exists] = await Promise.all([
     plan(request),
-    // A team's own rights may not cover the Namespace itself.
+    // A team may lack permission to get the Namespace itself.
     !namespace || api.get({ ...NAMESPACES, name: namespace }, Date.now() + READ_MS).catch(() => true),
   ]);
   if (!exists) throw new Error(`there is no namespace ${namespace}`);
@@ -72,8 +72,8 @@ export async function readPlan(request: RevertRequest): Promise<Reversal[]> {
 export const isRollout = ({ remedy }: Reversal): boolean => remedy.code === 'restart' || remedy.code === 'restarting';
 
 /**
- * Turns sizing off for all, and then restores them. One workload's failure stops no other. Resolves with those that
- * are not back at their written sizes and ready, each with the reason as its remedy.
+ * Turns sizing off for all the workloads, and then restarts them. One failure does not stop the others. Resolves with
+ * the workloads that are not back at their written sizes and ready, each with the reason as its remedy.
  */
 export async function revert(
   request: RevertRequest,

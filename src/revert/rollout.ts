@@ -53,7 +53,7 @@ export function isRolledOut({ object, replicas }: Workload): boolean {
   );
 }
 
-/** How many old pods its controller stops before a new one has to be ready. */
+/** How many old pods the workload's controller stops before a new one has to be ready. */
 export function maxUnavailableOf({ object, replicas: { wanted } }: Workload): number {
   const isDeployment = object.kind === 'Deployment';
   const strategy = fieldAt(object, isDeployment ? 'spec.strategy' : 'spec.updateStrategy');

@@ -19,7 +19,7 @@ function readPem<T>(setting: string, file: string, parse: (pem: Buffer) => T, wh
 const toCertificate = (pem: Buffer): X509Certificate => new X509Certificate(pem);
 
 export interface Tls extends SecureContextOptions {
-  /** When the certificate ends, in milliseconds. */
+  /** When the certificate expires, in milliseconds since the epoch. */
   readonly expiresAt: number;
 }
 
@@ -48,7 +48,7 @@ export function onChange(files: readonly string[], react: () => void): void {
   for (const file of new Set(files)) watchFile(file, { interval: 1000, persistent: false }, react);
 }
 
-/** Publishes when the served certificate ends, and under `--reload-cert` serves each new one. */
+/** Exports the certificate's expiry as a metric, and with `--reload-cert` reloads the certificate when it changes. */
 export function followCertificate(
   flags: SettingsOf<'serve'>,
   first: Tls,

@@ -12,7 +12,7 @@ const FIRST_WAIT_MS = 2000;
 const INTERVAL_MS = 30_000;
 const PASS_MS = 25_000;
 
-/** Writes the VPAs of `auto-vpa` until `signal` aborts, apart from the Lease and from the pods' read limit. */
+/** Writes the VPAs of `auto-vpa` until `signal` aborts, independently of the Lease and of admission's rate limit. */
 export function keepVpas(
   connection: Connection,
   registration: Registration,

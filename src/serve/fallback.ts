@@ -14,10 +14,10 @@ const FIRST_WAIT_MS = 2000;
 const AFTER_ERROR_MS = 10_000;
 const PASS_MS = 60_000;
 
-/** The longest that a symptom waits to be seen. */
+/** The length of each watch, and so the longest delay before a failing pod is noticed. */
 const WATCH_SECONDS = 3;
 
-/** Runs the fallback until `signal` aborts, apart from the Lease and from the pods' read limit. */
+/** Runs the fallback until `signal` aborts, independently of the Lease and of admission's rate limit. */
 export function undoFailedSizes(
   connection: Connection,
   { flags, namespaces: scope, leaseNamespace }: Registration,
@@ -35,7 +35,7 @@ export function undoFailedSizes(
   const pass = async (): Promise<void> => {
     try {
       await (await load()).pass({ deadline: Date.now() + PASS_MS, signal }, WATCH_SECONDS);
-      // A pass waits while it watches. This only keeps an API server that ends every watch at once from a busy loop.
+      // A pass already waits in its watch. This delay only prevents a busy loop if every watch is closed at once.
       waitMs = 100;
     } catch (error) {
       if (signal.aborted) return;

@@ -12,7 +12,7 @@ import { repeat } from './repeat.ts';
 // The API server takes a moment to notice a new configuration, so the first few tries come quickly.
 const FIRST_WAITS_MS = [1000, 1000, 2000, 4000];
 
-/** Probes and renews until `signal` aborts. */
+/** Probes the webhook and renews the Lease until `signal` aborts. */
 export function keepLease(
   connection: Connection,
   { flags, leaseNamespace }: Registration,
@@ -23,7 +23,7 @@ export function keepLease(
   const { statusLeaseName, statusLeaseUpdateInterval: intervalMs } = flags;
   const lease = { name: statusLeaseName, namespace: leaseNamespace };
   const renewLease = leaseRenewer({
-    // Reads of its own, which leave the pods' read limit alone.
+    // A separate client, so that these reads do not count against admission's rate limit.
     api: new ApiReads(connection),
     // The probe lasts as long as the API server waits for the webhook.
     writer: new ClusterWriter(connection, flags.webhookTimeoutSeconds * 1000 + 5000),

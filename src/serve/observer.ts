@@ -17,7 +17,7 @@ export function serveObserver(verbosity: number, log: Log, metrics: Observer): O
         write(request, verdict, timing);
       }
     } catch (error) {
-      // The app has answered by now, so nothing else would keep this from ending the process.
+      // This runs after the response was sent, so an uncaught error here would end the process.
       crashed(error);
     }
   };

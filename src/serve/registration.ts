@@ -66,8 +66,8 @@ function endpointOf({ flags, digests, ownNamespace }: Registration): WebhookOpti
 }
 
 /**
- * Replaces a configuration that is there already, upstream's included, with no moment in which there is none. A pause
- * is kept, even across a change of mode, and its start time is returned.
+ * Creates or replaces the webhook configuration, even upstream's, with no moment in which there is none. A pause is
+ * kept, even across a change of mode, and its start time is returned.
  */
 async function register(writer: ClusterWriter, configuration: Manifest): Promise<string | undefined> {
   const { name } = configuration.metadata;
@@ -76,7 +76,7 @@ async function register(writer: ClusterWriter, configuration: Manifest): Promise
     const [stored, storedOther] = [await writer.get(configuration), await writer.get(other)];
     const paused = pausedSince(stored) ?? pausedSince(storedOther);
     const wanted = withPause(configuration, paused);
-    // With the version that was read, so that a pause or a resume since then is not written over.
+    // Send the resourceVersion that was read, so that a pause or a resume since then is not overwritten.
     const metadata = { ...wanted.metadata, resourceVersion: stored?.metadata.resourceVersion };
     if (!(await (stored ? writer.merge({ ...wanted, metadata }) : writer.create(wanted)))) continue;
     // A preview deletes the enforcing configuration only if it points at this server, which would refuse the updater.
@@ -93,7 +93,7 @@ function addressOf(configuration: Manifest | undefined): string | undefined {
   return service ? `${service.namespace}/${service.name}` : url;
 }
 
-/** Finds, by a dry run, the faults that a retry cannot fix: a wrong kubeconfig, or no right to register. */
+/** Uses a dry run to find errors that a retry cannot fix: a wrong kubeconfig, or no permission to register. */
 export async function checkRegistration(writer: ClusterWriter, configuration: Manifest): Promise<void> {
   await writer.create(configuration, { dryRun: true }).catch((error: unknown) => {
     if (failedWith(error, 'timeout', 'throttled', 'server-error')) return;

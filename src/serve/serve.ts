@@ -90,7 +90,7 @@ export async function serve(
   log('info', 'draining');
   await drain(reviews);
   await drain(status);
-  // A write whose socket was closed under it would be sent again.
+  // Let writes finish first, because a write whose socket is closed would be sent again.
   await Promise.all([enrolling, undoing]);
   connection.close();
 }

@@ -18,7 +18,7 @@ export function required<T>(env: Environment, name: string, read: (text: string)
   return value;
 }
 
-/** A function's settings. */
+/** Reads a Lambda function's settings from its environment variables. */
 export function settingsFromEnvironment<C extends Consumer>(
   consumer: C,
   env: Environment,
@@ -33,7 +33,7 @@ export function settingsFromEnvironment<C extends Consumer>(
   return readSettings(consumer, Object.fromEntries(texts), labelOf, notify);
 }
 
-/** The variables that give a function those of `texts` that it uses. */
+/** The environment variables for those settings in `texts` that the function uses. */
 export function toEnvironment(consumer: Consumer, texts: SettingTexts): Record<string, string> {
   return Object.fromEntries(
     settingsOf(consumer).flatMap(([name, setting]) => (texts[name] ? [[variableOf(name, setting), texts[name]]] : [])),

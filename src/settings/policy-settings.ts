@@ -8,7 +8,7 @@ export const DECIDERS = ['serve', 'sync', 'explain', 'admission', 'heartbeat', '
 /** The consumers that make the objects to install in the cluster. */
 export const INSTALLERS = ['manifests', 'installer', 'stack'] as const;
 
-/** A choice is its own prop, and so is a number. */
+/** An enum or a number keeps its type as a prop. Any other value is a string. */
 type PropOf<Value> = [Value] extends [string | number] ? Value : string;
 
 type PolicySetting<Name extends PolicyName> = Pick<Setting, 'help' | 'group'> & {
@@ -25,7 +25,7 @@ function typeOf(syntax: Syntax): SettingType {
   return { ...integer(schema.minimum, schema.maximum), placeholder, read, toProp };
 }
 
-/** A key's default is not the setting's: the installation's setting outranks the preset that `guards` names. */
+/** These settings have no default, because a setting's value would override the preset that `guards` names. */
 const FROM_KEYS = Object.fromEntries(
   Object.entries<PolicyKey>(POLICY_KEYS).map(([name, { syntax, help }]) => [
     name,
@@ -39,17 +39,17 @@ const policyName: SettingType<PolicyName, string> = {
   schema: { type: 'string', enum: [...NAMES_BY_KEY.keys()] },
 };
 
-/** Some rights and objects are installed only under certain values of these keys. */
+/** Some permissions and objects are installed only under certain values of these keys. */
 const SHAPES_INSTALLATION = { needsPlainValue: true, usedBy: [...DECIDERS, ...INSTALLERS] } as const;
 
-/** The installation's level of each policy key. */
+/** The cluster-wide setting for each policy key. */
 export const POLICY_SETTINGS = {
   ...FROM_KEYS,
-  // Other tools set MODE.
+  // The variable is not `MODE`, which other tools set.
   mode: { ...FROM_KEYS.mode, ...SHAPES_INSTALLATION, default: POLICY_KEYS.mode.default, variable: 'WEBHOOK_MODE' },
   fallback: { ...FROM_KEYS.fallback, ...SHAPES_INSTALLATION, default: POLICY_KEYS.fallback.default },
   quotaShare: { ...FROM_KEYS.quotaShare, default: POLICY_KEYS.quotaShare.default },
-  // Terminal multiplexers set WINDOW.
+  // The variable is not `WINDOW`, which terminal multiplexers set.
   window: { ...FROM_KEYS.window, variable: 'DISRUPTION_WINDOW' },
   lockedPolicies: {
     type: list(policyName),

@@ -45,7 +45,7 @@ function propOf(props: object, name: string): PropValue | undefined {
   return (props as Readonly<Record<string, PropValue | null | undefined>>)[name] ?? undefined;
 }
 
-/** Those of `props` that a consumer takes, with their defaults. */
+/** The props that a consumer uses, with defaults filled in. */
 export function withDefaultProps<C extends Consumer>(consumer: C, props: PropsOf<C>): DefaultedPropsOf<C> {
   const entries = settingsOf(consumer).map(([name, setting]) => [name, propOf(props, name) ?? defaultProp(setting)]);
   return Object.fromEntries(entries) as DefaultedPropsOf<C>;

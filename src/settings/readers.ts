@@ -48,7 +48,7 @@ export function toCpu(text: string): Quantity {
   throw new RangeError(`"${text}" is not an amount of CPU, such as 4 or 2500m`);
 }
 
-/** Takes a text as it is, if it passes `test`. */
+/** Makes a parser that returns its text unchanged if it passes `test`, and otherwise throws. */
 export function toTextThat(test: (text: string) => boolean, expected: string): (text: string) => string {
   return (text) => {
     if (test(text)) return text;

@@ -18,7 +18,7 @@ export const RELATIONS: readonly Relation[] = [
   },
 ];
 
-/** Each is checked on the texts of two settings that were both given. */
+/** The kinds of relation. `holds` gets the text of both settings, and is called only if both were given. */
 const KINDS = {
   excludes: { words: 'cannot be used with', holds: () => false },
   'at-most': { words: 'must not be above', holds: (own, other) => !(Number(own) > Number(other)) },

@@ -13,7 +13,7 @@ const REGISTRATION = { usedBy: ['serve'], group: 'Registration' } as const;
 const file = text('file', String);
 const port = integer(0, 65535);
 
-/** The flags that only `serve` has. But for `--bind-address`, they are those of upstream's admission controller. */
+/** The flags that only `serve` has. Except for `--bind-address`, they are those of upstream's admission controller. */
 export const SERVE_SETTINGS = {
   kubeconfig: { ...READS, type: file, help: "how to reach the cluster (default: the pod's service account)" },
   vpaObjectNamespace: { ...SIZING, type: list(namespaceName), help: 'serve only these namespaces' },

@@ -1,6 +1,6 @@
 /**
- * A reader of settings: a command by flags, a function by variables, the installer by its properties, the construct
- * (`stack`) by props, and the ready-made `app` by context.
+ * Something that reads settings: a command from flags, a Lambda function from environment variables, the installer from
+ * its properties, the CDK construct (`stack`) from props, and the ready-made `app` from CDK context.
  */
 export type Consumer =
   'serve' | 'manifests' | 'sync' | 'explain' | 'admission' | 'heartbeat' | 'installer' | 'stack' | 'app';
@@ -8,13 +8,13 @@ export type Consumer =
 /** A setting in JSON, in a prop or in a Terraform variable. */
 export type PropValue = boolean | number | string | readonly string[] | readonly number[];
 
-/** What a prop may be, in the words of JSON Schema. */
+/** The JSON Schema of a prop. */
 export interface PropSchema {
   readonly type: 'boolean' | 'integer' | 'string' | 'array';
   readonly enum?: readonly string[];
   readonly minimum?: number;
   readonly maximum?: number;
-  /** In the syntax that JavaScript and RE2 share. It may pass a text that `read` refuses, and never the reverse. */
+  /** A regex that both JavaScript and RE2 can run. It may accept text that `read` rejects, but never the reverse. */
   readonly pattern?: string;
   readonly items?: PropSchema;
 }
@@ -27,11 +27,11 @@ export interface SettingType<Value = unknown, Prop extends PropValue = PropValue
   read(text: string): Value;
   /** A prop as the text that `read` takes. */
   toText(prop: Prop): string;
-  /** Parses a prop from a command line, as in `-c name=value`. `read` judges its value. */
+  /** Parses a prop from a command line, as in `-c name=value`. `read` validates the value. */
   toProp(text: string): Prop;
   /** A warning for a part of the text that is ignored, such as an unknown feature gate. */
   notice?(text: string): string | undefined;
-  /** A flag that is given again adds to its value. */
+  /** Repeating the flag adds to its value. */
   readonly accumulates?: boolean;
 }
 
@@ -43,7 +43,7 @@ export interface Setting {
   readonly usedBy: readonly Consumer[];
   /** Its heading in help and in the reference. */
   readonly group: string;
-  /** The stack and the functions must be given it. A command takes the default. */
+  /** The stack and the functions require this setting. A CLI command uses the default. */
   readonly required?: boolean;
   /** The one function that can start without a `required` setting. */
   readonly optionalFor?: Consumer;
@@ -54,7 +54,7 @@ export interface Setting {
   readonly variable?: string;
 }
 
-/** A part of a table, whose settings all have the fields of `shared`. */
+/** Builds a part of the settings table, adding the fields of `shared` to each row. */
 export function sharing<const Shared extends Partial<Setting>, const Rows extends Record<string, Partial<Setting>>>(
   shared: Shared,
   rows: Rows,

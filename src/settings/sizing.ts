@@ -21,7 +21,7 @@ export function admissionSettingsOf(
   namespaces: NamespaceScope,
   updaterNamespace = settings.texts.updaterNamespace,
 ): AdmissionSettings {
-  // `revert` reads the cache's lifetime, to wait until every process has seen its change.
+  // `revert` reads the cache TTL, to wait until every webhook process has seen its change.
   const names = [...settingsOf('explain').map(([name]) => name), 'cacheTtlSeconds'];
   const reported = names.map((name) => [name, settings.texts[name]]);
   const scope = {

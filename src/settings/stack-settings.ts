@@ -5,7 +5,7 @@ import { boolean, choice, integer, list, text } from './types.ts';
 const OF_THE_CONSTRUCT = { usedBy: ['stack'], group: 'AWS' } as const;
 const OF_THE_APP = { usedBy: ['app'], group: 'AWS' } as const;
 
-/** What is deployed to AWS. The construct has props of CDK's own types in place of the app's. */
+/** The settings of the AWS resources. In place of the app's settings, the construct has props of CDK's own types. */
 export const STACK_SETTINGS = {
   cluster: {
     ...OF_THE_APP,

@@ -26,7 +26,7 @@ export type PropsOf<C extends Consumer> = {
   readonly [N in NamesOf<C> & NamesWith<{ required: true }>]: PropOf<N>;
 } & { readonly [N in NamesOf<C>]?: PropOf<N> };
 
-/** The same with their defaults filled in. */
+/** The props that a consumer is given, with their defaults filled in. */
 export type DefaultedPropsOf<C extends Consumer> = PropsOf<C> & {
   readonly [N in NamesOf<C> & NamesWith<{ default: string }>]: PropOf<N>;
 };

@@ -4,7 +4,7 @@ import type { SettingType } from './setting.ts';
 
 const toCount = toInteger(0, Number.MAX_SAFE_INTEGER);
 
-/** A setting whose prop is its text. */
+/** A setting type whose prop is a string, in the same syntax as its flag. */
 export function text<Value>(
   placeholder: string,
   read: (text: string) => Value,

@@ -22,7 +22,7 @@ const NAMESPACE_LIST = {
   usedBy: [...INSTALLERS, 'sync', 'admission', 'heartbeat'],
 } as const;
 
-/** Adds objects to the installation. */
+/** A boolean setting that adds objects to the installation. */
 const SWITCH = { type: boolean, default: 'false', needsPlainValue: true } as const;
 
 /** How the webhook behaves, wherever it runs. */
