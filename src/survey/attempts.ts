@@ -22,14 +22,14 @@ import type { LivePod } from './written.ts';
 
 type Call = UpdaterPrediction['call'];
 
-/** One call of the updater's. */
+/** One eviction or resize that the updater would send. */
 export interface Attempt {
   readonly call: Call;
-  /** Absent if the webhook reviews none. */
+  /** The webhook's answer. Absent if the installation is not enforcing, and so reviews no call. */
   readonly verdict?: Verdict;
-  /** The pod with the sizes that the webhook lets a resize have. */
+  /** The pod at the sizes that the webhook would allow in a resize. */
   readonly resized: Pod;
-  /** Who refuses it, and why. */
+  /** Why the webhook or the API server would refuse the call. */
   readonly refusal?: Statement;
 }
 
@@ -73,7 +73,7 @@ export async function attemptsOn(
   return { predicted, attempts: fallsBack ? [first, await attempt('eviction')] : [first] };
 }
 
-/** The webhook's own answer, from its table of reasons to refuse. */
+/** Runs the webhook's own review of an eviction, or of a resize to `asked`. */
 async function review(running: RunningPod, asked: Pod | undefined, source: Source): Promise<Verdict | undefined> {
   const { reader, options, deadline } = source;
   const { namespace } = running;
@@ -83,7 +83,7 @@ async function review(running: RunningPod, asked: Pod | undefined, source: Sourc
   return reviewDisruption({ running, asked }, reading, options);
 }
 
-/** Why the API server would refuse a resize. */
+/** The API server refuses a resize that changes the pod's QoS class. */
 function classInTheWay(running: Pod, resized: Pod): Statement | undefined {
   const [from, to] = [qosClassOf(running), qosClassOf(resized)];
   const text = `a resize cannot change its QoS class from ${from} to ${to}`;
@@ -106,7 +106,7 @@ function resizeOf({ resize }: RunningPod, now: number): UpdaterInputs['resize'] 
   return now - (resize.since ?? now) <= (RESIZE_TIMEOUT_MS[resize.state] ?? -1) ? 'under-way' : 'failed';
 }
 
-/** Where no other pod was read, the controller's status tells how many there are. */
+/** Counts the replicas of a pod's controller. If at most one pod was read, uses the controller's status. */
 function replicasSeen(own: Link | undefined, namespace: string, reader: ObjectReader): UpdaterInputs['replicas'] {
   if (!own) return undefined;
   const pods = podsControlledBy(namespace, own.ref, reader).filter((pod) => !isFinished(pod));

@@ -46,7 +46,7 @@ function budgetsSelecting(namespace: string, labels: Labels, reader: ObjectReade
   );
 }
 
-/** A manifest has no status, or one of zeros from `kubectl create --dry-run`. */
+/** A budget's real status. A manifest has none, or only zeros from `kubectl create --dry-run`. */
 function storedStatusOf({ metadata, status }: Budget): Status | undefined {
   return metadata.uid || Object.values(status ?? {}).some(Boolean) ? status : undefined;
 }
@@ -63,7 +63,7 @@ const workloadsByLabels = memoize((reader: ObjectReader) => {
 
 const statedReplicasOf = (workload: Manifest): number => Number(fieldAt(workload, 'spec.replicas') ?? 1);
 
-/** Counted once for each budget, because one may select every workload of a namespace. */
+/** The workloads that a budget selects. Cached, because a budget may select every workload of a namespace. */
 const selectedBy = memoize((reader: ObjectReader) =>
   memoize(({ metadata, spec }: Budget) => {
     const workloads = [...workloadsByLabels(reader).matching(metadata.namespace, spec.selector)];
@@ -74,7 +74,7 @@ const selectedBy = memoize((reader: ObjectReader) =>
   }),
 );
 
-/** The status that its controller would give it. Other workloads' pods count as ready, and percentages round up. */
+/** Computes a budget's status as Kubernetes would. Other workloads' pods count as ready; percentages round up. */
 function statusFor(budget: Budget, own: Covered, reader: ObjectReader): Status {
   const { minAvailable, maxUnavailable } = budget.spec;
   const { workloads, replicas } = selectedBy(reader)(budget);
@@ -88,7 +88,7 @@ function statusFor(budget: Budget, own: Covered, reader: ObjectReader): Status {
   return { currentHealthy, desiredHealthy, disruptionsAllowed: Math.max(currentHealthy - desiredHealthy, 0) };
 }
 
-/** The names of the budgets that allow no eviction even while all pods are ready. Two never allow one. */
+/** The budgets that allow no eviction even while all pods are ready. A pod with two budgets is never evicted. */
 export function budgetsAllowingNone(namespace: string, labels: Labels, own: Covered, reader: ObjectReader): string[] {
   const budgets = budgetsSelecting(namespace, labels, reader);
   const allowsNone = (each: Budget): boolean =>
@@ -96,7 +96,7 @@ export function budgetsAllowingNone(namespace: string, labels: Labels, own: Cove
   return budgets.filter(allowsNone).map(({ metadata }) => metadata.name);
 }
 
-/** Why the API server would refuse to evict a pod, and what would let it be evicted if it is not ready. */
+/** Why a budget would block a pod's eviction. `wayOut` says how to allow the eviction of an unready pod. */
 export function budgetInTheWay(
   pod: Manifest,
   reader: ObjectReader,

@@ -1,11 +1,11 @@
 import type { Manifest } from '../kube/manifest.ts';
 import { fieldAt, listAt, templatePathOf } from '../kube/template.ts';
 
-/** The volumes of a pod's spec that mount a claim. A generic ephemeral volume is made anew for each pod, on any node. */
+/** The volumes of a pod spec that mount a PVC. Generic ephemeral volumes are left out: they tie a pod to no node. */
 export const claimedVolumesIn = (spec: unknown): unknown[] =>
   listAt(spec, 'volumes').filter((volume) => fieldAt(volume, 'persistentVolumeClaim'));
 
-/** A StatefulSet's controller adds these to each pod, with the workload's name and the pod's ordinal after them. */
+/** The names of a StatefulSet's volumeClaimTemplates. Each pod's PVC is named `TEMPLATE-STATEFULSET-ORDINAL`. */
 export const claimTemplatesOf = (workload: unknown): unknown[] =>
   listAt(workload, 'spec.volumeClaimTemplates').map((each) => fieldAt(each, 'metadata.name'));
 

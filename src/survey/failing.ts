@@ -6,12 +6,12 @@ import { type ContainerFailure, findFailures, type SizedPod } from '../vpa/fallb
 import { readableSize } from './sizes.ts';
 import type { LivePod } from './written.ts';
 
-/** The request or limit that a container fails at, beside the written one. */
+/** The request or limit at which a container fails, and its value as written in the manifest. */
 export interface Cut {
   readonly container: string;
   readonly resource: Resource;
   readonly side: Side;
-  /** Absent if it was written without one. */
+  /** Absent if the manifest sets no such request or limit. */
   readonly written?: string;
   readonly running: string;
 }
@@ -26,22 +26,22 @@ export interface Failing {
   readonly pods: number;
   readonly oomKilled: number;
   readonly notReady: number;
-  /** Pending, because no node has their requests free. */
+  /** The pods that are Pending because no node has enough free CPU or memory. */
   readonly unschedulable: number;
   readonly restarts: number;
   /** The likeliest cause. */
   readonly cut: Cut;
 }
 
-/** The fallback waits five periods for a pod that is not ready, and people are told after two minutes. */
+/** `findFailures` waits five periods for an unready pod, so this period reports such a pod after two minutes. */
 const PERIOD_MS = (2 * 60_000) / 5;
 
-/** A Job keeps its failed pods long after it has been fixed. */
+/** Older OOM kills of finished pods are not reported, because a Job keeps failed pods long after it is fixed. */
 const FAILED_POD_MS = 24 * 3_600_000;
 
 /**
- * The fallback's own failures, with shorter waits, because a report evicts nothing. A Pending pod counts at once,
- * and so does an OOM kill of any age at a container's present size.
+ * Finds failing containers as the fallback does, but with shorter waits, because a report evicts nothing. A Pending pod
+ * counts at once, and so does an OOM kill of any age at a container's current size.
  */
 export function failuresOf(pods: readonly LivePod[], now: number): FailedContainer[] {
   const atOnce = ({ running, written }: LivePod): SizedPod => {

@@ -22,7 +22,7 @@ const RISKS = [
   'budget-traps-pods',
 ] as const;
 
-/** These come from a VPA that changes running pods, whatever size it gives them. */
+/** The risks that come from a VPA evicting or resizing running pods, whatever size it gives them. */
 export const RISKS_OF_UPDATING: readonly FindingCode[] = [
   'hpa-conflict',
   'too-few-replicas',
@@ -34,7 +34,7 @@ export const RISKS_OF_UPDATING: readonly FindingCode[] = [
 /** The VPA is valid, and does something other than its author would expect. */
 export const MISLEADING = ['policy-hidden', 'capped-below-need', 'container-gone', 'selector-overlap'] as const;
 
-/** Every code, by its weight: `invalid` fails a run, `fault` fails a strict one, and the others fail none. */
+/** Every code, by severity: `invalid` fails a run, `fault` fails it under `--strict`, and the rest never do. */
 export const CODES = {
   invalid: ['vpa-denied', 'no-decision'],
   fault: [
@@ -61,7 +61,6 @@ export type FindingCode = (typeof CODES)[Weight][number];
 /** A fault, a warning or a note about a file, an object, a VPA or a pod's size. */
 export interface Finding {
   readonly code: FindingCode;
-  /** What was found. */
   readonly message: string;
   readonly fix?: string;
   readonly object?: Manifest;

@@ -16,9 +16,9 @@ import type { Workload } from './workload.ts';
 // What a pod would get with fewer guards, or with more. Each answer is the webhook's own sizing, run again.
 
 interface Change {
-  /** Whether a key, such as `cpu-limit.app`, is removed from a level. */
+  /** Whether to remove a policy key, such as `cpu-limit.app`, from a level, such as the VPA or the Namespace. */
   readonly removes: (level: PolicyLevel, key: string) => boolean;
-  /** Settings that the installation gains. They outrank a preset and a default, and nothing else. */
+  /** Policies to add at the installation's level. They override only presets and defaults. */
   readonly settings: Policies;
   readonly hpas?: Matched['hpas'];
 }
@@ -55,13 +55,13 @@ export function withoutGuards(prediction: Prediction): Prediction {
   return sizedAfter(prediction, { removes: (_, key) => GUARD_KEYS.test(key), settings: { heap: 'ignore' } });
 }
 
-/** The next size under `guards: standard`, after its learning period, which only puts a risk off. */
+/** The next size under `guards: standard`. The learning period is skipped, because it only delays a risk. */
 export function withStandardGuards(prediction: Prediction, { hpas }: Workload): Prediction {
   const settings = { guards: 'standard', learningPeriod: UNGUARDED.learningPeriod.value } as const;
   return sizedAfter(prediction, { removes: (_, key) => key === 'guards', settings, hpas });
 }
 
-/** Each policy is removed from where it was set, so the next level's applies. A preset's or a default is turned off. */
+/** Removes each policy where it was set, so that the next level applies. Presets and defaults are turned off. */
 function withoutPolicies(prediction: Prediction, origins: readonly PolicyOrigin[]): Prediction {
   const implied = origins.filter(({ preset, level }) => preset || level === 'default');
   const names = implied.flatMap(({ key }) => NAMES_BY_KEY.get(key) ?? []);
@@ -78,7 +78,7 @@ function placeOf({ level, key, container }: PolicyOrigin): string {
   return `${level === 'container' ? 'vpa' : level} ${key}${container ? `.${container}` : ''}`;
 }
 
-/** The policies that changed a resource, each with its whole value: a step names only the part of it that applied. */
+/** The policies that changed a resource, each with its full value. A sizing step has only the part that applied. */
 function policiesApplied({ sizing, policies }: Matched, resource: Resource): PolicyOrigin[] {
   return sizing.containers.flatMap((container) =>
     container[resource].applied.map((origin) => {

@@ -19,20 +19,20 @@ export function borrowerOf(workload: Manifest, reader: ObjectReader): Manifest |
   );
 }
 
-/** Whether a Rollout that takes this workload's template is told to scale it down to zero. */
+/** Whether an Argo Rollout's `workloadRef.scaleDown` scales this workload to zero. */
 export function isScaledDown(workload: Manifest, reader: ObjectReader): boolean {
   const scaleDown = fieldAt(borrowerOf(workload, reader), 'spec.workloadRef.scaleDown');
   return scaleDown === 'onsuccess' || scaleDown === 'progressively';
 }
 
-/** About a VPA whose target only lends its pod template. The message follows "VPA NAME targets KIND/NAME, ". */
+/** Reports a VPA whose target's pods are run by a Rollout or Flagger. Printed after "VPA NAME targets KIND/NAME, ". */
 export async function lentTemplate(target: Manifest | undefined, reader: ObjectReader): Promise<Fixable | undefined> {
   const borrower = target && borrowerOf(target, reader);
   if (!borrower) return undefined;
   const { namespace = '' } = borrower.metadata;
   const [ref, name] = [refTo(borrower), nameOf(refTo(borrower))];
   const hasOwn = (await reader.vpas(namespace)).has(name);
-  // During a migration both run pods, and each may have a VPA.
+  // During a migration both workloads run pods, and each may have a VPA.
   if (hasOwn && fieldAt(target, 'spec.replicas') !== 0 && !isScaledDown(target, reader)) return undefined;
   const how = lenderOf(borrower, reader) ? 'takes its template through workloadRef' : 'Flagger runs in its place';
   return {

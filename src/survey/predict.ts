@@ -16,11 +16,11 @@ import type { Source } from './source.ts';
 /** What would happen to a pod if it were created now. */
 export interface Prediction {
   readonly namespace: string;
-  /** As it would reach the webhook. */
+  /** The pod as the webhook would receive it. */
   readonly pod: Pod;
   readonly verdict: PodVerdict;
   readonly chain: OwnerChain;
-  /** Its VPA, policies and steps. Absent if no VPA applies. */
+  /** The pod's VPA, policies and sizing steps. Absent if no VPA applies. */
   readonly matched?: Matched;
   /** The pod at its next size, in mode `preview` too. Absent if no VPA applies, and in mode `off`. */
   readonly sized?: Pod;
@@ -29,7 +29,7 @@ export interface Prediction {
 // A workload's template is needed several times in a row: for its written size, and for each replica under a quota.
 const lastReceived = memoize((_: Source) => new LRUCache<Manifest, Manifest>({ max: 4 }));
 
-/** The pod after the admission plugins that run before any webhook. Callers share it. Throws if it is malformed. */
+/** The pod after the admission plugins that run before webhooks. Cached, so do not mutate it. Throws if malformed. */
 export function asReceived(written: Manifest, source: Source): Manifest {
   return oncePerKey<Manifest, Manifest>(lastReceived(source), written, () => afterPlugins(written, source));
 }
@@ -49,7 +49,7 @@ export function withoutIgnoredMode(pod: Manifest, { ignoresPodMode }: Source): M
   return mode && ignoresPodMode ? { ...pod, metadata: { ...pod.metadata, annotations } } : pod;
 }
 
-/** Runs the webhook's own decision. `reader` may show it another state of the cluster than the source's. */
+/** Runs the webhook's own decision. Pass `reader` to decide against a simulated state of the cluster. */
 export async function predict(written: Manifest, source: Source, reader = source.reader): Promise<Prediction> {
   const { options, deadline } = source;
   const { namespace = '' } = written.metadata;
@@ -68,7 +68,7 @@ export async function predict(written: Manifest, source: Source, reader = source
 
 /** The pod that `written` would be stored as, with the webhook's patch applied. */
 export function asStoredPod(written: Manifest, { verdict }: Prediction, source: Source): Manifest {
-  // Listed objects share their equal parts, and a patch changes its object in place.
+  // Copy first, because listed objects share equal subobjects and `applyPatch` mutates its argument.
   const pod: Manifest = JSON.parse(JSON.stringify(asReceived(written, source)));
   applyPatch(pod, (verdict.patch ?? []) as Operation[]);
   return withLateDefaults(pod, source.minor);

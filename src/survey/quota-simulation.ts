@@ -5,7 +5,7 @@ import type { Pod } from '../kube/pod.ts';
 import type { Quota } from '../kube/quota.ts';
 import { withoutPod } from '../kube/quota-use.ts';
 
-/** A cluster in which pods are created and deleted as a dry run, so that each meets the quota that the last one left. */
+/** Simulates creating and deleting pods, so that each new pod sees the quota that the earlier pods left. */
 export class QuotaSimulation extends ObjectReader {
   readonly #reader: ObjectReader;
   readonly #quotas = new Map<string, readonly Quota[]>();
@@ -16,18 +16,18 @@ export class QuotaSimulation extends ObjectReader {
     this.#reader = reader;
   }
 
-  /** What the workload whose pods are being created wants, and has. */
+  /** Sets the desired and current replicas of the workload whose pods are being created. */
   setReplicas(workload: OwnerRef, replicas: Owner['replicas']): void {
     this.#workload = { name: nameOf(workload), replicas };
   }
 
-  /** Charges the namespace's quotas for `count` such pods, or for a negative count gives their use back. */
+  /** Adds `count` such pods to the usage of the namespace's quotas. A negative count releases that usage. */
   async charge(namespace: string, pod: Pod, count: number): Promise<void> {
     const charged = (await this.quotas(namespace)).map((quota) => {
       const freed = withoutPod(quota, pod).left;
       const left = [...quota.left].map(([key, now]) => {
         const next = now - ((freed.get(key) ?? now) - now) * BigInt(count);
-        // A quota from a file may never have counted the pod that is given back.
+        // A quota from a file may never have counted the released pod, so the remaining quota is capped by `hard`.
         const hard = quota.hard.get(key) ?? next;
         return [key, next < hard ? next : hard] as const;
       });

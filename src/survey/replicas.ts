@@ -11,15 +11,15 @@ import { isFinished, templatePodOf } from './workloads.ts';
 
 export interface Replicas {
   readonly wanted: number;
-  /** How many pods its status counts. */
+  /** How many pods the workload's status counts. */
   readonly current: number;
-  /** Nothing says how many it wants, so one is assumed. */
+  /** The desired number of replicas is unknown, so `wanted` is assumed to be 1. */
   readonly isGuess: boolean;
 }
 
 export async function countReplicas(object: Manifest, pod: Pod, live: number, survey: Survey): Promise<Replicas> {
   if (isCore(object, 'Pod')) return { wanted: isFinished(object) ? 0 : 1, current: 0, isGuess: false };
-  // What an operator's /scale counts need not be these pods.
+  // An operator's /scale may count something other than these pods, so count the pods themselves.
   if (!templatePodOf(object, survey.reader)) return { wanted: live, current: live, isGuess: false };
   const { namespace = '' } = object.metadata;
   const ref = refTo(object);
@@ -32,7 +32,7 @@ export async function countReplicas(object: Manifest, pod: Pod, live: number, su
   };
 }
 
-/** How many pods a workload wants. Undefined for a DaemonSet, if neither its status nor any Node tells. */
+/** A workload's desired replicas. Undefined for a DaemonSet that has no status, if no Node was read. */
 export function replicasOf({ ref, owner }: Link, pod: Pod, namespace: string, survey: Survey): number | undefined {
   const object = survey.reader.find(namespace, ref);
   const kind = builtInOwner(ref)?.kind;
@@ -42,7 +42,7 @@ export function replicasOf({ ref, owner }: Link, pod: Pod, namespace: string, su
   if (kind === 'CronJob') return podsOfRun(object);
   if (survey.origin === 'stored' || !object) return toCount(owner.replicas.wanted);
   if (isScaledDown(object, survey.reader)) return 0;
-  // An HPA scales a manifest's replicas into its range, unless they are zero.
+  // An HPA keeps the replicas between its minReplicas and maxReplicas, unless they are zero.
   const wanted = toCount(owner.replicas.wanted);
   const { minReplicas, maxReplicas = wanted } = survey.hpasOf(object, ref)[0] ?? {};
   return wanted && Math.max(Math.min(wanted, toCount(maxReplicas)), toCount(minReplicas));

@@ -23,9 +23,9 @@ export interface CurrentBatch extends Batch {
 
 /** What a workload's pods would be once all of them had been replaced. */
 export interface Rollout {
-  /** Of its first pod. */
+  /** The prediction for the first new pod. */
   readonly prediction: Prediction;
-  /** Of the first pod that had to be adjusted to fit, if one had. */
+  /** The prediction for the first pod whose size was adjusted to fit a constraint such as a quota, if any was. */
   readonly repaired?: Prediction;
   readonly isSized: boolean;
   readonly before: readonly CurrentBatch[];
@@ -34,7 +34,7 @@ export interface Rollout {
   readonly after: readonly (Batch & { readonly replaces: CurrentBatch })[];
 }
 
-/** The replicas that exist, and so count in their quota's use, and the rest at the template's size. */
+/** Splits the replicas into existing ones, which quotas already count, and missing ones, at the template's size. */
 export function currentSizeOf(workload: Workload, written: Pod): { existing: CurrentBatch[]; missing: CurrentBatch } {
   const { wanted, current } = workload.replicas;
   const unfinished = workload.pods.filter(({ json }) => !isFinished(json)).slice(0, wanted);

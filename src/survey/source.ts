@@ -47,7 +47,7 @@ export interface Source {
   readonly subject?: Manifest;
   /** Whether the mutation policy is in force in a namespace, and its SizingTable's entries if they are known. */
   readonly policy: (namespace: string) => PreparedSizings | 'off' | 'assume synced';
-  /** The webhook is registered, and leaves this namespace out. */
+  /** Whether the webhook is registered but does not select this namespace. */
   readonly ignores: (namespace: string) => boolean;
   /** The assumptions and failed reads that concern a namespace and the owners that were read. */
   readonly notes: (namespace: string, owners: readonly string[]) => Note[];
@@ -66,7 +66,7 @@ export interface Source {
 /** Facts that only a live cluster has. Each is absent if it could not be read. */
 export interface Live {
   readonly upstream?: Upstream;
-  /** The updaters whose Lease is missing or has lapsed. */
+  /** The updaters that do nothing, because the webhook's Lease that they check is missing or has expired. */
   readonly halted: ReadonlySet<Updater>;
   readonly whyNoMetrics?: string;
   /** The kinds that could not be listed, such as `Pod` or `HorizontalPodAutoscaler`. */
@@ -76,11 +76,11 @@ export interface Live {
 }
 
 export interface Files extends Pick<OfflineCluster, 'locations' | 'unplaced' | 'findings'> {
-  /** Some file has a VPA in it, whether or not that could be read. */
+  /** Whether any file mentions a VPA, even one that could not be parsed. */
   readonly mentionsVpa: boolean;
   /** The updaters that the repository deploys. */
   readonly updaters: readonly Updater[];
-  /** What the rest of the repository tells about a VPA's target that these files lack. */
+  /** Looks in the rest of the repository for a VPA's target that these files lack. */
   readonly whereabouts: (vpa: Manifest, target: OwnerRef) => Whereabouts;
   /** A VPA in another part of the repository that may be meant for a workload. */
   readonly vpaElsewhere: (workload: Manifest) => Located | undefined;

@@ -11,13 +11,13 @@ import type { Source } from './source.ts';
 import { placesIn } from './together.ts';
 import { keyOf } from './workloads.ts';
 
-/** A source, with what is worked out once for all of its workloads. The maps' text keys are those of `keyOf`. */
+/** A source, plus what is computed once for all of its workloads. Map keys come from `keyOf`. */
 export interface Survey extends Source {
-  /** About the VPAs in the source's namespace. */
+  /** The findings about the VPAs in the source's namespace. */
   readonly vpaFindings: readonly VpaFinding[];
-  /** The same by VPA, and by the workload that the VPA was probably meant for, or targets although it has no /scale. */
+  /** Findings by VPA, and by the workload that the VPA probably means, or that it targets but has no /scale. */
   readonly findingsAbout: ReadonlyMap<string, readonly VpaFinding[]>;
-  /** The HPAs of a target that are applied together with another object, such as its VPA. */
+  /** The HPAs of a target, among the objects that are applied together with `beside`, such as the target's VPA. */
   readonly hpasOf: (beside: Manifest | undefined, target: OwnerRef) => Hpa[];
   readonly nodes: readonly Node[];
 }

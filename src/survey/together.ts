@@ -5,7 +5,7 @@ import type { Files } from './source.ts';
 /** Returns the same key for objects that are applied to the same namespace of the same cluster. */
 export type PlaceOf = (object: Manifest | undefined) => string;
 
-/** The key is the namespace. Files that define one object twice are for several clusters, so there it has the folder too. */
+/** Keys by namespace. Files that define an object twice are for several clusters, so then by folder too. */
 export function placesIn(files: Files | undefined): PlaceOf {
   const byFolder = files?.findings.some(({ code }) => code === 'given-twice');
   // Keyed by `metadata`, so that a copy of an object with another spec is found too.

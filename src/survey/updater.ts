@@ -7,7 +7,7 @@ import { parseDuration } from '../kube/time.ts';
 import { type UpdaterSettings, USUAL_UPDATER } from '../vpa/upstream/predict-updater.ts';
 import type { Source } from './source.ts';
 
-/** Upstream's components can each be kept to one namespace, or out of some. */
+/** Whether a component covers a namespace, by its --vpa-object-namespace and --ignored-vpa-object-namespaces. */
 export function serves({ flags }: Component, namespace: string): boolean {
   const ignored = flags.get('ignored-vpa-object-namespaces')?.split(',') ?? [];
   return (flags.get('vpa-object-namespace') || namespace) === namespace && !ignored.includes(namespace);
@@ -24,7 +24,7 @@ export function isUnwatched(namespace: string, source: Pick<Source, 'live' | 'fi
 
 export const isTrue = (text = ''): boolean => parseBoolean(text) === true;
 
-/** An updater's settings, from its flags. An updater that was not read is taken to have its defaults, and the gates that a VPA needs. */
+/** An updater's settings, from its flags. If none was read, assumes the defaults and every feature gate needed. */
 export function updaterSettingsOf(updater: Updater | undefined): UpdaterSettings {
   if (!updater) return USUAL_UPDATER;
   const { flags } = updater;

@@ -34,8 +34,8 @@ export interface TurnedOn extends Survey {
 }
 
 /**
- * The survey as it would be with its VPAs on, once startup boosts have ended. A VPA stays Off beside one that is on,
- * because it is there only to recommend. Mode `off` stays too. The findings are still those of the real VPAs.
+ * The survey as if its VPAs were turned on and startup boosts had ended. An Off VPA stays Off if its target has an
+ * active VPA too, because it is there only to recommend. Mode `off` is kept. The findings are still the real VPAs'.
  */
 export const turnedOn = memoize((survey: Survey): TurnedOn => {
   const taken = new Set(survey.reader.objects.filter((each) => isVpa(each) && !isOff(each)).map(targetKeyOf));
@@ -75,14 +75,14 @@ function isPreviewed(vpa: Manifest, { reader }: Source): boolean {
   return mode.value === 'preview';
 }
 
-/** A key replaces its forms for one container too, because those would outrank it. */
+/** Adds annotations to a VPA. Removes their per-container forms, such as `cpu-limit.app`, which would override them. */
 function annotated(vpa: Manifest, annotations: Annotations): Manifest {
   const isReplaced = (key: string): boolean => Object.keys(annotations).some((given) => key.startsWith(`${given}.`));
   const own = Object.entries(vpa.metadata.annotations ?? {}).filter(([key]) => !isReplaced(key));
   return { ...vpa, metadata: { ...vpa.metadata, annotations: { ...Object.fromEntries(own), ...annotations } } };
 }
 
-/** An installation's `preview` or `off` outranks every annotation. */
+/** Sets the installation's mode to `enforce`, because its `preview` or `off` would override every annotation. */
 function enforcing(source: Source): Source {
   return { ...source, options: { ...source.options, policies: { ...source.options.policies, mode: 'enforce' } } };
 }

@@ -35,7 +35,7 @@ export interface Workload {
   readonly name: string;
   /** For a custom resource whose kind was not listed, this holds only its type and name. */
   readonly object: Manifest;
-  /** Its file and lines, if it came from one. */
+  /** The workload's file and lines, if it came from a file. */
   readonly location?: Location;
   /** What a VPA must target: the workload itself, or a scalable custom resource that owns it. Absent for a bare pod. */
   readonly target?: OwnerRef;
@@ -45,14 +45,14 @@ export interface Workload {
   readonly vpa?: Vpa;
   readonly policies?: PodPolicies;
   readonly hpas: readonly Hpa[];
-  /** Its next pod as the webhook would be sent it, with injected containers. `predict` gives its next size. */
+  /** The next pod as the webhook would receive it, with injected containers. `predict` gives that pod's size. */
   readonly template?: Manifest;
-  /** The names of the containers in it that come from a pod, because no template has them. */
+  /** The names of the injected containers in `template`, which were copied from a live pod. */
   readonly injected: readonly string[];
-  /** That pod's written size, after LimitRange defaults. */
+  /** `template` parsed, with LimitRange defaults and before any VPA sizes it. */
   readonly written?: Pod;
   readonly replicas: Replicas;
-  /** Newest first, each with its current and its written size. Those that have failed or are stopping are included. */
+  /** The pods, newest first, each with its current and written size. Includes failed and terminating pods. */
   readonly pods: readonly LivePod[];
   /** Each container that fails, whatever the cause. One that has a `cut` fails because of its size. */
   readonly failures: readonly FailedContainer[];
@@ -60,13 +60,13 @@ export interface Workload {
   readonly failing?: Failing;
   /** The bounds that the fallback has recorded on its VPA, and that its next pod obeys. */
   readonly bounds: readonly SizeBound[];
-  /** About its VPAs, and about VPAs that were probably meant for it. */
+  /** The findings about the workload's VPAs, and about VPAs that were probably meant for it. */
   readonly findings: readonly VpaFinding[];
-  /** Why it could not be read to the end, such as a malformed template. The fields above may then be incomplete. */
+  /** Why reading the workload failed, such as a malformed template. The fields above may then be incomplete. */
   readonly error?: unknown;
 }
 
-/** The workloads of the survey's namespace, by namespace and name. One that cannot be read hides no other. */
+/** The workloads of the survey's namespace, sorted. An unreadable workload has `error` set, and stops no other. */
 export async function readWorkloads(survey: Survey, now = Date.now()): Promise<Workload[]> {
   const workloads: Workload[] = [];
   for (const object of workloadsOf(survey.reader, survey.namespace))
@@ -116,14 +116,14 @@ export async function readWorkload(object: Manifest, survey: Survey, now = Date.
   }
 }
 
-/** The part of a workload that concerns one of its pods. For any other subject, all of it. */
+/** If `subject` is a stored pod, keeps only that pod and its failures. Otherwise returns the whole workload. */
 export function narrowedTo(subject: Manifest, workload: Workload): Workload {
   if (!isStoredPod(subject)) return workload;
   const pods = workload.pods.filter(({ json }) => json === subject);
   return { ...workload, pods, failures: workload.failures.filter(({ pod }) => pod.name === subject.metadata.name) };
 }
 
-/** For a read that the webhook would make too. If it needs that read, the next size says that it failed. */
+/** Ignores a failed API read. If the webhook needs the same read, `predict` reports the failure. */
 function ignoreFailedRead(error: unknown): undefined {
   if (toFailure(error).reason === 'internal') throw error;
 }

@@ -51,10 +51,10 @@ export function isFinished(pod: Manifest): boolean {
   return phase === 'Succeeded' || phase === 'Failed' || !!fieldAt(pod, 'metadata.deletionTimestamp');
 }
 
-// A workload's pods are needed together, many times over. To keep those of every workload would double our memory.
+// A workload's pods are parsed many times in a row, so cache a few owners. Caching all would double our memory.
 const parsedPods = new LRUCache<string, WeakMap<Manifest, RunningPod>>({ max: 64 });
 
-/** Parses a stored pod. One that has run counts as scheduled, because a hand-written file may name no node. */
+/** Parses a stored pod. A pod that has run counts as scheduled, because a hand-written file may omit nodeName. */
 export function runningPodOf(json: Manifest): RunningPod {
   const owner = `${json.metadata.namespace}/${fieldAt(json, 'metadata.ownerReferences.0.name')}`;
   const siblings = oncePerKey<string, WeakMap<Manifest, RunningPod>>(parsedPods, owner, () => new WeakMap());
@@ -85,12 +85,12 @@ export function containersOf(pod: Manifest, list: (typeof CONTAINER_LISTS)[numbe
   return Array.isArray(containers) ? containers : [];
 }
 
-/** Init containers too. */
+/** The names of a pod's containers and init containers. */
 export function containerNamesOf(pod: Manifest): string[] {
   return CONTAINER_LISTS.flatMap((list) => containersOf(pod, list)).map((each) => String(fieldAt(each, 'name')));
 }
 
-/** The stored pods, newest first: by their workload, and by `keyOf` their controller. */
+/** Indexes the stored pods, newest first, by workload and by the `keyOf` of their controller. */
 const ownershipIn = memoize((reader: ObjectReader) => {
   const byWorkload = new Map<Manifest, Manifest[]>();
   const byController = new Map<string, Manifest[]>();
@@ -125,7 +125,7 @@ function topOwnerOf(object: Manifest, reader: ObjectReader): Manifest {
   return controllerOf(top, reader) ?? { apiVersion, kind, metadata: { name, namespace: top.metadata.namespace } };
 }
 
-/** The workload that an object belongs to: the Deployment of a ReplicaSet, and of that one's pods. Else itself. */
+/** An object's top-level workload, such as the Deployment of a ReplicaSet or a pod. With no owner, the object. */
 export function workloadOf(object: Manifest, reader: ObjectReader): Manifest {
   return ownershipIn(reader).workloadOfPod.get(object) ?? topOwnerOf(object, reader);
 }

@@ -21,7 +21,7 @@ import {
   templatePodOf,
 } from './workloads.ts';
 
-/** A stored pod, beside what it would be if no VPA had touched it. */
+/** A stored pod, together with the pod as it would be if no VPA had changed it. */
 export interface LivePod {
   readonly json: Manifest;
   readonly running: RunningPod;
@@ -89,7 +89,7 @@ function isOfOldRevision({ labels }: RunningPod, { metadata, status }: Manifest)
 
 /** `template` with the containers that were injected into `pod`, which was made from `own`. */
 export function withContainersOf(pod: Manifest | undefined, template: Manifest, own = template): Manifest {
-  // A pod that lacks a container of its template is of an older revision, and so may its other containers be.
+  // A pod that lacks a container of its template is from an older revision, so its extras may not be injected.
   if (!pod || without(containersOf(own, 'containers'), containersOf(pod, 'containers')).length > 0) return template;
   const [containers, initContainers] = CONTAINER_LISTS.map((list) => {
     const [declared, all] = [containersOf(template, list), containersOf(pod, list)];

@@ -27,7 +27,7 @@ function holderOf(object: Manifest): Holder | undefined {
   if (isCore(object, 'Namespace')) return 'namespace';
   if (isVpa(object)) return 'vpa';
   const controller = controllerRefOf(object);
-  // A ReplicaSet or a Job has copies of its owner's.
+  // A ReplicaSet or a Job that has a built-in owner holds only copies of that owner's annotations.
   return podFromTemplate(object) && !(controller && builtInOwner(controller)) ? 'workload' : undefined;
 }
 
@@ -38,7 +38,7 @@ export function badAnnotations(object: Manifest, locked?: readonly PolicyName[])
   return [...(isRead ? faultsIn(object, holder, 'metadata', locked) : []), ...strayPolicies(object, locked)];
 }
 
-/** Those of them that are not in the annotations of an object that holds policies: in a pod template, or in labels. */
+/** The policy keys that are ignored in a pod template, in labels, or in other metadata that holds no policy. */
 function strayPolicies(object: Manifest, locked?: readonly PolicyName[]): BadPolicy[] {
   if (!holderOf(object)) return [];
   const template = podFromTemplate(object);
@@ -58,7 +58,7 @@ function strayPolicies(object: Manifest, locked?: readonly PolicyName[]): BadPol
   ];
 }
 
-/** The policy keys in a map where none is read. */
+/** The policy keys in the labels or annotations at `path`, where the webhook reads no policy. */
 function misplacedIn(object: Manifest, path: string, why: string): BadPolicy[] {
   const isPolicy = (key: string): boolean =>
     key.startsWith(POLICY_PREFIX) && NAMES_BY_KEY.has(key.slice(POLICY_PREFIX.length).replace(/\..*/, ''));

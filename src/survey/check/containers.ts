@@ -23,7 +23,7 @@ const DECLINED = /^(?:false|disabled|no|off)$/i;
 
 type Marks = readonly (readonly [key: string, value: unknown])[];
 
-/** The policies, and the annotations for one container, that name none of the pod's. */
+/** The VPA's container policies and per-container annotations that name a container which the pod lacks. */
 export function policiesForNoContainer(vpa: Vpa, pod: Pod, namespace: Manifest | undefined): Fixable[] {
   const named = [
     ...vpa.policies.map(({ containerName }, index) => ({
@@ -42,7 +42,7 @@ export function policiesForNoContainer(vpa: Vpa, pod: Pod, namespace: Manifest |
   });
 }
 
-/** The pod's own come first, because they overrule the Namespace's. */
+/** The labels and annotations of a pod and its Namespace. The pod's come first, because they take precedence. */
 function marksOf(pod: Pod, namespace: Manifest | undefined): Marks {
   const { labels, annotations } = namespace?.metadata ?? {};
   return [...pod.labels, ...(pod.annotations ?? []), ...Object.entries({ ...labels, ...annotations })];

@@ -29,7 +29,7 @@ interface Context extends Input {
   readonly selectors: Selectors;
 }
 
-/** The findings about every VPA that the reader has. One that cannot be judged is named, and hides no other. */
+/** The findings about every VPA. If checking a VPA throws, that is a finding, and the rest are still checked. */
 export async function diagnoseAll(source: Input): Promise<VpaFinding[]> {
   const { reader, files } = source;
   const context = {
@@ -53,7 +53,7 @@ export async function diagnoseAll(source: Input): Promise<VpaFinding[]> {
   return [...all, ...(await vpasElsewhere(source))];
 }
 
-/** A workload whose VPA may be in another kustomization must not be advised to get a second. */
+/** Finds VPAs that are in another kustomization than their target, so that we do not advise a second VPA. */
 async function vpasElsewhere({ reader, files }: Input): Promise<VpaFinding[]> {
   const found: VpaFinding[] = [];
   for (const workload of files ? reader.objects : []) {
@@ -89,7 +89,7 @@ async function diagnose(object: Manifest, candidate: Candidate, context: Context
     : lostTarget(object, ref, chain, nearMatches, files);
   const rivals = rivalry(candidate, ref, await reader.vpas(namespace));
   if (ofTarget) {
-    // Two VPAs are rivals for a target that cannot be seen, too.
+    // Two VPAs with the same target conflict even if the target is not in the files.
     const mayExist = ofTarget.code === 'target-not-rendered' || ofTarget.code === 'target-left-out';
     return [{ ...ofTarget, message: `${targets(candidate)}, ${ofTarget.message}` }, ...(mayExist ? rivals : [])];
   }
@@ -139,7 +139,7 @@ function oldVersion(candidate: Candidate, ref: OwnerRef): Fixable[] {
   return [{ code: 'target-old-version', field: 'spec.targetRef.apiVersion', message, fix }];
 }
 
-/** A VPA in mode Off only recommends, so it is no rival. */
+/** Reports a VPA that loses to another VPA of its target. VPAs in mode Off with no startup boost do not compete. */
 function rivalry(candidate: Candidate, ref: OwnerRef, vpas: VpaIndex): Fixable[] {
   const { ignored } = matchVpa(vpas, ref);
   const loss = ignored.find(({ name }) => name === candidate.name);

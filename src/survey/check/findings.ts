@@ -30,7 +30,7 @@ export function findingsOf(source: Source, ofVpas: readonly VpaFinding[], withNe
   ];
 }
 
-/** What the files hold that could not be taken as it stands. More is asked of a file that was asked for by name. */
+/** The findings about input files. Some are more severe in a file that was named with -f than in a folder's. */
 function inputFindings({ files }: Source): Finding[] {
   const seen = new Set<string>();
   return (files?.findings ?? []).flatMap(({ code, location, message, field, weight }): Finding[] => {
@@ -44,7 +44,7 @@ function inputFindings({ files }: Source): Finding[] {
   });
 }
 
-/** Judges objects from files as the webhook and the API server would judge their creation. A cluster has judged its own. */
+/** Validates objects from files as the webhook and the API server would. A cluster's objects have passed already. */
 function objectFindings({ files, options }: Source): Finding[] {
   return [...(files?.locations ?? [])].flatMap(([object, location]) => {
     const found = isVpa(object) ? judgeVpa(object, options) : memoryInMilli(object, containerAmounts(object));
@@ -82,7 +82,7 @@ function itemsAt(object: Manifest, list: string, fields: readonly string[]): str
   return [...listAt(object, list).keys()].flatMap((index) => fields.map((field) => `${list}[${index}].${field}`));
 }
 
-/** A long number is how the API server formats a fraction of a Gi. */
+/** Finds `512m` written for `512Mi`. Longer numbers are skipped: the API server formats a fraction of a Gi that way. */
 function memoryInMilli(object: Manifest, fields: readonly string[]): Finding[] {
   return fields.flatMap((field): Finding[] => {
     const [, digits] = /^([1-9]\d{0,5})m$/.exec(String(fieldAt(object, toPath(field).join('.')))) ?? [];
@@ -91,7 +91,7 @@ function memoryInMilli(object: Manifest, fields: readonly string[]): Finding[] {
   });
 }
 
-/** A VPA in a file has its annotations judged with the rest of it. */
+/** Finds bad policy annotations. Skips VPAs from files, because `judgeVpa` checks their annotations. */
 function annotationFindings({ namespace, files, options }: Source, objects: readonly Manifest[]): Finding[] {
   return objects.flatMap((object) => {
     const where = isCore(object, 'Namespace') ? object.metadata.name : object.metadata.namespace;
@@ -105,7 +105,7 @@ function annotationFindings({ namespace, files, options }: Source, objects: read
   });
 }
 
-/** A recommendation that is merely still to come is no finding, and a manifest has none from any recommender. */
+/** Adds each finding's location. Drops "no recommendation yet", and for files also "uses another recommender". */
 function located(findings: readonly VpaFinding[], { files }: Source): Finding[] {
   return findings
     .filter(({ code }) => code !== 'no-recommendation' && !(files && code === 'other-recommender'))

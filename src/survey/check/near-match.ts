@@ -18,19 +18,19 @@ export function isTypo(written: string, intended: string): boolean {
   return Math.abs(written.length - intended.length) <= allowed && distance(written.toLowerCase(), intended) <= allowed;
 }
 
-// Each search for a typo reads every name in a namespace. This keeps a cluster full of lost VPAs from taking for ever.
+// Each search for a typo reads every name in a namespace, so this bounds the time if many VPAs' targets are missing.
 const MAX_TYPO_SEARCHES_PER_NAMESPACE = 100;
 
 const RENAMED = 'which Kustomize renames: a namePrefix or a nameSuffix does not reach a targetRef';
 
-/** Finds what a targetRef that leads nowhere was probably meant for. */
+/** Finds the workload that a VPA probably means, when its targetRef matches no object. */
 export class NearMatches {
   readonly #reader: ObjectReader;
   readonly #byKindAndName = new Map<string, Manifest[]>();
   readonly #workloads = new Map<string, Map<string, Manifest[]>>();
   readonly #targeted = new Set<string>();
   readonly #searches = new Map<string, number>();
-  /** Workloads by `keyOf` their controller, and by that of the name they had before Kustomize. */
+  /** Workloads, indexed by the `keyOf` of their controller, and of their name before Kustomize renamed them. */
   readonly #owned = new Map<string, Manifest>();
   readonly #renamed = new Map<string, Manifest>();
 
@@ -59,7 +59,7 @@ export class NearMatches {
     return !workload.kind.endsWith('Job') && !this.#targeted.has(keyOf(workload.namespace, workload));
   }
 
-  /** `message` says what is wrong with the target, and follows its name. */
+  /** The result's `message` says what is wrong with the target, and is printed after the target's name. */
   find(namespace: string, target: OwnerRef): Fixable | undefined {
     const namesakes = this.#byKindAndName.get(nameOf(target).toLowerCase()) ?? [];
     const here = namesakes.find(({ metadata }) => metadata.namespace === namespace);

@@ -6,7 +6,7 @@ import { POLICIES_PATH } from '../../vpa/validation/validate.ts';
 import { type ContainerPolicy, controls, keepsLimits, policyFor, type Vpa } from '../../vpa/vpa.ts';
 import type { Fixable } from '../finding.ts';
 
-/** What the `*` policy says and a container's own does not. The two are never merged. */
+/** Finds settings of the `*` policy that a container loses by having its own policy. The two are never merged. */
 export function hiddenPolicies(vpa: Vpa, { containers }: Pod): Fixable[] {
   const star = vpa.policies.findLast(({ containerName }) => containerName === '*');
   return containers.flatMap(({ name }): Fixable[] => {
@@ -38,7 +38,7 @@ function lostFrom(star: ContainerPolicy, own: ContainerPolicy): string[] {
 
 const OF_A_RESOURCE = /^(cpu|memory)-(limit|request)(?:\.(.+))?$/;
 
-/** The rules for a limit or a request, on a VPA or its workload, that apply to none of the containers they are for. */
+/** The limit and request annotations, on a VPA or its workload, that the VPA's container policies make useless. */
 export function rulesWithoutEffect(vpa: Vpa, workload: Manifest, { containers }: Pod): Fixable[] {
   const holders = [
     { annotations: [...vpa.annotations], isVpa: true },

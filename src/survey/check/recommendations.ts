@@ -15,7 +15,7 @@ const needs = z.array(
   z.object({ containerName: z.string(), target: optional(resourceList), uncappedTarget: optional(resourceList) }),
 );
 
-/** A cap a little below the need is what `maxAllowed` is for. */
+/** Report only a need of at least this percentage of `maxAllowed`. A slightly lower cap is normal use. */
 const FAR_ABOVE_PERCENT = 150n;
 
 export const HARM = { cpu: 'starved of CPU', memory: 'OOM-killed or evicted' } as const;
@@ -46,7 +46,7 @@ export function capsBelowNeed(object: Manifest, vpa: Vpa, { containers }: Pod): 
   });
 }
 
-/** `mayBeInjected` stands in for the pods where none was read. */
+/** Finds recommendations for containers that no longer exist. If no pod was read, `mayBeInjected` excuses sidecars. */
 export function goneContainers(
   vpa: Vpa,
   template: Manifest,

@@ -33,7 +33,7 @@ function missingRecommender(vpa: Manifest, live: Source['live']): Fixable | unde
   const recommender = live.upstream.recommenders.find((each) => recommendsFor(each, vpa));
   const fix = 'run `vpa-webhook doctor`, which says how to fix that';
   if (!recommender) {
-    // One that has written a status runs somewhere, as GKE's does in the control plane.
+    // A VPA with a status has a recommender somewhere, even if we cannot see it. GKE's runs in the control plane.
     const hasRun = fieldAt(vpa, 'status.conditions') ?? fieldAt(vpa, 'status.recommendation');
     const message = `no Deployment of the cluster runs a recommender for namespace ${namespace}`;
     return recommenderOf(vpa) === 'default' && !hasRun ? { code: 'no-recommender', message, fix } : undefined;
@@ -44,7 +44,7 @@ function missingRecommender(vpa: Manifest, live: Source['live']): Fixable | unde
   return whyNoMetrics ? { code: 'no-metrics', message: whyNoMetrics, fix } : undefined;
 }
 
-/** Why a VPA has no recommendation. `message` is empty if nothing tells. */
+/** Why a VPA has no recommendation. `message` is empty if the cause is unknown. */
 export function whyNoRecommendation(vpa: Manifest, { origin, live }: Pick<Source, 'origin' | 'live'>): Fixable {
   const stopped = recommenderStopped(vpa, live);
   if (stopped) return stopped;

@@ -25,7 +25,7 @@ export function lostTarget(
 ): Fixable {
   const { namespace = '' } = vpa.metadata;
   const near = nearMatches.find(namespace, ref);
-  // Another name, or another namespace, is weak evidence.
+  // A similar name, or the same name in another namespace, is weak evidence, so other causes are tried first.
   if (near && near.code !== 'target-namespace' && near.code !== 'target-misspelt') return near;
   if (end?.why === 'unscalable' && !BUILT_IN_OWNERS.some(({ kind }) => distance(kind, ref.kind) <= 2))
     return unscalable(nearMatches.ownedBy(namespace, ref), near);
@@ -42,7 +42,7 @@ export function lostTarget(
   return new NearMatches(ofSiblings).find(namespace, ref) ?? finding;
 }
 
-/** A fault only if nothing that could not be seen may make the target, or the files show a likelier cause. */
+/** A missing target is a fault only if no unrendered source may create it, or the files show a likelier cause. */
 function notInFiles({ unchecked, unapplied, maker }: Whereabouts, near: Fixable | undefined): Fixable {
   if (unchecked)
     return { code: 'target-left-out', message: `which ${unchecked}`, fix: 'the two are not checked together' };

@@ -111,7 +111,7 @@ const metadata = fields({
 
 const vpa = fields({ apiVersion: anything, kind: anything, metadata, spec, status: optional(status) });
 
-/** What `kubectl apply` would be refused for. The API server drops a status, and looks only at its fields' names. */
+/** Why `kubectl apply` would refuse a VPA. The API server drops `status`, so only its field names are checked. */
 export function schemaFindings(json: unknown): Finding[] {
   return (vpa.safeParse(json).error?.issues ?? []).flatMap((issue): Finding[] => {
     if (issue.code === 'unrecognized_keys')

@@ -26,10 +26,10 @@ export interface ClusterRequest extends Pick<ListRequest, 'namespace' | 'deadlin
   readonly wanted?: WantedObject;
 }
 
-/** Only reads, but for one dry run by `writer`. */
+/** Reads a live cluster. `writer` is used only for one dry run, which probes the webhook. */
 export async function openCluster(api: ApiReads, writer: ClusterWriter, request: ClusterRequest): Promise<Source> {
   const { namespace, deadline, wanted } = request;
-  // Someone with rights in one namespace cannot read the webhooks or the binding, and still gets the rest.
+  // A user with permissions in only one namespace cannot read the webhooks or the binding, and still gets the rest.
   const registered = listWebhooks(api, deadline).then(
     (all) => all.filter(isOurs),
     () => undefined,
@@ -67,7 +67,7 @@ export async function openWorkloads(scope: Scope, options: SizingOptions): Promi
   return { ...scope, reader, origin: 'stored', options, policy: () => 'off', ignores: () => false, notes: () => [] };
 }
 
-/** Only for a pod are its peers counted live. A template's pod is not owned by their ReplicaSet, so it uses the status. */
+/** Counts replicas live only if the subject is a pod. A template's pod has no ReplicaSet, so the status is used. */
 function readerOf(api: ApiReads, objects: readonly Manifest[], subject: Manifest | undefined): ObjectReader {
   const live = snapshotReader(api, []);
   const pods = objects.filter((object) => isStoredPod(object) && fieldAt(object, 'status.phase') !== 'Failed');
@@ -81,10 +81,10 @@ function readerOf(api: ApiReads, objects: readonly Manifest[], subject: Manifest
   });
 }
 
-/** A ReplicaSet or a Job may have been created between its own list and that of the pods, so it is read again. */
+/** Whether an owner missing from the lists does not exist. A ReplicaSet or Job may just be newer than its list. */
 const wasListed = (ref: OwnerRef): boolean => !!builtInOwner(ref) && ref.kind !== 'ReplicaSet' && ref.kind !== 'Job';
 
-/** All pods were listed, so a pod that is alone in the list has no peer. */
+/** Finds pods in the list, with no further read: all pods were listed, so a pod that is not there does not exist. */
 function podsReaderOf(pods: readonly Manifest[]): ObjectReader['pods'] {
   const index = new LabelIndex<Manifest>();
   for (const pod of pods) index.add(pod.metadata.namespace ?? '', labelsOf(pod), pod);

@@ -19,7 +19,7 @@ import { BUILT_IN, isOfType, type WantedObject } from './wanted.ts';
 export interface FilesRequest extends LoadOptions {
   readonly paths: readonly string[];
   readonly options: SizingOptions;
-  /** Where objects with no namespace go. Unless `allNamespaces`, it is also the only one that is shown. */
+  /** The namespace for objects that name none. Unless `allNamespaces` is set, only this namespace is shown. */
   readonly namespace?: string;
   readonly allNamespaces?: boolean;
   readonly wanted?: WantedObject;
@@ -30,13 +30,13 @@ const UPDATER_ASSUMED: Note = {
   message: "the updater is taken to run with its default flags: a chart's values and remote manifests are not read",
 };
 
-/** A source for each kustomization that no other includes, and one for the other files. With `wanted`, the one that has it. */
+/** One source for each top-level kustomization, and one for other files. With `wanted`, only the source that has it. */
 export async function openFiles(request: FilesRequest): Promise<Source[]> {
   const { paths, wanted } = request;
   const fileNames = paths.map(fileNameOf).join(', ');
   const { builds, ...rest } = await loadAsApplied(paths, request);
   const findings = builds.flatMap((build) => build.findings);
-  // A file that should have held an object is a finding of its own, and so is a chart.
+  // A broken manifest or a Helm chart is reported as a finding, and not as "no Kubernetes object was found".
   const isAside = ({ code }: InputFinding): boolean => isNoObjectCode(code) && code !== 'helm-chart';
   if (builds.every(({ objects }) => objects.length === 0) && findings.every(isAside)) {
     const skipped = findings.find(({ code }) => code !== 'no-object');
@@ -118,7 +118,7 @@ function withSubject(sources: readonly Source[], wanted: WantedObject, fileNames
       .filter((object) => isWanted(object) && (!source.namespace || object.metadata.namespace === source.namespace))
       .map((subject) => ({ ...source, subject, namespace: subject.metadata.namespace })),
   );
-  // One that names the namespace goes before those that `-n` would only put there.
+  // Prefer an object whose manifest names the namespace to objects that only get it from `-n`.
   const placed = namesakes.filter(({ files, subject }) => namespace && !files?.unplaced.has(subject));
   const found = placed.length > 0 ? placed : namesakes;
   const asked = `${wanted.type}/${wanted.name}`;
@@ -139,7 +139,7 @@ function withSubject(sources: readonly Source[], wanted: WantedObject, fileNames
   const findings = sources.flatMap(({ files }) => files?.findings ?? []);
   const finding = findings.find(({ leftOut }) => leftOut?.some(isAbout));
   if (finding?.location) throw new FileError(placeOf(finding.location), finding.message);
-  // A chart or a kustomization may give it a name that is in no file.
+  // A chart or a kustomization may give the wanted object a name that is in no file.
   const unrendered = findings.find(({ code }) => code === 'helm-chart' || code === 'not-built');
   const why = unrendered ? withPlace(unrendered) : sources[0]?.files?.notSeen?.message;
   const hint = why ? ` (${why})` : '';

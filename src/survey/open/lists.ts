@@ -20,13 +20,13 @@ import { sharingParts, slimNode, slimPod } from './slim.ts';
 
 export interface Scope {
   readonly api: ApiReads;
-  /** Undefined for all. */
+  /** Undefined for all namespaces. */
   readonly namespace?: string;
   readonly deadline: number;
 }
 
 export interface ListRequest extends Scope {
-  /** It is a failure, and not a note, if the built-in workloads cannot be listed. */
+  /** If true, failing to list the built-in workloads is an error. Otherwise it is only a note. */
   readonly needsWorkloads: boolean;
   readonly withPods?: boolean;
   readonly onProgress?: (done: number, total: number) => void;
@@ -62,7 +62,7 @@ export async function listWorkloads(scope: Scope): Promise<Manifest[]> {
   return (await Promise.all([rules, listAll(scope, BUILT_IN_OWNERS), list(scope, PODS, whole, UNFINISHED)])).flat();
 }
 
-/** A few lists, and no read for each workload. A list that only adds to an explanation may fail, and is then noted. */
+/** Reads a cluster in a few list calls, with no call per workload. If an optional list fails, a note says so. */
 export async function listCluster(request: ListRequest): Promise<{ objects: Manifest[]; live: Live; notes: Note[] }> {
   const { api, namespace, deadline, needsWorkloads, withPods, onProgress } = request;
   const notes: Note[] = [];
@@ -97,9 +97,9 @@ export async function listCluster(request: ListRequest): Promise<{ objects: Mani
       'custom workloads are left out',
       known.then((all) => listCustomTargets(request, all)),
     ),
-    // Only near matches are missed without these.
+    // Workloads in other namespaces only help to explain a wrong targetRef, so a failure is ignored.
     workloads.then(async () => (namespace ? listNamesakes(request, await known) : [])).catch(() => []),
-    // The reader asks once for a Namespace that is not listed, and the decision says if it may not.
+    // If this list fails, the reader gets each Namespace once, and the decision reports if that is forbidden too.
     tracked(NAMESPACES, whole, namespace && `metadata.name=${namespace}`).catch(() => []),
     orNote('pods are not checked against nodes', tracked(NODES, slimNode)),
     orNote('HPAs are not checked', tracked(HPAS)),
@@ -153,7 +153,7 @@ async function listCustomTargets(scope: Scope, objects: readonly Manifest[]): Pr
   const kinds: Collection[] = (await allServedKinds(scope.api, scope.deadline)).filter(
     (served) => served.scalable && named.has(served.kind.toLowerCase()) && !builtInOwner(served),
   );
-  // A kind that cannot be listed hides no other. Its VPAs are still judged by its /scale.
+  // If a kind cannot be listed, the others are still used. Its VPAs are then checked through its /scale.
   const lists = await Promise.allSettled(kinds.map((kind) => list(scope, kind)));
   const [first] = lists;
   if (first?.status === 'rejected' && lists.every(({ status }) => status === 'rejected')) throw first.reason;
@@ -171,7 +171,7 @@ async function listConfigMaps(scope: Scope, workloads: readonly Manifest[]): Pro
   return used.size > 0 ? list(scope, CONFIG_MAPS, ifUsed) : [];
 }
 
-/** The bound volumes of the namespaces in which a workload or a pod has a claim, with only what ties them to nodes. */
+/** The bound PersistentVolumes of namespaces whose workloads or pods use a PVC. Keeps claimRef and nodeAffinity. */
 async function listVolumes(scope: Scope, workloads: readonly Manifest[]): Promise<Manifest[]> {
   const namespaces = new Set<unknown>(workloads.filter(hasClaims).map(({ metadata }) => metadata.namespace));
   const slim: Slim = ({ spec, ...volume }) => {
@@ -183,7 +183,7 @@ async function listVolumes(scope: Scope, workloads: readonly Manifest[]): Promis
 
 const MAX_NAMESAKE_LISTS = 10;
 
-/** The built-in workloads, in any namespace, that are named as the VPAs' targets that `objects` lacks. */
+/** For VPA targets that are missing from `objects`, the built-in workloads of the same name in any namespace. */
 async function listNamesakes(scope: Scope, objects: readonly Manifest[]): Promise<Manifest[]> {
   const present = new Set(objects.map((object) => nameOf(refTo(object))));
   const lost = targetsIn(objects).flatMap(({ kind, name }) => {

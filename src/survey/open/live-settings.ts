@@ -8,8 +8,8 @@ import type { SizingOptions } from '../../vpa/vpa.ts';
 import type { Note } from '../source.ts';
 
 /**
- * The settings that the live webhook reports to a probe, under those that were `given`. `ours` is undefined if the
- * webhook configurations may not be read.
+ * The settings that the live webhook reports to a probe, overridden by `given`. `ours` is undefined if the user may not
+ * read the webhook configurations.
  */
 export async function liveSettings(
   writer: ClusterWriter,
@@ -24,7 +24,7 @@ export async function liveSettings(
   });
   if (ours?.length === 0) return fromFlags('there is no webhook to ask');
   try {
-    // The namespace that was asked about is the one in which the user is most likely to have rights.
+    // The user is most likely to have permissions in the namespace that they asked about.
     const { result, settings } = await sendProbe(writer, probeNamespace(ours?.at(-1), namespace ?? 'default'));
     if (settings) return { options: read(settings), notes: [] };
     return fromFlags(result === undefined ? 'the webhook did not answer the probe' : 'the webhook reports none');

@@ -13,10 +13,10 @@ import { requestsOf } from '../risks/nodes.ts';
 import type { Live } from '../source.ts';
 import { isTrue } from '../updater.ts';
 
-/** Turns a failed read into a note that says what is missing without it. */
+/** Turns a failed read into a note. `loss` says what the output lacks as a result. */
 export type OrNote = <T>(loss: string, read: Promise<T>) => Promise<T | undefined>;
 
-/** Upstream's updater and recommender, as far as the user may read it. */
+/** The state of upstream's updater and recommender, as far as the user's permissions show it. */
 export async function readUpstream(
   api: ApiReads,
   found: Promise<Upstream>,
@@ -41,7 +41,7 @@ async function isHalted(api: ApiReads, { flags, lease, leaseIsGuessed }: Updater
   return !stored || stored.ageMs >= timeoutMs;
 }
 
-/** Sums the pods of every namespace as they are listed, and keeps none. */
+/** Sums the requests of all pods on each node, without keeping the pods in memory. */
 export async function requestedOfNodes(api: ApiReads, deadline: number): Promise<Live['requested']> {
   const totals = new Map<string, PerResource<bigint>>();
   const add = (pod: Manifest): undefined => {

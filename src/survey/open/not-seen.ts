@@ -7,7 +7,7 @@ import { hasPlaceholder } from '../../offline/templates.ts';
 import { ANY_NAMESPACE, type Unseen } from '../../offline/unseen.ts';
 import { isWorkload } from './siblings.ts';
 
-/** What one is called, what several are, and why their workloads are not seen. */
+/** For each kind: the singular, the plural, and why its workloads cannot be seen. */
 const WORDS = {
   release: ['Helm release', 'Helm releases', 'not rendered'],
   chart: ['Helm chart', 'Helm charts', 'not rendered'],
@@ -34,13 +34,13 @@ const MAKES_PODS =
 const INSTALLERS: readonly Unseen['kind'][] = ['release', 'chart', 'kustomization', 'download', 'source'];
 const NAMES_IN_BRIEF = 3;
 
-/** In words, what may make a VPA's target. It is `likely` if one is known to make pods in the VPA's namespace. */
+/** Describes what may create a VPA's target. `likely` if it is known to create pods in the VPA's namespace. */
 export interface Maker {
   readonly what: string;
   readonly likely: boolean;
 }
 
-/** These may make no pod at all: a plugin often only fills in secrets. */
+/** A custom resource or a plugin may create no pod at all. A plugin often only fills in secrets. */
 const isDoubtful = ({ kind }: Unseen): boolean => kind === 'custom' || kind === 'plugin';
 const needsOperator = (each: Unseen): boolean => each.kind === 'operator' || isDoubtful(each);
 
@@ -49,7 +49,7 @@ export class NotSeen {
   readonly #all: readonly Unseen[];
   readonly #byNamespace = new Map<string, Unseen[]>();
   readonly #namespacesWithWorkloads = new Set<string | undefined>();
-  /** What runs in a namespace, and is often installed before any file of the repository is applied. */
+  /** By namespace, software that is often installed before any file of the repository is applied. */
   readonly #installations = new Map<string | undefined, string>([['kube-system', "the cluster's own add-ons"]]);
 
   constructor(unseen: readonly Unseen[], findings: readonly InputFinding[], builds: readonly Build[]) {
@@ -68,12 +68,12 @@ export class NotSeen {
     for (const each of this.#all) for (const namespace of each.namespaces) addTo(this.#byNamespace, namespace, each);
   }
 
-  /** A chart, or manifests that were not fetched, may install any program. */
+  /** Whether there is an unrendered chart or an unfetched manifest, which may install any program. */
   get hasInstallers(): boolean {
     return this.#all.some(({ kind }) => INSTALLERS.includes(kind));
   }
 
-  /** `isUnplaced` if the VPA's manifest names no namespace. `own` is the build that has the VPA. */
+  /** What may create the target of a VPA in build `own`. `isUnplaced` if the VPA's manifest names no namespace. */
   mayMake(namespace: string, isUnplaced: boolean, own: Build): Maker | undefined {
     const hasWorkloads = this.#namespacesWithWorkloads.has(isUnplaced ? undefined : namespace);
     const installation = this.#installations.get(namespace);
@@ -82,7 +82,7 @@ export class NotSeen {
     const likely = !here.every(isDoubtful);
     const isBuiltWithVpa = ({ location }: Unseen): boolean =>
       !!location && !!own.top?.files.has(resolve(location.file));
-    // An operator may put its workloads in a namespace of its own, in which the files then have none.
+    // An operator may create workloads in a namespace of its own, so if the files have none here, try every operator.
     const operators = (hasWorkloads ? anywhere : this.#all).filter(needsOperator);
     const possible = [
       ...operators.filter(isBuiltWithVpa),
@@ -95,7 +95,7 @@ export class NotSeen {
     return parts.length > 0 ? { what: parts.join(', or '), likely } : undefined;
   }
 
-  /** One note for each kind, with every name. With a namespace, only of what may install into it. */
+  /** One note for each kind of unseen source, with all names. `namespace` keeps only sources that may install there. */
   findings(namespace?: string): InputFinding[] {
     return groupsOf(this.#in(namespace), ({ kind }) => kind).map((group) => ({
       code: 'not-seen',
@@ -134,7 +134,7 @@ function unseenIn({
   if (code === 'helm-chart') return [{ kind: 'chart', name: folder, location, namespaces: [ANY_NAMESPACE] }];
   if (code === 'not-built')
     return [{ kind: isPartial ? 'download' : 'kustomization', name: folder, location, namespaces }];
-  // These two are not applied either.
+  // Unlisted files and incomplete objects are never applied, so they hide no workload.
   if (code === 'not-in-kustomization' || code === 'incomplete') return [];
   const names =
     leftOut.length === 0 && unparsed === 'workload' ? [location.file] : leftOut.filter((name) => MAKES_PODS.test(name));
@@ -142,7 +142,7 @@ function unseenIn({
     kind: 'object',
     name: name === location.file ? name : `${name} at ${placeOf(location)}`,
     location,
-    // One whose name is not known may be any VPA's target.
+    // An object whose name is unknown may be any VPA's target.
     namespaces: name === location.file || hasPlaceholder(name) ? [ANY_NAMESPACE] : [],
   }));
 }

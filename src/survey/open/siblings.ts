@@ -39,20 +39,20 @@ export class Siblings {
     this.#keys = new Map(builds.map((build) => [build, new Set(keysIn(build))]));
   }
 
-  /** No cluster runs two builds that have the same workload or VPA. */
+  /** Whether two builds may be in one cluster. No cluster runs two builds that have the same workload or VPA. */
   are(a: Build, b: Build): boolean {
     const [few, many] = [a, b].map((each) => this.#keys.get(each) ?? new Set<string>()).sort((x, y) => x.size - y.size);
     return a !== b && mayShareCluster(a, b) && !areOverlays(a, b) && ![...(few ?? [])].some((key) => many?.has(key));
   }
 }
 
-/** They lie side by side and have a base in common, as `overlays/dev` and `overlays/prod` do. */
+/** Whether two kustomizations are in sibling folders and share a base, as `overlays/dev` and `overlays/prod` do. */
 function areOverlays({ top: a }: Build, { top: b }: Build): boolean {
   if (!a || !b || a.file === b.file || resolve(a.file, '../..') !== resolve(b.file, '../..')) return false;
   return [...a.bases].some((base) => b.bases.has(base));
 }
 
-/** Each build with what its workloads need from its siblings. An object that names a workload moves to that one's build. */
+/** Adds to each build what its workloads need from its siblings. VPAs, Rollouts and Canaries move to their targets. */
 export function withSiblingsObjects(written: readonly Build[]): Build[] {
   // A VPA may target a Rollout that has moved, or the copy of a workload that a Canary makes.
   const withOwners = movedToTargets(written, templateSourcesIn(written)).map((build) => ({
@@ -86,7 +86,7 @@ export const heldBy = (builds: readonly Build[]): Held[] =>
 type Target = Pick<OwnerRef, 'kind' | 'name'>;
 const target = z.object({ kind: z.string(), name: z.string() });
 
-/** Finds the workload whose pod template an Argo Rollout or a Flagger Canary runs. A Canary's autoscaler goes with it. */
+/** Finds the workload whose template an Argo Rollout or Flagger Canary runs. A Canary's autoscaler gets the same. */
 function templateSourcesIn(builds: readonly Build[]): (object: Manifest) => Target | undefined {
   const refAt = ({ spec }: Manifest, field: string): Target | undefined =>
     fieldAt(spec, field) ? tryParse(target, fieldAt(spec, field)) : undefined;
@@ -100,7 +100,7 @@ function templateSourcesIn(builds: readonly Build[]): (object: Manifest) => Targ
   return (object) => refAt(object, 'workloadRef') ?? ofCanaries.get(keyOf(object));
 }
 
-/** An object moves to each sibling that has its target, unless several such objects and targets make that ambiguous. */
+/** Moves each object to the sibling builds that have its target, unless it is ambiguous which belongs to which. */
 function movedToTargets(builds: readonly Build[], targetOf: (object: Manifest) => Target | undefined): Build[] {
   const [all, siblings] = [heldBy(builds), new Siblings(builds)];
   const byTarget = groupBy(all, ({ object }) => {
@@ -125,7 +125,7 @@ function movedToTargets(builds: readonly Build[], targetOf: (object: Manifest) =
   }));
 }
 
-/** Of the objects `aimed` at a target that each of `homes` has, the versions of each one that goes to `home`. */
+/** Picks the objects of `aimed` that move to `home`, grouped by name. Each build in `homes` has their target. */
 function movingTo(
   home: Build,
   homes: ReadonlySet<Build>,
@@ -158,7 +158,7 @@ function needMetBy(object: Manifest): string | undefined {
   if (type === '/Namespace') return `namespace ${name}`;
   if (!namespace) return undefined;
   if (type === 'policy/PodDisruptionBudget') {
-    // One namespace may have hundreds, so a workload gets only those that may select its pods.
+    // A namespace may have hundreds of budgets, so a workload gets only those that may select its pods.
     const [label] = Object.entries(fieldAt(object, 'spec.selector.matchLabels') ?? {});
     return label ? `label ${namespace}/${label}` : `namespace ${namespace}`;
   }
@@ -180,7 +180,7 @@ function needsOf(object: Manifest): string[] {
   return needs;
 }
 
-/** Tools add labels and annotations of their own, and those do not count. */
+/** Whether all copies of an object are equal. Tools add metadata, so of that only policy annotations are compared. */
 function agree(versions: readonly Held[]): boolean {
   if (versions.length < 2) return true;
   const [first, ...others] = versions.map(({ object }) => {

@@ -31,12 +31,12 @@ export function sharingParts(): (object: Manifest) => Manifest {
   };
 }
 
-/** A Node's status lists every image that it has. */
+/** Keeps only `allocatable` of a Node's status, which also lists every image on the node. */
 export function slimNode({ status, ...node }: Manifest): Manifest {
   return { ...node, status: { allocatable: fieldAt(status, 'allocatable') } };
 }
 
-/** A Failed pod is kept if we sized it, because its size may be the cause. A terminating pod still delays its peers. */
+/** Keeps a Failed pod that we sized, as its size may be the cause, and a terminating pod, which delays its peers. */
 export function slimPod(pod: Manifest): Manifest | undefined {
   const { volumes: _, ...spec } = isObject(pod.spec) ? pod.spec : {};
   const volumes = claimedVolumesIn(pod.spec);

@@ -9,7 +9,7 @@ import type { Maker, NotSeen } from './not-seen.ts';
 import { type Held, heldBy, isWorkload, Siblings } from './siblings.ts';
 
 export interface Whereabouts {
-  /** In words, where the target is, if it may be applied with the VPA and could not be checked with it. */
+  /** Says where the target is, if it may be applied with the VPA but the two could not be checked together. */
   readonly unchecked?: string;
   /** A file that has the target, and is not applied where the VPA is. */
   readonly unapplied?: string;
@@ -18,9 +18,9 @@ export interface Whereabouts {
   readonly nearby?: (isSimilar: (name: string) => boolean) => Manifest[];
 }
 
-/** What the other parts of a repository tell about a VPA or a target that one part lacks. */
+/** Looks in the rest of a repository for a VPA or a target that one build lacks. */
 export class Tree {
-  /** These are by `Kind/name`: an object's own, and that of a VPA's target. */
+  /** These three maps are keyed by `Kind/name`. For `#vpas`, that is the name of the VPA's target. */
   readonly #holders: ReadonlyMap<string, Held[]>;
   readonly #vpas = new Map<string, Held[]>();
   readonly #leftOut = new Map<string, InputFinding[]>();

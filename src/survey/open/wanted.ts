@@ -5,7 +5,7 @@ import { BUILT_IN_OWNERS } from '../../kube/owner.ts';
 
 /** One workload or pod. */
 export interface WantedObject {
-  /** As kubectl takes it: `deployment`, `deployments.apps` or `deploy`. */
+  /** The resource type, as kubectl accepts it: `deployment`, `deployments.apps` or `deploy`. */
   readonly type: string;
   readonly name: string;
 }

@@ -7,7 +7,7 @@ import type { Risk } from '../finding.ts';
 import { amountText } from '../sizes.ts';
 import { annotate, type RiskInputs } from './inputs.ts';
 
-/** One for each HPA that scales on the utilization of a request that the VPA controls. */
+/** A risk for each HPA that scales on the utilization of a request that the VPA controls. */
 export function autoscalerRisks({ target, vpa, vpaObject, written, policies, survey }: RiskInputs): Risk[] {
   const hpas = vpa.mode === 'Off' ? [] : survey.hpasOf(vpaObject, target.ref);
   return hpas.flatMap(({ name, utilization }): Risk[] => {

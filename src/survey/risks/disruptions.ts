@@ -14,7 +14,7 @@ import { mayRestartToResize, updaterFor, updaterSettingsOf } from '../updater.ts
 import { livePodsOf, runningPodOf, workloadOf } from '../workloads.ts';
 import { annotate, type RiskInputs } from './inputs.ts';
 
-/** Too few replicas, or a budget, keep the updater from acting. With one replica, its acting is an outage. */
+/** Too few replicas, or a PodDisruptionBudget, block the updater. With one replica, an update is an outage. */
 export function replicaRisks(inputs: RiskInputs): Risk[] {
   const { namespace, owner, vpa, written, survey } = inputs;
   const kind = builtInOwner(owner.ref)?.kind;
@@ -29,7 +29,7 @@ export function replicaRisks(inputs: RiskInputs): Risk[] {
   const inPlace = vpa.mode.startsWith('InPlace');
   const blocked = budgets.length > 0 && !inPlace ? [budgetRisk(budgets)] : [];
   if (replicas < least && !(skipsBudget && inPlace)) return [tooFewRisk(vpa, replicas, least, !!updater), ...blocked];
-  // Below its minimum the updater only resizes, and a budget stops only evictions.
+  // Below its minimum of replicas the updater can only resize, and a PodDisruptionBudget blocks only evictions.
   const mayEvict = replicas >= least && budgets.length === 0 && vpa.mode !== 'InPlace';
   const cause = replicas < least ? '--in-place-skip-disruption-budget' : sourceOfMinimum(vpa, !!updater);
   const outage = replicas === 1 && kind !== 'DaemonSet' && onlyPodRisk(inputs, cause, mayEvict);
@@ -80,7 +80,7 @@ function budgetRisk(names: readonly string[]): Risk {
   return { code: 'budget-allows-none', message: `${why}, so running pods never get their next size`, fix };
 }
 
-/** Crashing pods that a larger replacement would fix, and that a PodDisruptionBudget keeps until they are ready. */
+/** Crashing pods that a larger replacement would fix, but that a PodDisruptionBudget protects from eviction. */
 export function trappedPodRisks({ namespace, workload, vpa, policies, sized, survey }: RiskInputs): Risk[] {
   const trapped = livePodsOf(workload, survey.reader).flatMap((json) => {
     const pod = runningPodOf(json);

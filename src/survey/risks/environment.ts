@@ -20,9 +20,9 @@ const launch = z.object({
 export interface Variable {
   readonly name: string;
   readonly value?: string;
-  /** The ConfigMap that gives it. */
+  /** The ConfigMap that the value comes from. */
   readonly configMap?: string;
-  /** The container's own amount that gives it, such as `limits.cpu`. */
+  /** The `resourceFieldRef` that the value comes from, such as `limits.cpu`. */
   readonly resource?: string;
 }
 
@@ -42,7 +42,7 @@ export function configMapsOf(pod: unknown): string[] {
   });
 }
 
-/** With the values of the ConfigMaps that were read. A Secret's are never read. */
+/** A container's command and environment, with values from the ConfigMaps that were read. Secrets are never read. */
 export function launchOf(container: unknown, namespace: string, reader: ObjectReader): Launch {
   const { command, args, envFrom = [], env = [] } = tryParse(launch, container) ?? {};
   const dataOf = (name: string): Record<string, unknown> => {

@@ -5,11 +5,11 @@ import type { Pod } from '../../kube/pod.ts';
 import { POLICY_PREFIX } from '../../vpa/policy/annotations.ts';
 import type { Survey } from '../survey.ts';
 
-/** A pod that a VPA sizes. Each kind of risk is a function of this. */
+/** A pod that a VPA sizes, and its context. Every check for a risk takes this as its input. */
 export interface RiskInputs extends Pick<Matched, 'vpa' | 'policies' | 'sizing'> {
   readonly namespace: string;
   readonly target: Link;
-  /** The owner that says how many pods there are, and where: the topmost of a built-in kind, or else the target. */
+  /** The owner that sets the replicas and their placement: the topmost of a built-in kind, or else the target. */
   readonly owner: Link;
   /** The target's own object, if it was read. */
   readonly workload?: Manifest;

@@ -7,7 +7,7 @@ import { amountText } from '../sizes.ts';
 import { annotate, type RiskInputs } from './inputs.ts';
 import { eligibleNodes } from './nodes.ts';
 
-/** Few programs start, or serve a burst, within less. */
+/** Few programs can start, or serve a burst, under a lower limit than this. */
 const TIGHT: PerResource<bigint> = { cpu: 100n * MILLI, memory: 64n * MEBI };
 /** Stands in for the largest node if no Node was read. */
 const LARGE_NODE: PerResource<bigint> = { cpu: 64n * WHOLE, memory: 256n * 1024n * MEBI };

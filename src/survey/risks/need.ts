@@ -9,13 +9,13 @@ import type { Risk } from '../finding.ts';
 import { amountText } from '../sizes.ts';
 import type { RiskCause, RiskInputs } from './inputs.ts';
 
-/** A target is about 115% of what is used, so more than this much of a memory limit comes from OOM kills. */
+/** When a target is far above a limit. Targets are about 115% of usage, so over 120% of memory means OOM kills. */
 const FAR_ABOVE_PERCENT: PerResource<bigint> = { cpu: 150n, memory: 120n };
 
-/** The recommender's default minimum for a pod, which it shares among the containers however little they use. */
+/** The recommender's default minimum for a pod. It is split among the containers, however little they use. */
 const LEAST_TARGET: PerResource<bigint> = { cpu: 25n * MILLI, memory: 250n * MEBI };
 
-/** A container that gets far less than it needs. */
+/** Reports each container whose request or limit stays far below the recommender's target. */
 export function needRisks(inputs: RiskInputs): Risk[] {
   const needs = needsOf(inputs.vpaObject);
   return inputs.sizing.containers.flatMap((container) => {
@@ -55,7 +55,7 @@ function causeOf(
   const { exemption, steps, wanted, result, policy } = container[resource];
   const allowMoreIn = (why: string): RiskCause => ({ why, fix: `allow more ${resource} in ${why}` });
   const inTemplate = `raise the ${resource} limit in the template`;
-  // A request that the VPA is told not to size is no cap.
+  // If the VPA does not size this resource (say, by `controlledResources`), only a limit can hold the container back.
   if (exemption) return result.limit && { why: `its settings (${describeExemption(exemption)})`, fix: inTemplate };
   const repair = sizing.repairs.find((each) => each.resource === resource);
   const isRepaired = nanosOf(result.limit ?? result.request) < nanosOf(wanted.limit ?? wanted.request);
@@ -67,7 +67,7 @@ function causeOf(
       fix: `${inTemplate}, or set controlledValues to RequestsAndLimits`,
     };
   const max = nanosOf(containerPolicy.maxAllowed?.[resource]);
-  // From 1.5 times `maxAllowed`, the VPA has the finding `capped-below-need`.
+  // A need of 1.5 times `maxAllowed` or more is already reported as the VPA's finding `capped-below-need`.
   if (max === nanosOf(result.request)) return need * 2n < max * 3n ? allowMoreIn('maxAllowed') : undefined;
   const cap = steps.findLast(({ code }) => code.endsWith('max') || code === 'own-limit');
   const why = cap && cap.code !== 'own-limit' ? describeStep(cap) : policy && describeOrigin(policy);

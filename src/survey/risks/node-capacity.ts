@@ -13,7 +13,7 @@ import { isLocal, nodesThatReach, volumesByPod } from './volumes.ts';
 
 type Amounts = PerResource<bigint>;
 
-/** A node's allocatable, or what is left of that for the pod. */
+/** A node's allocatable resources, or the part of them that is free for the pod. */
 interface Capacity {
   readonly node: Node;
   readonly has: Amounts;
@@ -36,7 +36,7 @@ function listed(amounts: Amounts, resources: readonly Resource[]): string {
   return resources.map((each) => `${each}=${amountText(amounts[each], each)}`).join(',');
 }
 
-/** A DaemonSet's pod must fit every node that it may run on, and any other pod one that its volumes can reach. */
+/** A DaemonSet's pod must fit every eligible node. Any other pod must fit one node that can reach its volumes. */
 export function nodeRisks(inputs: RiskInputs): Risk[] {
   const { owner, written, sized, survey } = inputs;
   const [old, wanted] = [requestsOf(written), requestsOf(sized)];

@@ -27,7 +27,7 @@ export interface Node {
 export function nodesIn(reader: ObjectReader): Node[] {
   const nodes = reader.all('', '', 'Node').flatMap((object) => tryParse(node, object) ?? []);
   return nodes.map(({ metadata, spec, status }) => {
-    // Kubernetes' own taints, such as that of a cordon, are temporary.
+    // Kubernetes' own taints, such as that of a cordon, are temporary, so they are ignored.
     const taints = (spec?.taints ?? []).filter(
       ({ key, effect }) => effect !== 'PreferNoSchedule' && !key?.startsWith('node.kubernetes.io/'),
     );
@@ -52,7 +52,7 @@ const placement = z.object({
   nodeName: text,
 });
 
-/** Tests a node against a required node affinity. One that is absent or malformed allows every node. */
+/** Tests a node against a required node affinity. An absent or malformed affinity allows every node. */
 export function satisfiesTerms(required: unknown): (node: Node) => boolean {
   const anyOf = terms.safeParse(required).data?.nodeSelectorTerms;
   return ({ name, labels }) =>

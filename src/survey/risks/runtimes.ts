@@ -13,7 +13,7 @@ const OTHER_RUNTIMES = [
   { sets: '--max', code: 'node-heap', instead: 'remove that option, so that Node.js goes by the limit' },
 ] as const;
 
-/** The webhook's own guard reads only literal values in the pod, and this reads ConfigMaps too. */
+/** Finds memory limits lowered below a fixed heap size. Unlike the webhook's heap guard, this reads ConfigMaps too. */
 export function heapRisks({ namespace, written, sized, survey }: RiskInputs): Risk[] {
   return sized.containers.flatMap(({ name, sizes }, index): Risk[] => {
     const [before, limit] = [written.containers[index]?.sizes.memory.limit?.nanos, sizes.memory.limit?.nanos];
@@ -30,7 +30,7 @@ export function heapRisks({ namespace, written, sized, survey }: RiskInputs): Ri
   });
 }
 
-/** Go runs on no more threads than GOMAXPROCS, and a variable is set only when its container starts. */
+/** Finds CPU that Go cannot use: GOMAXPROCS caps its threads, and is set only when the container starts. */
 export function gomaxprocsRisks({ namespace, vpa, written, sized, survey }: RiskInputs): Risk[] {
   return sized.containers.flatMap(({ name, sizes: { cpu } }, index): Risk[] => {
     const [policy, container] = [policyFor(vpa, name), rawContainer(sized, index)];

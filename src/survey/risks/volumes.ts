@@ -10,10 +10,10 @@ import { type Node, satisfiesTerms } from './nodes.ts';
 
 const claimNameOf = (volume: unknown): string => String(fieldAt(volume, 'persistentVolumeClaim.claimName'));
 
-/** No real StatefulSet has more, and a manifest may say anything. */
+/** Caps the pods that are checked. No real StatefulSet has more replicas, but a manifest may give any number. */
 const MAX_ORDINALS = 1000;
 
-/** The claims of each of a workload's pods. One list stands for all if the pods share their claims. */
+/** The PVC names of each of a workload's pods. If all pods share their PVCs, there is only one list. */
 function claimsByPod({ namespace, owner, sized, survey: { reader } }: RiskInputs): string[][] {
   const workload = reader.find(namespace, owner.ref);
   if (!workload || !templatePodOf(workload, reader)) {
@@ -22,7 +22,7 @@ function claimsByPod({ namespace, owner, sized, survey: { reader } }: RiskInputs
     return [sized.rawSpec, ...pods.map(({ spec }) => spec)].map((spec) => claimedVolumesIn(spec).map(claimNameOf));
   }
   const templates = claimTemplatesOf(workload);
-  // A claim template replaces the volume of its name.
+  // A volumeClaimTemplate replaces the pod template's volume of the same name.
   const shared = claimedVolumesIn(sized.rawSpec).filter((volume) => !templates.includes(fieldAt(volume, 'name')));
   const length = templates.length > 0 ? Math.min(Number(fieldAt(workload, 'spec.replicas') ?? 1), MAX_ORDINALS) : 1;
   const start = Number(fieldAt(workload, 'spec.ordinals.start') ?? 0);
@@ -39,7 +39,7 @@ export function volumesByPod(inputs: RiskInputs): Manifest[][] {
   );
 }
 
-/** Either side of a binding may name the other, so each volume is indexed by its name and by `namespace/claim`. */
+/** PersistentVolumes by name and by `namespace/claim`, because either a PV or its PVC may name the other. */
 const volumesIn = memoize(({ objects }: ObjectReader) => {
   // A released volume still names its claim, which may have been created again since.
   const volumes = objects.filter(
@@ -52,7 +52,7 @@ const volumesIn = memoize(({ objects }: ObjectReader) => {
 
 const classOf = (object: Manifest | undefined): string => String(fieldAt(object, 'spec.storageClassName') ?? '');
 
-/** The volumes that no claim has taken, by their class. A class that makes volumes on demand is left out. */
+/** The unclaimed PersistentVolumes, by StorageClass. Classes with dynamic provisioning are left out. */
 const freeVolumesIn = memoize(({ objects }: ObjectReader) => {
   const taken = new Set(objects.map((each) => fieldAt(each, 'spec.volumeName')));
   const dynamic = objects
@@ -75,7 +75,7 @@ function volumeOf(namespace: string, name: string, reader: ObjectReader): Manife
 
 const TOPOLOGY = /^(topology|failure-domain\.beta)\.kubernetes\.io\/(zone|region)$/;
 
-/** By its node affinity, and by the zone labels that older volumes have instead. `__` separates several zones. */
+/** The nodes that a volume's node affinity allows, or an older volume's zone labels. `__` separates several zones. */
 export function nodesThatReach(volume: Manifest, nodes: readonly Node[]): Node[] {
   const zones = [...labelsOf(volume)].filter(([key]) => TOPOLOGY.test(key));
   const inZone = ({ labels }: Node): boolean =>
@@ -86,7 +86,7 @@ export function nodesThatReach(volume: Manifest, nodes: readonly Node[]): Node[]
   return nodes.filter(satisfiesTerms(fieldAt(volume, 'spec.nodeAffinity.required'))).filter(inZone);
 }
 
-/** Whether the volume is on one node's own disk, so that its pod has only what that node has left. */
+/** Whether the volume is on a node's local disk, so that its pod can run only on that node. */
 export function isLocal(volume: Manifest): boolean {
   const term = fieldAt(volume, 'spec.nodeAffinity.required.nodeSelectorTerms.0');
   return [...listAt(term, 'matchExpressions'), ...listAt(term, 'matchFields')].some((requirement) =>
