@@ -20,7 +20,7 @@ const NAME_RULE = 'must be of small letters, digits and dashes';
 
 const NUMBERS = ['minReplicas', 'minReplicaCount', 'scaleTargetRef', 'minAvailable', 'maxUnavailable'];
 
-/** Knative's kinds, for one, need not name their container. */
+/** The finding for a custom kind whose template does not name its container, as Knative allows. */
 const NAMELESS: InputFinding = {
   code: 'not-read',
   message: 'its controller names its containers, so explain one of its pods',
@@ -29,7 +29,7 @@ const NAMELESS: InputFinding = {
 /** An object with what the API server and its controllers would fill in, or why it cannot be applied as it is. */
 export function asApplied(written: Manifest): { object: Manifest } | InputFinding {
   if (bearsOnSizes(written) || podFromTemplate(written)) return withDefaultsAndChecks(written);
-  // An autoscaler or a budget would be ignored or misread without its numbers, and a target counted with one pod.
+  // Report placeholders in an autoscaler's or a budget's numbers, or it would be misread and replicas miscounted.
   const isAutoscaler = fieldAt(written, 'spec.scaleTargetRef');
   const numbers = (isAutoscaler || written.kind === 'PodDisruptionBudget' ? NUMBERS : []).map((field) =>
     fieldAt(written.spec, field),
@@ -57,7 +57,7 @@ function withDefaultsAndChecks(written: Manifest): { object: Manifest } | InputF
   );
 }
 
-/** What `check` finds wrong. The fields that it names lie under `root`. */
+/** Turns an error from `check` into a finding. The error's field path is relative to `root`. */
 function findingIn(object: Manifest, check: (object: Manifest) => void, root: string[] = []): InputFinding | undefined {
   try {
     check(object);
@@ -80,7 +80,7 @@ function missingPart(object: Manifest): string | undefined {
   return object.kind === 'CronJob' || fieldAt(object, 'spec.selector') ? undefined : 'selector';
 }
 
-/** To YAML a bare `off` or `1` is no string, and kubectl refuses the whole object for it. */
+/** To YAML an unquoted `off` or `1` is not a string, and kubectl refuses an object with such a label or annotation. */
 function checkMetadata({ metadata }: Manifest): void {
   if (!metadata.name) throw new MalformedError('it needs a metadata.name');
   for (const map of ['labels', 'annotations'] as const) {
@@ -91,7 +91,7 @@ function checkMetadata({ metadata }: Manifest): void {
   }
 }
 
-/** A VPA's names are judged with the rest of its schema. */
+/** Checks the name and the namespace. A VPA's are checked further with the rest of its schema. */
 function checkNames(object: Manifest): void {
   const { name, namespace } = object.metadata;
   if (typeof name !== 'string' || typeof namespace !== 'string')
@@ -106,14 +106,14 @@ function checkNames(object: Manifest): void {
 
 function parseAsItsKind(object: Manifest): void {
   if (isCore(object, 'Namespace')) checkMetadata(object);
-  // One with no target is a patch.
+  // An HPA with no scaleTargetRef is a patch, and is not checked.
   if (isHpa(object) && fieldAt(object, 'spec.scaleTargetRef')) parseHpa(object);
   if (isCore(object, 'LimitRange')) checkLimitRange(object);
   if (isCore(object, 'ResourceQuota')) parseQuota(object);
   if (builtInOwner(object)) parseBuiltInOwner(refTo(object), object);
 }
 
-/** An item of any other type would be ignored here, and the API server refuses it. */
+/** Rejects a LimitRange item of an unknown type. The API server refuses it, and we would silently ignore it. */
 function checkLimitRange(object: Manifest): void {
   const at = parseLimitRange(object).findIndex(
     ({ type }) => !/^(?:Container|Pod|PersistentVolumeClaim)$|\//.test(type),

@@ -18,19 +18,19 @@ import { ANY_NAMESPACE } from './unseen.ts';
 
 /** Objects that are applied together. */
 export interface Build extends Input {
-  /** The folder of the kustomization that made them. Absent for files that are taken as they are. */
+  /** The folder of the kustomization that built the objects. Absent for plain files. */
   readonly kustomization?: string;
   /** That kustomization, with the files that it includes. */
   readonly top?: Kustomization;
-  /** The objects in those files as they are written, if it could not be built. */
+  /** If the kustomization could not be built, the objects as they are written in its files. */
   readonly unbuilt?: readonly Located[];
   /** The objects in files that lie beside a kustomization, and that it does not list. */
   readonly unlisted?: readonly Located[];
-  /** The absolute paths of its files, if Flux or Argo CD applies them with no kustomization. */
+  /** The absolute paths of the build's files, if Flux or Argo CD applies them with no kustomization. */
   readonly plainFiles?: readonly string[];
-  /** The Flux Kustomization or Argo CD Application that applies them, and the folder that they come from. */
+  /** The Flux Kustomization or Argo CD Application that applies the objects, and the folder that they come from. */
   readonly delivery?: Delivery & { readonly folder: string };
-  /** Where that applies them, if the files tell clusters apart. */
+  /** The cluster that Flux or Argo CD applies the objects to, if the files name one. */
   readonly cluster?: string;
 }
 
@@ -48,7 +48,7 @@ export class Builder {
   /** The folders whose files a build may use. */
   readonly roots: readonly string[];
   readonly kustomizations = new Kustomizations();
-  /** Some file that was read has the kind of a VPA in it. */
+  /** Whether any file read so far mentions the kind VerticalPodAutoscaler. */
   mentionsVpa = false;
   readonly #exclude: readonly string[];
   readonly #listings = new Map<string, Promise<FileEntry[]>>();
@@ -76,14 +76,14 @@ export class Builder {
     return file;
   }
 
-  /** A base may lie outside the folders that were given. */
+  /** Reads every file that a kustomization includes, even a base outside the folders that were given. */
   async sourcesOf({ files }: Kustomization): Promise<ReadFile[]> {
     const sources: ReadFile[] = [];
     for (const path of files) sources.push(await this.read({ path: relative('.', path), named: false }));
     return sources;
   }
 
-  /** `text` stands in for the kustomization's own file, which then need not exist. */
+  /** Builds a kustomization. `text` replaces the contents of `file`, which then need not exist. */
   build(file: string, text?: string): Promise<Build> {
     return oncePerKey(this.#builds, JSON.stringify([resolve(file), text]), async () => {
       const top = await this.kustomizations.read(file, text);
@@ -93,7 +93,7 @@ export class Builder {
   }
 }
 
-/** Runs as many at once as there are cores, and reports each that ends. */
+/** Runs one task for each core at a time, and reports progress as each task ends. */
 export function inParallel<Item, Result>(
   items: readonly Item[],
   run: (item: Item) => Promise<Result>,
@@ -108,7 +108,7 @@ export interface Builds {
   readonly builds: readonly Build[];
   /** The absolute path of each file that some kustomization includes. */
   readonly included: ReadonlySet<string>;
-  /** About what is in no build. */
+  /** The findings about files that are in no build. */
   readonly findings: readonly InputFinding[];
 }
 
@@ -124,14 +124,14 @@ export async function buildAll(
   for (const { path } of new Map(files.map((each) => [resolve(each.path), each])).values())
     all.push(await builder.kustomizations.read(path));
   const included = new Set(all.flatMap((each) => [...each.files].slice(1)));
-  // A component is only ever built as a part of another.
+  // A Kustomize component is only ever built as a part of a kustomization.
   const components = new Set(
     files.filter(({ objects }) => objects[0]?.object.kind === 'Component').map(({ path }) => path),
   );
   const whole = all.filter(({ file }) => !components.has(file));
   const outermost = whole.filter(({ file }) => !included.has(resolve(file)));
   const covered = new Set(outermost.flatMap((each) => [...each.files]));
-  // Those that include one another in a circle have no top, and Kustomize says so.
+  // Kustomizations that include each other in a cycle have no outermost one. Build them so that Kustomize reports it.
   const tops = [...outermost, ...whole.filter((each) => !covered.has(resolve(each.file)) && isInCircle(each, all))];
 
   const builds = await inParallel(tops, ({ file }) => builder.build(file), onProgress);
@@ -193,7 +193,7 @@ async function buildOne(top: Kustomization, sources: readonly ReadFile[], run: (
     const holds = hidden.length > 0 ? `. It holds ${[...new Set(hidden.map(nameAsWritten))].join(', ')}` : '';
     const finding: InputFinding = {
       ...notBuilt,
-      // One in which no VPA is to be seen is no reason to fail a check of VPAs.
+      // If the files mention no VPA, a failed build is only a warning, and does not fail a check of VPAs.
       weight: sources.some(({ mentions }) => mentions === 'vpa') ? undefined : 'warning',
       message: `${kustomization} is not checked, because ${messageOf(error)}${holds}`,
       leftOut: written.map(({ object }) => nameAsWritten(object)),
@@ -202,7 +202,7 @@ async function buildOne(top: Kustomization, sources: readonly ReadFile[], run: (
   }
 }
 
-/** A patch changes what its base says, and a finding points only at the base. */
+/** A note for each patch file, because other findings point only at the base that the patch changes. */
 function patchesOf({ patches }: Kustomization, sources: readonly ReadFile[]): InputFinding[] {
   const message = 'it is a Kustomize patch, and counts only in the objects that are built';
   return sources

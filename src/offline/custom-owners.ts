@@ -47,7 +47,7 @@ const USUAL_PATHS = {
   labelSelectorPath: '.status.selector',
 };
 
-/** What the /scale of a custom object would answer, and what had to be assumed for want of its CRD. */
+/** What the /scale of a custom object would return, and what had to be assumed if its CRD is missing. */
 export function scaleOf(
   object: Manifest,
   definitions: Definitions,
@@ -67,7 +67,7 @@ export function scaleOf(
   };
 }
 
-/** The same of an owner that is in no file. It exists, because an object names it as its controller. */
+/** Like `scaleOf`, for an owner that is in no file. It must exist, because an object names it as its controller. */
 export function scaleOfAbsent(ref: OwnerRef, definitions: Definitions, isTarget: boolean): ReturnType<typeof scaleOf> {
   const object = { apiVersion: ref.apiVersion, kind: ref.kind, metadata: { name: ref.name } };
   if (isTarget || definitions.has(typeOf(ref))) return scaleOf(object, definitions, isTarget);
@@ -75,7 +75,7 @@ export function scaleOfAbsent(ref: OwnerRef, definitions: Definitions, isTarget:
   return { read: 'unscalable', assumption };
 }
 
-/** No controller has seen it, so a status that it lacks says nothing. */
+/** Whether the object was never applied. No controller has seen it then, so a missing status means nothing. */
 function isUnapplied({ status, metadata }: Manifest): boolean {
   return !('uid' in metadata) && !(isObject(status) && Object.keys(status).length > 0);
 }
@@ -91,12 +91,12 @@ function readScale(object: Manifest, paths: z.infer<typeof scalePaths> | undefin
   if (!paths) return 'unscalable';
   const { specReplicasPath, statusReplicasPath, labelSelectorPath } = paths;
   const selector = labelSelectorPath && fieldAt(object, labelSelectorPath);
-  // The Scale of a custom resource has no owner references, so the walk ends with it.
+  // The Scale of a custom resource has no owner references, so the chain of owners ends here.
   const owner = parseScale(refTo(object), {
     spec: { replicas: fieldAt(object, specReplicasPath) ?? 1 },
     status: { replicas: fieldAt(object, statusReplicasPath), selector },
   });
   if (!labelSelectorPath || selector !== undefined || (paths !== USUAL_PATHS && !isUnapplied(object))) return owner;
-  // Its controller will publish a selector that its own pods match.
+  // Assume that the object's controller will publish a selector that matches its pods.
   return { ...owner, selector: tryParse(labelSelector, fieldAt(object, 'spec.selector')) ?? [] };
 }

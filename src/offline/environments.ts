@@ -34,7 +34,7 @@ export function splitByEnvironment(build: Build): Build[] {
   return [{ ...build, objects: [], findings: [...build.findings, note] }, ...parts];
 }
 
-/** The folders, such as `dev` and `prod`, in whose name alone the paths of a group's files differ. The outer come first. */
+/** The folders, such as `dev` and `prod`, that are the only difference between a group's paths. Outermost first. */
 export function parallelFoldersOf(groups: readonly (readonly { readonly file: string }[])[]): string[] {
   const pairs = groups.flatMap(([first, ...others]) =>
     others.map((other) => parallelFolders(first?.file ?? '', other.file)),

@@ -10,7 +10,7 @@ import { bearsOnSizes, FLUX_KUSTOMIZATION, typeOf } from './kinds.ts';
 const OF_A_LIMIT = ['type', 'min', 'max', 'default', 'defaultRequest', 'maxLimitRequestRatio'];
 const METADATA = ['namespace', 'labels', 'annotations'];
 
-/** The fields that are read, for each `group/Kind` that is not a workload, by the path of the mappings that have them. */
+/** The field names that we read, by `group/Kind` and then by parent path. Workloads are handled separately. */
 const FIELDS: Readonly<Record<string, Readonly<Record<string, readonly string[]>>>> = {
   '/Namespace': {},
   '/LimitRange': { spec: ['limits'] },
@@ -50,7 +50,7 @@ function checkKeysAt(object: Manifest, path: string, names: readonly string[]): 
   const mapping = fieldAt(object, toPath(path).join('.'));
   for (const key of Object.keys(isObject(mapping) ? mapping : {})) {
     if (names.includes(key)) continue;
-    // A short name is one letter away from other words, as cpu is from gpu.
+    // Allow no typo in a short name, which is one letter away from other valid names, as cpu is from gpu.
     const meant = names.find((name) => distance(name.toLowerCase(), key.toLowerCase()) <= (name.length > 3 ? 1 : 0));
     if (meant)
       throw new FieldError('the object', path ? `${path}.${key}` : key, `there is no such field: write ${meant}`);

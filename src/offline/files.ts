@@ -11,7 +11,7 @@ export const MAX_FILE_BYTES = 16 * 1024 * 1024;
 
 export interface FileEntry {
   readonly path: string;
-  /** It was asked for by name, and not met in a folder. */
+  /** The user named this file, as opposed to a folder that holds it. */
   readonly named: boolean;
   /** Why it is not read as a manifest. */
   readonly skipped?: 'hidden' | 'extension' | 'linked-folder';
@@ -26,7 +26,7 @@ const MANIFEST = /\.(?:ya?ml|json)$|(?:^|[/\\])Kustomization$/i;
 const GENERATOR = /\.(?:(?:ya?ml|json)[._-][\w.-]+|tpl|tmpl|gotmpl|template|j2|jinja2?|jsonnet|libsonnet|cue)$/i;
 const NEVER_ENTERED = new Set(['.git', 'node_modules']);
 
-/** The files at a path, at any depth. A pattern of `exclude` matches the end of a path, below a folder or with it. */
+/** The files at a path, at any depth. An `exclude` glob matches the end of a path, with or without `root`. */
 export async function filesAt(root: string, exclude: readonly string[]): Promise<FileEntry[]> {
   const isFolder =
     root !== STANDARD_INPUT &&
@@ -58,7 +58,7 @@ export function foldersAbove(path: string): string[] {
 
 async function walk(folder: string, inHidden: boolean, isExcluded: (path: string) => boolean): Promise<FileEntry[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => undefined);
-  // Reading it as a file then fails too, and that error tells why.
+  // Return an unreadable folder as a file. Reading it then fails too, and that error tells the user why.
   if (!entries) return [{ path: folder, named: false }];
   const found = entries
     .sort((a, b) => (a.name < b.name ? -1 : 1))

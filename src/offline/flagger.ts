@@ -66,7 +66,7 @@ function copyOf(object: Manifest, spec: object, canary: Manifest): Manifest {
   return { ...object, metadata, spec };
 }
 
-/** A DaemonSet gets a node selector that no node matches. */
+/** Flagger stops a DaemonSet with a node selector that matches no node, so its status is set to zero pods here. */
 function scaledToZero(target: Manifest): Manifest {
   return target.kind === 'DaemonSet'
     ? { ...target, status: { desiredNumberScheduled: 0 } }

@@ -5,11 +5,11 @@ import type { FieldPath } from './lines.ts';
 /** Where something was written. */
 export interface Location {
   readonly file: string;
-  /** The file was asked for by name, and not met in a folder. */
+  /** The user named this file, as opposed to a folder that holds it. */
   readonly named: boolean;
-  /** The line on which it begins, or on which one of its fields does. */
+  /** The line on which the object, or one of its fields, begins. */
   readonly lineOf: (field?: FieldPath) => number;
-  /** `Kind/name` in that file, for an object that Kustomize has built. */
+  /** The object's `Kind/name` in that file, before Kustomize built it. Absent if Kustomize did not. */
   readonly writtenAs?: string;
 }
 
@@ -48,29 +48,29 @@ export const INPUT_FAULTS = [
   'not-built',
 ] as const;
 
-/** Something in the input that could not be taken as it stands. */
+/** A fault or a note about an input file or an object in it. */
 export interface InputFinding {
   readonly code: (typeof NO_OBJECT | typeof INPUT_FAULTS)[number];
   readonly message: string;
   readonly location?: Location;
   readonly field?: string;
-  /** It fails no run, whatever its code. */
+  /** If set, the finding fails no run, whatever its code. */
   readonly weight?: 'warning';
   /** `Kind/name` of each object that was left out, as far as that can be told. */
   readonly leftOut?: readonly string[];
-  /** The kind of the object that it is about, corrected if it is misspelt. */
+  /** The kind of the object that the finding is about, corrected if it is misspelt. */
   readonly kind?: string;
-  /** It is about text that was not parsed, and this is what that may hold. */
+  /** Set if the finding is about text that was not parsed. Says whether that text may hold a workload. */
   readonly unparsed?: 'workload' | 'other';
-  /** It is about a file from which Jsonnet, Helmfile or Fleet makes manifests. */
+  /** The finding is about a file from which Jsonnet, Helmfile or Fleet makes manifests. */
   readonly isProgramInput?: boolean;
   /** The folder of the kustomization that was not built. */
   readonly kustomization?: string;
-  /** Its local files were built all the same. */
+  /** The kustomization's local files were still built. */
   readonly isPartial?: boolean;
   /** The build needs a URL, a chart or a plugin, which is no fault. */
   readonly needsDownload?: boolean;
-  /** Where the objects go that were not built. */
+  /** The namespaces of the objects that were not built. */
   readonly namespaces?: readonly string[];
 }
 
@@ -87,7 +87,7 @@ export function atLine(file: string, named: boolean, line = 1): Location {
   return { file, named, lineOf: () => line };
 }
 
-/** `Kind/name` of an object whose name is not yet checked, or its kind alone if it has none to show. */
+/** `Kind/name` of an object that is not validated yet, or only its kind if it has no usable name. */
 export function nameAsWritten({ kind, metadata: { name } }: Manifest): string {
   return name && typeof name !== 'object' ? nameOf({ kind, name }) : kind;
 }
@@ -106,7 +106,7 @@ export function withPlace({ location, message }: InputFinding): string {
   return location ? `${placeOf(location)}: ${message}` : message;
 }
 
-/** The steps of `spec.items[0].limits[cpu]`. */
+/** Splits a field path such as `spec.items[0].limits[cpu]` into its keys. */
 export function toPath(field = ''): FieldPath {
   return [...field.matchAll(/\["?([^\]"]*)"?\]|[^.[]+/g)].map(([step, inBrackets]) => inBrackets ?? step);
 }

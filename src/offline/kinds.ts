@@ -21,7 +21,7 @@ export function bearsOnSizes({ apiVersion, kind }: Manifest): boolean {
 const TELLING_KINDS = [...KINDS.map(({ kind }) => kind), 'Rollout', 'HelmRelease', 'HelmChart'];
 const SIGNS = new RegExp(`kind["']?[ \\t]*[:=][ \\t]*["']?(?:${TELLING_KINDS.join('|')})\\b`, 'i');
 
-/** For text that is not parsed. */
+/** Whether text that is not parsed may hold a workload, a VPA, or another object that affects pod sizes. */
 export function mayHoldWorkload(text: string): boolean {
   return SIGNS.test(text) || /\b(?:containers|targetRef)["']?:/.test(text);
 }
@@ -64,7 +64,7 @@ const OWN_KIND = new RegExp(`^kind:[ \\t]*["']?(?:${OTHER_KINDS.map(({ kind }) =
 /** For text that is not parsed: may it hold any object that the commands read? */
 export const mayBeRead = (text: string): boolean => mayHoldWorkload(text) || OWN_KIND.test(text);
 
-/** Why the API server would not know an object that is plainly meant to be of a kind that the commands read. */
+/** Finds a misspelt kind or an unserved apiVersion, in an object that is plainly meant to be of a kind that we read. */
 export function typeFinding({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 'kind'>): InputFinding | undefined {
   const group = groupOf(apiVersion).toLowerCase();
   // A CRD's group has a dot, and may have a Job or a StatefulSet of its own.
@@ -73,7 +73,7 @@ export function typeFinding({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 
     (!group.includes('.') && !known.apiVersion.endsWith('/')) ||
     (known === VPA && kind === VPA_KIND) ||
     (group === VPA_GROUP && KINDS.includes(known));
-  // A short name is two letters away from other real kinds, as Node is from Role.
+  // Allow no typo in a short kind, which is two letters away from other real kinds, as Node is from Role.
   const isMeant = (known: string): boolean =>
     distance(known.toLowerCase(), kind.normalize('NFKC').toLowerCase()) <= (known.length > 6 ? 2 : 0);
   const candidates = READ_KINDS.filter((known) => isRelated(known) && isMeant(known.kind));

@@ -20,14 +20,14 @@ export function isKustomization(path: string): boolean {
 /** A kustomization, with all that it includes at any depth. The paths of what it includes are absolute. */
 export interface Kustomization {
   readonly file: string;
-  /** Its own file first. */
+  /** Every file that the kustomization includes, starting with its own. */
   readonly files: ReadonlySet<string>;
   readonly patches: ReadonlySet<string>;
-  /** The kustomizations among its resources. Components are not. */
+  /** The kustomizations among its resources, not counting components. */
   readonly bases: ReadonlySet<string>;
   /** Why it must not be built, or cannot be. */
   readonly obstacles: readonly string[];
-  /** The one that its own file sets. */
+  /** The `namespace` field of the kustomization's own file. */
   readonly namespace?: string;
   /** The namespaces that each file's objects get. Undefined where no kustomization above the file sets one. */
   readonly namespaces: ReadonlyMap<string, ReadonlySet<string | undefined>>;
@@ -36,11 +36,11 @@ export interface Kustomization {
   readonly text?: string;
 }
 
-/** A URL, a chart or a plugin, whose objects cannot be had without a download or a program. */
+/** A URL, a chart or a plugin, whose objects can be built only by downloading or running something. */
 export interface External {
-  /** As a kustomization lists it. A chart has none. */
+  /** The entry as the kustomization lists it. Absent for a chart. */
   readonly name?: string;
-  /** Where its objects go. */
+  /** The namespace that its objects are applied to. */
   readonly namespace: string;
   readonly why: string;
 }
@@ -63,7 +63,7 @@ interface Parsed {
   readonly namespace?: string;
   /** The namespace of each of its `helmCharts`. */
   readonly charts: readonly string[];
-  /** If it configures a generator that runs a program: that generator's kind. */
+  /** The generator's kind, if the file configures a generator that runs a program. */
   readonly program?: string;
 }
 
@@ -79,7 +79,7 @@ interface Context {
 export class Kustomizations {
   readonly #parsed = new Map<string, Promise<Parsed>>();
 
-  /** `text` stands in for the file's own. */
+  /** `text` replaces the contents of `file`, which then need not exist. */
   async read(file: string, text?: string): Promise<Kustomization> {
     const found: Found = {
       file,

@@ -9,7 +9,7 @@ import { isWithin, MAX_FILE_BYTES, readBounded } from './files.ts';
 import { type Kustomization, realPathOf } from './kustomizations.ts';
 import { type Texts, withoutExternals } from './local-part.ts';
 
-/** Neither runs a plugin or Helm unless it is told to. */
+/** The commands to try, in order. Neither runs a plugin or Helm without a flag. */
 const PROGRAMS = [
   ['kustomize', 'build'],
   ['kubectl', 'kustomize'],
@@ -31,7 +31,7 @@ export async function build(top: Kustomization, roots: readonly string[], texts?
   try {
     return await buildWith(top, roots, await withoutExternals(top, texts));
   } catch (cause) {
-    // Its local files may need the objects that are missing, so the failure is no proof of a fault in them.
+    // The local files may need the remote objects that were left out, so this failure does not prove them faulty.
     throw new Error(`${external.why}. Without that, ${messageOf(cause)}`);
   }
 }
@@ -54,7 +54,7 @@ async function buildWith({ file, files }: Kustomization, roots: readonly string[
   }
 }
 
-/** `temporary` is a folder that no message should name. */
+/** Runs Kustomize. The path of the `temporary` folder is removed from error messages. */
 async function kustomize(args: readonly string[], temporary = ''): Promise<string> {
   // Some builds of kubectl first ask the kubeconfig's cluster for its version.
   const env = { ...process.env, GIT_ALLOW_PROTOCOL: 'none', KUBECONFIG: devNull };

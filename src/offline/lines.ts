@@ -9,7 +9,7 @@ interface Node {
   value?: unknown;
 }
 
-/** Finds the line of a path into a document's values, or of the nearest field above it. It parses when first asked. */
+/** Finds the line of a field in a document, or of its nearest parent that exists. Parses on the first call. */
 export function lineFinder(document: Document): (path: FieldPath) => number {
   let root: Node | undefined;
   return (path) => {

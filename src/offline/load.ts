@@ -12,8 +12,8 @@ export interface LoadOptions {
 }
 
 /**
- * The objects in files, in folders at any depth, and for `-`, on standard input, whatever Flux or Argo CD would add.
- * There is a build for each kustomization that no other includes, and one for the files that none does.
+ * Reads the objects in files, in folders at any depth, and for `-` on standard input, without Flux's or Argo CD's
+ * changes. Returns a build for each top-level kustomization, and one for the files that no kustomization includes.
  */
 export async function loadWith(
   builder: Builder,
@@ -44,7 +44,7 @@ export async function loadWith(
     .map((file) => (isUnlisted(file) ? asUnlisted(file, folders.get(dirname(file.path))) : file));
   const named = rest.filter((file) => file.named);
   const asTheyAre = [...loose, { objects: [], findings: [...findings, ...chartFindings(files, charts)] }];
-  // A file that is named beside one kustomization is meant to go with it.
+  // If there is only one kustomization, files that were named with -f are taken to be applied with it.
   const [only] = builds;
   return only && builds.length === 1
     ? [
@@ -68,7 +68,7 @@ function asUnlisted(file: ReadFile, kustomization: ReadFile | undefined): Input 
   return { objects: [], findings: file.mentions && leftOut.length > 0 ? [finding] : [] };
 }
 
-/** What Helm reads of a chart. Anything else in its folder may be a manifest of its own. */
+/** The files and folders of a chart that Helm reads. Anything else in the chart's folder may be a plain manifest. */
 const OF_A_CHART = /^(?:templates|charts|crds|ci|Chart\.yaml|.*values.*)$/;
 
 /** The outermost chart that a file is a part of. */
@@ -91,7 +91,7 @@ function chartFindings(files: readonly ReadFile[], charts: ReadonlySet<string>):
   }));
 }
 
-/** One word for a shell, which Helm does not take for a flag or for a chart of a repository. */
+/** Quotes a folder for the shell, with a `./` so that Helm does not take it for a flag or a `repo/chart` name. */
 function asPathWord(folder: string): string {
   const path = /^[./]/.test(folder) ? folder : `./${folder}`;
   return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;

@@ -54,7 +54,7 @@ export async function withoutExternals(
   return rewritten;
 }
 
-/** A ConfigMap's file may hold anything. */
+/** Ignores syntax errors, because a configMapGenerator's file may hold anything. */
 function parseIfYaml(text: string): unknown[] {
   try {
     return parseYaml(text);

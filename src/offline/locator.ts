@@ -2,7 +2,7 @@ import { groupBy } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { type Located, type Location, nameAsWritten } from './input.ts';
 
-/** Every part of a name between two dashes or dots is looked up, so their number is capped. */
+/** Caps the dashes and dots at which a name is split, because every substring between two of them is looked up. */
 const MAX_SEPARATORS = 12;
 
 /** Finds where a built object was first written. Kustomize may have added a prefix, a suffix or a hash to its name. */

@@ -14,12 +14,12 @@ import { bearsOnSizes, isHpa, typeFinding } from './kinds.ts';
 /** Manifests, as a cluster would hold them once they were applied. */
 export interface OfflineCluster {
   readonly reader: ObjectReader;
-  /** Every object that was taken, even one that a later one of its name replaced. */
+  /** The location of every accepted object, even one that a later object of the same name replaced. */
   readonly locations: ReadonlyMap<Manifest, Location | undefined>;
-  /** Those of them whose manifest names no namespace. */
+  /** The objects whose manifest names no namespace. */
   readonly unplaced: ReadonlySet<Manifest>;
   readonly findings: readonly InputFinding[];
-  /** What was assumed of custom owners whose CRD is not in the input, by `Kind/name`. It fills as they are read. */
+  /** What was assumed about custom owners whose CRD is not in the input, by `Kind/name`. Grows as owners are read. */
   readonly assumptions: ReadonlyMap<string, string>;
 }
 
@@ -81,7 +81,7 @@ function take(written: Manifest, definitions: Definitions): { object?: Manifest;
   const applied = asApplied(written);
   if (!('object' in applied)) {
     const message = [name, applied.field, applied.message].filter(Boolean).join(': ');
-    // What is in a malformed Namespace is still in it.
+    // Keep a malformed Namespace, because the objects in it still belong to it.
     if (isCore(written, 'Namespace')) return { object: written, finding: { ...applied, message } };
     return { finding: { ...applied, message, leftOut: [name] } };
   }
@@ -95,7 +95,7 @@ function take(written: Manifest, definitions: Definitions): { object?: Manifest;
   };
 }
 
-/** An Argo Rollout may borrow its template from a Deployment that a chart makes. */
+/** Reports each Argo Rollout whose `workloadRef` is not in the build, as when a chart makes that Deployment. */
 function withoutTemplate(locations: OfflineCluster['locations'], reader: ObjectReader): InputFinding[] {
   return [...locations].flatMap(([object, location]): InputFinding[] => {
     const [kind, name] = ['kind', 'name'].map((field) => String(fieldAt(object, `spec.workloadRef.${field}`) ?? ''));

@@ -9,7 +9,7 @@ import { mayBeRead, mayHoldWorkload } from './kinds.ts';
 import { type FieldPath, lineFinder } from './lines.ts';
 import { isTemplateSyntax, KEY_OF_A_PLACEHOLDER, objectInTemplate, TEMPLATE } from './templates.ts';
 
-/** The Kubernetes objects in one file of YAML or JSON, with Lists opened. A bad document hides no other. */
+/** The Kubernetes objects in a YAML or JSON file, with Lists flattened. A bad document does not stop the others. */
 export function parseManifests(file: string, text: string, named = false): Input {
   if (text.includes('\0')) {
     const message = 'it is not text in UTF-8, or in UTF-16 with a byte-order mark: save it as UTF-8';
@@ -69,7 +69,7 @@ function objectsIn(value: unknown, path: FieldPath, locate: (path: FieldPath) =>
   return [{ object, location }];
 }
 
-/** A chart's values may have a kind and a spec too, but no VPA's target and no name. */
+/** Reports a missing apiVersion or kind. Helm values may have a spec too, but no targetRef and no metadata.name. */
 function withoutType(value: Record<string, unknown>, location: Location): InputFinding[] {
   const { apiVersion, kind, metadata, spec } = value;
   const isVpa = String(apiVersion).startsWith(VPA_GROUP) || (isObject(spec) && 'targetRef' in spec);

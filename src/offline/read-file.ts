@@ -28,7 +28,7 @@ function isForAnotherProgram(path: string, text: string): boolean {
   return /(?:^|[/\\])fleet\.ya?ml$/.test(path) && /^helm:/m.test(text);
 }
 
-/** Rejects for a file that was asked for by name and cannot be parsed. For one in a folder, that is a finding. */
+/** Rejects if a file that the user named cannot be parsed. For a file found in a folder, that is only a finding. */
 export async function readFile(entry: FileEntry): Promise<ReadFile> {
   const read = await readEntry(entry);
   const fatal = read.findings.find(({ code }) => entry.named && UNPARSED.includes(code));

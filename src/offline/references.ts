@@ -6,7 +6,7 @@ import { parseYaml } from '../kube/yaml.ts';
 
 export interface Reference {
   readonly name: string;
-  /** A resource or a generator only adds objects. The configuration of a generator or another plugin may name more. */
+  /** A resource or a generator only adds objects. A generator's or plugin's configuration may refer to more files. */
   readonly role: 'resource' | 'generator' | 'plugin' | 'patch' | 'other';
 }
 
@@ -25,12 +25,12 @@ const ROLES = new Map([
   ...keys('other', 'components crds configurations files env envs targetFilePath'),
 ]);
 
-/** Below these, `path` is that of a field, or a key is the user's own. */
+/** Keys under which nothing is a file: `path` there is a field path, or the keys are chosen by the user. */
 const NOT_LOADED = /^(?:fieldspecs|fields|metadata|options|helmchart\w+|vars|(?:common)?(?:labels|annotations))$/;
 
-/** Throws if a plugin's configuration that is written in place is not YAML. */
+/** The files and URLs that the documents refer to. Throws if an inline plugin configuration is not YAML. */
 export function referencesIn(documents: readonly unknown[]): Reference[] {
-  // Aliases share a value, so each is walked once for each role that it has.
+  // YAML aliases share one value, so walk each value only once for each role.
   const seen = new Map<unknown, Set<unknown>>();
   const walk = (value: unknown, key: string): Reference[] => {
     if (typeof value === 'string') return referencesOf(value, key);

@@ -7,7 +7,7 @@ export const TEMPLATE = {
   message: 'it is an unrendered template: render it, and pipe the result to -f -',
 } as const satisfies InputFinding;
 
-/** Why a value that `hasPlaceholder` cannot be read. */
+/** The finding for a value that cannot be read because it has a placeholder. */
 export function templateFindingFor(value: unknown): InputFinding {
   const [, variable] = /\$\{(\w+)/.exec(JSON.stringify(value)) ?? [];
   const message = `the value of the variable ${variable} is in no file that can be read: fill it in, and pipe the result to -f -`;
@@ -22,14 +22,14 @@ export function hasPlaceholder(value: unknown): boolean {
   return typeof value === 'object' && value !== null && Object.values(value).some(hasPlaceholder);
 }
 
-/** Is a template's syntax why `text` fails to parse at `line`? Braces in a comment or a string elsewhere are not. */
+/** Whether template syntax is why `text` fails to parse at `line`. Braces in other comments or strings do not count. */
 export function isTemplateSyntax(text: string, line: number): boolean {
   return text
     .split('\n')
     .some((each, index) => /^[ \t-]*(?:[\w./-]+: +)?\{[{%]/.test(each) || (index === line && hasPlaceholder(each)));
 }
 
-/** `Kind/name`, where text that cannot be parsed has both as plain text. */
+/** The `Kind/name` of the object in text that cannot be parsed, if a regular expression finds both. */
 export function objectInTemplate(text: string): string[] {
   const kind = /^kind: +["']?(\w+)/m.exec(text)?.[1];
   const name = /^ {2}name: +["']?(\S+?)["']? *$/m.exec(text)?.[1];

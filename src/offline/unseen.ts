@@ -7,7 +7,7 @@ import { hasAny } from './gitops/values.ts';
 import { type Located, type Location, nameAsWritten } from './input.ts';
 import { typeOf } from './kinds.ts';
 
-/** Stands for a namespace that the files do not tell. */
+/** Stands for a namespace that the files do not name. */
 export const ANY_NAMESPACE = '';
 
 /** Something in the files that makes workloads, which the commands cannot see. */
@@ -24,7 +24,7 @@ export interface Unseen {
     | 'template'
     | 'object';
   readonly name: string;
-  /** Where its workloads go. */
+  /** The namespaces in which it creates workloads. */
   readonly namespaces: readonly string[];
   readonly location?: Location;
   /** The path of a release's chart, which may be a folder of the repository. */
@@ -36,7 +36,7 @@ export function qualifiedNameOf(object: Manifest): string {
   return [object.metadata.namespace, nameAsWritten(object)].filter(Boolean).join('/');
 }
 
-/** It comes from `kubectl get`, and so would its workloads. One that a kustomization lists was only copied from there. */
+/** Whether an object is `kubectl get` output, which lists its workloads too. In a kustomization it is only a copy. */
 export const isFromCluster = ({ object, location }: Located): boolean => !!object.metadata.uid && !location?.writtenAs;
 
 const RELEASES = ['helm.toolkit.fluxcd.io/HelmRelease', 'helm.fluxcd.io/HelmRelease', 'helm.cattle.io/HelmChart'];
@@ -45,7 +45,7 @@ const INSTALLERS = [
   'fluxcd.controlplane.io/FluxInstance',
   'fluxcd.controlplane.io/ResourceSet',
 ];
-/** Common types, as `group/Kind`, that only configure. For any other custom kind, only its operator knows. */
+/** Common custom kinds, as `group/Kind`, that are known to create no pods. Any other custom kind may create some. */
 const MAKE_NO_PODS = [
   /^(?!gateway\.networking\.k8s\.io\/Gateway(?:Class)?$).*\.(?:k8s\.io|toolkit\.fluxcd\.io|k8s\.aws|gatekeeper\.sh)\//,
   /^(?:cert-manager\.io|(?:generators\.)?external-secrets\.io|bitnami\.com|secrets\.hashicorp\.com)\//,
@@ -63,14 +63,14 @@ const SIGNS_OF_PODS = ['replicas', 'instances', 'requests.cpu', 'requests.memory
 const describesPods = (part: unknown): boolean =>
   isObject(part) && SIGNS_OF_PODS.some((field) => /^[\d.]/.test(String(fieldAt(part, field))));
 
-/** Is it the manifest of an object that sets pods' sizes? Kyverno has its content in `data` or `clone`. */
+/** Whether a value is the manifest of a VPA, LimitRange or ResourceQuota. Kyverno puts it in `data` or `clone`. */
 const setsSizes = (part: unknown): boolean =>
   isObject(part) &&
   [VPA_KIND, 'LimitRange', 'ResourceQuota'].includes(String(part.kind)) &&
   'apiVersion' in part &&
   ['metadata', 'data', 'clone'].some((field) => field in part);
 
-/** The object, if it holds such a manifest, as a Kyverno policy or a release's values may. */
+/** Reports an object that embeds a VPA, LimitRange or ResourceQuota, as a Kyverno policy or Helm values may. */
 export function templatesIn({ object, location }: Located): Unseen[] {
   const holds =
     !isFromCluster({ object, location }) &&
@@ -79,7 +79,7 @@ export function templatesIn({ object, location }: Located): Unseen[] {
   return holds ? [{ kind: 'template', name: qualifiedNameOf(object), namespaces: [], location }] : [];
 }
 
-/** The object, if a controller may make workloads of it that are in no file. */
+/** Reports an object from which a controller may create workloads that are in no file. */
 export function unseenBehind({ object, location }: Located): Unseen[] {
   const type = typeOf(object);
   const isCustom = groupOf(object.apiVersion).includes('.') && !MAKE_NO_PODS.some((each) => each.test(type));
@@ -91,7 +91,7 @@ export function unseenBehind({ object, location }: Located): Unseen[] {
   if (RELEASES.includes(type))
     return [{ ...about, kind: 'release', chart: String(fieldAt(object, 'spec.chart.spec.chart') ?? '') }];
   const template = podFromTemplate(object);
-  // It is a workload itself. Knative's kinds, whose containers need no name, are not.
+  // An object with a pod template is a workload that we can see, unless its containers are unnamed, as in Knative.
   if (fieldAt(template, 'spec.containers.0.name') ?? fieldAt(object, 'spec.workloadRef')) return [];
   const makesPods = template || INSTALLERS.includes(type) || hasAny(object.spec, describesPods);
   return [makesPods ? { ...about, kind: 'operator' } : { ...about, kind: 'custom', name: object.kind }];

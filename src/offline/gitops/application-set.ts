@@ -16,7 +16,7 @@ type Parameters = ReadonlyMap<string, string>;
 export type ListFiles = (path: string) => Promise<[inRepository: string, onDisk: string][]>;
 
 const MAX_APPLICATIONS = 10_000;
-/** Marks parameters to which a generator that needs a cluster or a server would add more. */
+/** Marks a set of parameters as incomplete, because a generator needs a cluster or a server to produce the rest. */
 const INCOMPLETE = '(incomplete)';
 const NOT_KNOWN: Parameters[] = [new Map([[INCOMPLETE, '']])];
 
@@ -43,7 +43,7 @@ export async function applicationsOf({ object, location }: Located, listFiles: L
   });
 }
 
-/** The fields of a generator's own template win over the set's, unless they are empty. */
+/** A generator's own template overrides the ApplicationSet's template, except in fields that it leaves empty. */
 function overridden(base: unknown, own: unknown): unknown {
   if (!isObject(base) || !isObject(own)) return own || base;
   return { ...base, ...Object.fromEntries(Object.keys(own).map((key) => [key, overridden(base[key], own[key])])) };

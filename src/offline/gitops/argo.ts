@@ -43,7 +43,7 @@ const application = z.object({
 
 const OWN_CLUSTER = /^(?:in-cluster$|https:\/\/kubernetes\.default\.svc)/;
 
-/** What an Argo CD Application applies, for each of its sources. `cluster` is the one that it is in. */
+/** What an Argo CD Application applies, for each of its sources. `cluster` is where the Application itself is. */
 export function argoDeliveries({ object, location }: Located, cluster?: string): Delivery[] {
   const about = { name: qualifiedNameOf(object), location };
   const parsed = check(application, object);
@@ -52,7 +52,7 @@ export function argoDeliveries({ object, location }: Located, cluster?: string):
   const { source: only, sources, sourceHydrator, destination, syncPolicy } = parsed.value.spec;
   const createsNamespace = syncPolicy?.syncOptions?.includes('CreateNamespace=true');
   const all = sources?.length ? sources : [only ?? sourceHydrator?.drySource ?? {}];
-  // A source with only a `ref` holds the values of another source's chart. One with no URL either is a patch.
+  // Skip a source with only a `ref`, which holds another source's Helm values, and one with no URL, which is a patch.
   return all
     .filter(({ ref, path, chart, repoURL }) => path || chart || (repoURL && !ref))
     .map(({ repoURL = '', path = '.', chart, plugin, kustomize: options = {}, directory = {} }) => ({

@@ -30,7 +30,7 @@ async function buildFolder({ settings, location }: Delivery, folder: string, bui
 
   const own = await kustomizationIn(folder);
   if (own) {
-    // If it cannot be parsed, building it as it is says why.
+    // If the kustomization cannot be parsed, build it unedited, so that the build reports why.
     const build =
       hasEdits &&
       (await readText(own)
@@ -52,7 +52,7 @@ async function buildFolder({ settings, location }: Delivery, folder: string, bui
   return [{ ...joined(plain), plainFiles: plain.map(({ path }) => resolve(path)) }, ...builds];
 }
 
-/** The manifests of a folder, and the kustomization of each subfolder that has one in place of its files. */
+/** The manifests under a folder. A subfolder that has a kustomization is represented by that file alone. */
 function contentsOf(
   folder: string,
   all: readonly FileEntry[],
@@ -72,7 +72,7 @@ function contentsOf(
     const name = relative(folder, path).replaceAll(sep, '/');
     if (!recurse && name.includes('/')) return false;
     const isMatched = (!include || matches(include, name)) && !(exclude && matches(exclude, name));
-    // Argo CD picks files by the patterns alone, as one Application from each folder.
+    // With `include`, Argo CD selects files by the patterns alone, even in a subfolder that has a kustomization.
     if (include && !generatesKustomization) return isMatched && !isKustomization(path);
     if (isKustomization(path)) return !isOwned(dirname(dirname(path))) && !(exclude && matches(exclude, name));
     return isMatched && !isOwned(dirname(path));
@@ -87,7 +87,7 @@ export function kustomizationAsDelivered(text: string, settings: DeliverySetting
   return JSON.stringify(kustomization);
 }
 
-/** The edits that are not empty. */
+/** The non-empty fields that Flux or Argo CD adds to the folder's kustomization. */
 function editsIn({ edits, ignoreMissingComponents }: DeliverySettings, folder: string): Record<string, unknown> {
   const components = listAt(edits, 'components').filter(
     (path) => !ignoreMissingComponents || existsSync(resolve(folder, String(path))),
@@ -102,7 +102,7 @@ function merge(own: unknown, edit: unknown): unknown {
   return isObject(own) && isObject(edit) ? { ...own, ...edit } : edit;
 }
 
-/** The namespace that a delivery gives its objects, if the files tell it. */
+/** The namespace that a delivery applies its objects to, or `ANY_NAMESPACE` if the files do not say. */
 export function destinationOf({ namespace, defaultNamespace }: DeliverySettings): string {
   return known(namespace) ?? known(defaultNamespace) ?? ANY_NAMESPACE;
 }

@@ -33,7 +33,7 @@ const kustomization = z.object({
 /** The source that `flux bootstrap` creates, which is the repository itself. */
 export const BOOTSTRAP_SOURCE = 'flux-system';
 
-/** What a Flux Kustomization applies. `cluster` is the one that it is in. */
+/** What a Flux Kustomization applies. `cluster` is where the Kustomization itself is. */
 export function fluxDeliveries({ object, location }: Located, cluster?: string): Delivery[] {
   const about = { name: qualifiedNameOf(object), location };
   const parsed = check(kustomization, object);

@@ -10,7 +10,7 @@ import { BOOTSTRAP_SOURCE } from './flux.ts';
 // A delivery's path starts at the root of a repository, and no file says where that is on disk, or whether it is the
 // repository at hand. So a path counts as ours if it exists below one of the folders above the file that names it.
 
-/** The folder at `path`, written as `location` is: absolute, or from the working directory. */
+/** Finds a repository path on disk. The result is absolute only if `location` is, and else relative to the cwd. */
 export function findFolder(path: string, location: Location | undefined, roots: readonly string[]): string | undefined {
   if (!location || location.file === STANDARD_INPUT_NAME) return undefined;
   const above = foldersAbove(resolve(location.file));
@@ -30,7 +30,7 @@ export function foldersOf(deliveries: readonly Delivery[], roots: readonly strin
     const folder = delivery.path !== undefined && findFolder(delivery.path, delivery.location, roots);
     return folder ? [[delivery, folder]] : [];
   });
-  // Every repository has a root, so that path counts only if its source is known to be ours.
+  // The root path exists in every repository, so it counts only if the delivery's source is known to be this one.
   const ours = new Set(found.filter(([{ path = '' }]) => /[^./]/.test(path)).map(([{ source }]) => source));
   const local = found.filter(([{ source }]) => ours.has(source) || source === BOOTSTRAP_SOURCE);
   return new Map(groupsOf(local, rootOf).flatMap(withoutOtherRepositories));
@@ -40,10 +40,10 @@ type Found = [delivery: Delivery, folder: string];
 
 const rootOf = ([{ path = '' }, folder]: Found): string => resolve(folder, relative(join('/', path), '/'));
 
-/** Another repository may have a path that this one has too. Ours is taken to be the one that most Applications name. */
+/** Drops deliveries from other repositories that have the same paths. Ours is taken to be the one named most often. */
 function withoutOtherRepositories(found: readonly Found[]): Found[] {
   const hasUrl = ([{ source }]: Found): boolean => source.includes('/') && !hasPlaceholder(source);
-  // SSH, HTTPS and a mirror each have their own URL, and those end alike.
+  // A repository's SSH, HTTPS and mirror URLs differ, so compare only their last segment.
   const repositories = groupsOf(found.filter(hasUrl), ([{ source }]) => basename(source).toLowerCase());
   const most = Math.max(...repositories.map(({ length }) => length));
   return [...found.filter((each) => !hasUrl(each)), ...repositories.filter(({ length }) => length === most).flat()];

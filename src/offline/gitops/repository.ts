@@ -25,13 +25,13 @@ export interface AppliedFiles {
   readonly builds: readonly Build[];
   /** The releases, operators' resources and other repositories whose workloads are in none of the builds. */
   readonly unseen: readonly Unseen[];
-  /** Some file has the kind of a VPA in it, whether or not it could be read. */
+  /** Whether any file mentions a VPA, even one that could not be parsed. */
   readonly mentionsVpa: boolean;
 }
 
 const DELIVERY_TYPES = [FLUX_KUSTOMIZATION, 'argoproj.io/Application', 'argoproj.io/ApplicationSet'];
 
-/** How deep Kustomizations and Applications may apply one another. */
+/** The deepest nesting that is followed, when Kustomizations and Applications apply one another. */
 const MAX_ROUNDS = 12;
 
 /**
@@ -78,14 +78,14 @@ interface Order {
 
 async function deliverOrder({ delivery, folder }: Order, builder: Builder): Promise<Build[]> {
   if (folder) return deliver(delivery, folder, builder);
-  // Argo CD may still create a Namespace for it.
+  // Argo CD may still create a Namespace for a delivery whose folder cannot be read.
   const { objects, cluster } = asDelivered({ objects: [], findings: [] }, delivery);
   const { name, location, fault } = delivery;
   const message = `${name} cannot be followed: ${fault?.field}: ${fault?.message}`;
   return [{ objects, cluster, findings: fault ? [{ code: 'not-read', message, location }] : [] }];
 }
 
-/** By a key that is equal for orders with the same result. */
+/** The orders in the builds, under a key that is equal for orders that give the same objects. */
 async function ordersIn(builds: readonly Build[], builder: Builder): Promise<Map<string, Order>> {
   const deliveries: Delivery[] = [];
   // A kustomization that cannot be built, as one that installs Argo CD from a URL, still shows its Applications. An
@@ -95,7 +95,7 @@ async function ordersIn(builds: readonly Build[], builder: Builder): Promise<Map
       .filter((each) => DELIVERY_TYPES.includes(typeOf(each.object)) && !isFromCluster(each))
       .map((located) => ({ located, build, file: build.top?.file ?? located.location?.file ?? '' })),
   );
-  // No cluster holds two objects of one name, so parallel folders that each have one are for different clusters.
+  // A cluster cannot hold two objects of one name, so parallel folders that both define it are different clusters.
   const roots = held.filter(({ build }) => !build.delivery);
   const clusterOf = innermostOf(parallelFoldersOf(groupsOf(roots, ({ located }) => qualifiedNameOf(located.object))));
   for (const { located, build, file } of held) {
@@ -158,7 +158,7 @@ function without(build: Build, taken: ReadonlySet<string>): Build {
   return { objects: objects.filter(isLeft), findings: findings.filter(isLeft), unlisted: unlisted?.filter(isLeft) };
 }
 
-/** The Application that runs a program on a folder is named with its namespace, so that program's files need not be. */
+/** Drops the notes on a plugin's input files, because the Application that runs the plugin is reported instead. */
 function withoutInputsOfPlugins(build: Build, folders: readonly string[]): Build {
   const isInput = ({ isProgramInput, location }: InputFinding): boolean =>
     !!isProgramInput && isWithin(location?.file ?? '', folders);
@@ -170,7 +170,7 @@ function distinct(builds: readonly Build[]): Build[] {
   const isSame = (a: Build, b: Build): boolean =>
     mayShareCluster(a, b) && isDeepStrictEqual(objectsOf(a), objectsOf(b));
   const objectsOf = ({ objects }: Build): Manifest[] => objects.map(({ object }) => object);
-  // Of two that are the same, the one whose cluster is known stays.
+  // Of two identical builds, keep the one whose cluster is known.
   const knownFirst = builds.toSorted((a, b) => Number(!a.cluster) - Number(!b.cluster));
   return groupsOf(knownFirst, (build) => build.delivery?.folder ?? build).flatMap((ofFolder) => {
     const kept: Build[] = [];

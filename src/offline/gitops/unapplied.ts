@@ -13,7 +13,7 @@ import { qualifiedNameOf } from '../unseen.ts';
 /** The builds that apply an object of the same kind, name and namespace. */
 type AppliersOf = (located: Located) => Build[];
 
-/** The builds without the copies of applied objects, and with a note on the other workloads that nothing applies. */
+/** Drops unapplied copies of applied objects, and adds a note on the other workloads that nothing applies. */
 export function withUnappliedNamed(builds: readonly Build[]): Build[] {
   const applied = builds.flatMap((build) =>
     build.delivery ? build.objects.map(({ object }) => ({ object, build })) : [],
@@ -35,13 +35,13 @@ export function withUnappliedNamed(builds: readonly Build[]): Build[] {
   ];
 }
 
-/** A kustomization may include an applied one. An overlay that shares only a base with it is another environment. */
+/** Drops objects included from an applied kustomization. An overlay that only shares a base is another environment. */
 function withoutIncluded(build: Build, appliersOf: AppliersOf): Build {
   const isIncluded = ({ top }: Build): boolean => !!top && !!build.top?.files.has(resolve(top.file));
   return { ...build, objects: build.objects.filter((each) => !appliersOf(each).some(isIncluded)) };
 }
 
-/** An HPA or a VPA in the folder of an old copy is that copy's, and must not change the applied workload. */
+/** Drops old copies of applied objects, and the HPAs and VPAs beside them, which must not affect the real workload. */
 function withoutCopies(build: Build, appliersOf: AppliersOf): Build {
   const keyOf = ({ object, location }: Located, name = nameAsWritten(object)): string =>
     `${dirname(location?.file ?? '')} ${object.metadata.namespace}/${name}`;
@@ -83,7 +83,7 @@ function noteOn(unapplied: readonly Build[]): InputFinding[] {
   return names.length > 0 ? [{ code: 'assumed', message }] : [];
 }
 
-/** A Kustomization or Application that nothing lists may be switched off, or be applied by hand. */
+/** Notes each Kustomization or Application that nothing applies. It may be disabled, or be applied by hand. */
 function noteOnOrders(builds: readonly Build[]): InputFinding[] {
   const loose = builds.flatMap(({ top, delivery, objects, unlisted = [] }) =>
     top || delivery ? [] : [...objects, ...unlisted],

@@ -21,7 +21,7 @@ export function hasAny(value: unknown, test: (part: unknown) => boolean): boolea
   return Object.entries(value).some(([key, child]) => test(key) || hasAny(child, test));
 }
 
-/** To `kubectl apply`, a field that is null is absent. */
+/** Removes null fields, which `kubectl apply` treats as absent. */
 export function withoutNulls<T>(value: T): T {
   const drop = (_: string, child: unknown): unknown => child ?? undefined;
   return hasAny(value, (part) => part === null) ? JSON.parse(JSON.stringify(value, drop)) : value;

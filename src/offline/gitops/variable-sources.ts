@@ -18,7 +18,7 @@ export function variableSourcesIn(builds: readonly Build[]): VariableSources {
   return groupBy(holders, ({ object }) => nameAsWritten(object));
 }
 
-/** Those written in the Kustomization win, and then those of its later sources. */
+/** A Flux Kustomization's variables. `substitute` overrides `substituteFrom`, where later entries win. */
 export function variablesOf(delivery: Delivery, sources: VariableSources): Variables | undefined {
   const { variablesFrom = [], settings, location } = delivery;
   const found = variablesFrom.map(({ kind, name, namespace }) => {
@@ -30,7 +30,7 @@ export function variablesOf(delivery: Delivery, sources: VariableSources): Varia
   return settings.variables && Object.assign({}, ...found, settings.variables);
 }
 
-/** Each cluster's folder has a ConfigMap of the same name, and a Kustomization goes with the one beside it. */
+/** The ConfigMaps or Secrets nearest to `file`. Each cluster's folder may have its own of the same name. */
 function nearestTo(file: string, holders: readonly Holder[]): Holder[] {
   const steps = resolve(file).split(sep);
   const shared = ({ location }: Holder): number =>

@@ -14,15 +14,15 @@ import { hasAny, mapStrings, withoutNulls } from './values.ts';
 const VARIABLE = /\$\$(?=\{)|\$\{(\w+)((?:[^{}]|\$\{[^{}]*\})*)\}/g;
 const SWITCH = 'kustomize.toolkit.fluxcd.io/substitute';
 
-/** Where a variable is more likely a shell's. */
+/** Fields in which `${name}` is more likely a shell variable than a Flux variable. */
 const SCRIPTS = /^(?:command|args|env|data|stringData)$/;
 const ALWAYS_TEXT = /^(?:labels|annotations|matchLabels|nodeSelector|command|args|env|data|stringData)$/;
 const CHANGES_A_RESULT =
   /^metadata\.name|[rR]eplica(?:s|Count)$|\.resources\b|^spec\.(?:targetRef|\w+Policy|limits|hard)/;
 
 /**
- * The objects as they would be applied. With no `variables`, nothing is known to substitute any, so only defaults are
- * filled in, and none in scripts.
+ * The objects after Flux's substitution. If `variables` is undefined, no Kustomization is known to substitute, so only
+ * defaults such as `${name:=value}` are filled in, and not in scripts.
  */
 export function withVariables({ objects, findings }: Input, variables?: Variables): Input {
   const results = objects.map((each) => substituteIn(each, variables));
@@ -85,10 +85,10 @@ function expand(text: string, variables: Variables, onDefault: (name: string) =>
   });
 }
 
-/** The shell's string functions, but for those with a wildcard. */
+/** Applies a shell string operation such as `${name^^}`. Undefined if it has a wildcard, or is not supported. */
 function transform(value: string, operation: string): string | undefined {
   const [, written, argument = ''] = /^(\^\^?|,,?|##?|%%?|\/\/?|:|$)([^*?[$\\]*)$/.exec(operation) ?? [];
-  // With no wildcard, the longest match is the shortest.
+  // With no wildcard, `##` is the same as `#`, and `%%` the same as `%`.
   const operator = written?.replace(/^([#%])\1/, '$1') ?? 'none';
   const [from = '', to = ''] = argument.split(operator === ':' ? ':' : '/');
   const results: Record<string, string | undefined> = {
