@@ -38,7 +38,7 @@ const FIXES: Readonly<Record<Exclude<SkipReason, 'no-vpa'>, string>> = {
 const usualFix = (code: keyof typeof FIXES): Advice => ({ code, message: FIXES[code] });
 const toAdvice = ({ code, message, fix }: Fixable): Advice => ({ code, message: `${message}: ${fix}` });
 
-/** What to do about a pod that is not sized, or not as its owner would expect. `ifOn` is for a VPA that is Off. */
+/** Advice for a pod that is not sized as expected. If its VPA is Off, `ifOn` is the prediction with the VPA on. */
 export function advise(prediction: Prediction, survey: Survey, ifOn = prediction): Advice[] {
   if (ifOn !== prediction) return [usualFix('vpa-off'), ...advise(ifOn, survey)];
   const { decision } = prediction.verdict;

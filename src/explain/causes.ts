@@ -37,7 +37,7 @@ export async function causesOf(
   return [...(message ? [{ code: 'size-failing', message, fix: wayOutOf(workload) } as const] : []), ...ofPods];
 }
 
-/** What the webhook answers when the updater asks to disturb a pod that is still ready. */
+/** The webhook's message if it refuses to evict or resize a ready pod because other pods fail at the new size. */
 async function whyStuck(pods: readonly LivePod[], survey: Survey): Promise<string | undefined> {
   const ready = pods.filter(({ running }) => running.isReady);
   if (ready.length === pods.length) return undefined;
@@ -49,7 +49,7 @@ async function whyStuck(pods: readonly LivePod[], survey: Survey): Promise<strin
   return undefined;
 }
 
-/** A failure at its size that is neither an OOM kill nor a lack of nodes, such as a crash loop. */
+/** Describes a failure that the size causes, other than an OOM kill or an unschedulable pod, such as a crash loop. */
 function otherFailure(failures: readonly FailedContainer[]): string | undefined {
   const failure = failures.find(({ symptom, cut }) => cut && symptom !== 'oom-killed' && symptom !== 'unschedulable');
   return failure?.cut && `${describeFailure(failure)} after sizing changed its ${describeCut(failure.cut)}`;

@@ -12,7 +12,7 @@ import { type Explanation, explain } from './explain.ts';
 
 export interface Explained {
   readonly explanations: readonly Explanation[];
-  /** About the input and its VPAs. */
+  /** The findings about the input files and the VPAs. */
   readonly findings: readonly Finding[];
   /** The explanations' causes, risks and failures, as findings. */
   readonly ofWorkloads: readonly Finding[];
@@ -20,7 +20,7 @@ export interface Explained {
 
 type Progress = (done: number, total: number) => void;
 
-/** Explains each source's subject, or else each of its workloads. With a subject, other VPAs are checked only if `strict`. */
+/** Explains each source's subject, or else all its workloads. With a subject, only `strict` checks other VPAs. */
 export async function explainAll(
   sources: readonly Source[],
   strict: boolean,
@@ -53,7 +53,7 @@ export async function explainAll(
   return { explanations, findings: findings.flat(), ofWorkloads };
 }
 
-/** In a cluster, pods that no template stands for are a row only if a VPA targets their owner. */
+/** The workloads to explain. In a cluster, a workload with no pod template is included only if it has a VPA. */
 async function subjectsIn({ reader, namespace, origin }: Survey): Promise<Manifest[]> {
   const subjects: Manifest[] = [];
   for (const workload of workloadsOf(reader, namespace)) {

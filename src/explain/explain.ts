@@ -26,21 +26,21 @@ import { explainUpdater, type UpdaterExplanation } from './updater.ts';
 export interface Explanation {
   readonly namespace: string;
   readonly subject: string;
-  /** The folder of the kustomization that made it. */
+  /** The folder of the kustomization that built the subject. */
   readonly kustomization?: string;
-  /** For a running pod, this and `containers` are what it would get if it were created again. `running` is what it has. */
+  /** For a running pod, this and `containers` say what it would get if recreated. `running` has its current size. */
   readonly outcome: Outcome;
   readonly reason: string;
   readonly message?: string;
-  /** From the pod's own owner up. */
+  /** The chain of owners, starting with the pod's controller. */
   readonly owners: readonly string[];
-  /** The owner above those, which a VPA cannot target. */
+  /** The next owner above `owners`, which a VPA cannot target. */
   readonly beyond?: string;
   readonly vpa?: { readonly name: string; readonly updateMode: string };
   /** Other VPAs of its target, and why each is ignored. */
   readonly passedOver: readonly (Pick<IgnoredVpa, 'name' | 'reason'> & { readonly why: string })[];
   readonly policies: ReturnType<typeof explainPolicies>;
-  /** In mode `preview` or `off`, and with updateMode Off, how they would be sized. */
+  /** How each container is sized. In mode `preview` or `off`, or with updateMode Off, how it would be. */
   readonly containers: readonly ContainerExplanation[];
   readonly running?: Running;
   /** Only for a live pod that was asked about, and that has a VPA. */
@@ -57,11 +57,11 @@ export interface Explanation {
   readonly guarded: readonly Risk[];
   readonly advice: readonly Advice[];
   readonly notes: readonly Note[];
-  /** As it would be stored. Absent in a table, and for a workload with no template and no pod. */
+  /** The pod as the API server would store it. Absent in a table, and for a workload with no template and no pod. */
   readonly pod?: Manifest;
 }
 
-/** Runs the webhook's decision on a pod, or on the next pod of a workload. A malformed one is explained as failed. */
+/** Runs the webhook's decision on a pod, or on a workload's next pod. A malformed pod gets the outcome `failed`. */
 export async function explain(subject: Manifest, survey: Survey, withPod = true): Promise<Explanation> {
   const isPod = isCore(subject, 'Pod');
   const workload = await readWorkload(isPod ? workloadOf(subject, survey.reader) : subject, survey);
@@ -136,7 +136,7 @@ const isAskedAbout = (pod: Manifest, { subject }: Survey): boolean =>
 
 const isOff = (prediction: Prediction): boolean => isVpaOff(prediction) || prediction.verdict.reason === 'mode-off';
 
-/** What the size would risk, for whoever asks about one workload before turning it on. */
+/** The risks that the size would have if sizing were on. Only when the user asked about a single workload. */
 function risksIfOn(shown: Prediction, survey: Survey): Risk[] {
   if (!shown.matched || !survey.subject) return [];
   return risksOf({ ...shown, sized: withResults(shown.pod, shown.matched.sizing) }, survey).map((risk) => ({
@@ -159,7 +159,7 @@ function outcomeOf(
     : { outcome, reason, message };
 }
 
-/** An operator's resource, whose pods come from no template that can be read. That is no fault. */
+/** Explains an operator's custom resource, which has no pod template to read. That is not an error. */
 async function explainOperated(subject: Manifest, survey: Survey): Promise<Explanation> {
   const vpas = await survey.reader.vpas(subject.metadata.namespace ?? '');
   const name = nameOf(refTo(subject));

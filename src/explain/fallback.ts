@@ -17,13 +17,13 @@ import { symptomPeriodMs } from '../vpa/fallback/symptoms.ts';
 import { describeOrigin } from '../vpa/policy/policy.ts';
 import type { UpdaterExplanation } from './updater.ts';
 
-/** A size that failed, and that the fallback keeps new pods from. Times are RFC 3339. */
+/** A size that failed, and that the fallback prevents new pods from getting. Times are RFC 3339. */
 export interface BoundExplanation extends Pick<SizeBound, 'container' | 'resource' | 'symptom'> {
   readonly side: 'request' | 'limit';
   readonly since: string;
   readonly until: string;
   readonly message: string;
-  /** How to remove it. */
+  /** How to remove the bound. */
   readonly fix: string;
 }
 
@@ -53,7 +53,7 @@ export function explainFallback(subject: Manifest, workload: Workload, next: Pre
   const coming = (failure?.bounds ?? []).filter((bound) => !bounds.some((each) => isSameAmount(each, bound)));
   const isDue = found.failures.some(({ pod }) => pod.name === failure?.pod.name);
   const text = `${isDue ? '' : 'if this lasts, '}the VPA will get a bound for container ${failure?.container}: ${coming.map(describeEffect).join(' and ')}`;
-  // Until a bound is recorded the next size does not keep it, and the written size does.
+  // The predicted size ignores a bound that is not recorded yet, so use the written size, which satisfies it.
   const [inForce, replacement] =
     isDue && coming.length > 0 ? [[...bounds, ...coming], written] : [bounds, next.sized ?? written];
   const repairs = own.pods.flatMap((pod) => {

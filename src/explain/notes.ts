@@ -12,7 +12,7 @@ import type { Survey } from '../survey/survey.ts';
 import type { Workload } from '../survey/workload.ts';
 import { isFinished } from '../survey/workloads.ts';
 
-/** For a stored pod that has a VPA. */
+/** The notes for a stored pod that has a VPA. */
 export function notesOnPod(pod: Manifest): Note[] {
   const steps: Note = {
     code: 'as-if-created-now',

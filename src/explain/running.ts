@@ -26,27 +26,27 @@ const STATES = {
 type RunningState = keyof typeof STATES;
 
 interface Comparison {
-  /** Absent for a container that the template lacks, and where there is no template. */
+  /** The size in the pod template. Absent if there is no template, or it lacks this container. */
   readonly template?: ReadableSize;
-  /** What it has on its node. */
+  /** The size that is in effect on the node. */
   readonly running: ReadableSize;
-  /** What its spec asks for, while a resize is pending. */
+  /** The size in the pod's spec, while a resize is pending. */
   readonly pending?: ReadableSize;
   readonly newPod: ReadableSize;
 }
 
 /** The size that a stored pod runs with, and how it got that. */
 export interface Running {
-  /** A webhook set the size that it runs with. */
+  /** Whether a VPA webhook, ours or upstream's, set the size that the pod runs with. */
   readonly sized: boolean;
   readonly state: RunningState;
   readonly message: string;
   readonly containers: readonly ({ readonly name: string } & PerResource<Comparison>)[];
-  /** The steps of the pod that would replace it, which starts from the owner's template as that is now. */
+  /** The sizing steps for the pod's replacement, starting from the owner's current template. */
   readonly newPod: readonly ContainerExplanation[];
 }
 
-/** `again` is the prediction for this very pod, and `next` that for the pod that would replace it. */
+/** `again` is the prediction for this same pod if it were created again. `next` is that for its replacement. */
 export async function explainRunning(
   json: Manifest,
   again: Prediction,
@@ -55,7 +55,7 @@ export async function explainRunning(
 ): Promise<{ running: Running; next: Prediction }> {
   const pod = runningPodOf(json);
   const template = workload.object === json ? undefined : workload.template;
-  // The pod's own use of quota is free for its replacement.
+  // Release the pod's own quota usage, because its replacement can use that.
   const simulation = new QuotaSimulation(source.reader);
   await simulation.charge(again.namespace, pod, isFinished(json) ? 0 : -1);
   const fromTemplate = template && (await predict(template, source, simulation));

@@ -13,10 +13,10 @@ import { describeExemption, describeStep, type Exemption, type StepCode, setsLim
 
 export interface StepExplanation {
   readonly code: StepCode;
-  /** The same in words. */
+  /** `code`, in words. */
   readonly cause: string;
   readonly request: string;
-  /** For a policy's step: the limit that it leaves, or `-`, and the level that set the policy. */
+  /** Only for a policy's step: the limit after the step (`-` for none), and the level that set the policy. */
   readonly limit?: string;
   readonly level?: PolicyLevel;
 }
@@ -29,9 +29,9 @@ export interface ResourceExplanation {
   readonly steps: readonly StepExplanation[];
   /** The size that was wanted, if it had to be adjusted to fit. */
   readonly refused?: ReadableSize;
-  /** The constraints that it broke. */
+  /** The constraints that the `refused` size violated. */
   readonly constraintCodes?: Repair['codes'];
-  /** Why its limit rule acted as `proportional`, if it did. */
+  /** Why the limit policy was ignored and `proportional` used instead, if it was. */
   readonly setAside?: { readonly code: SetAside; readonly message: string };
   readonly result: ReadableSize;
   readonly changed: boolean;
@@ -54,7 +54,7 @@ const SET_ASIDE: Readonly<Record<SetAside, string>> = {
   'limit-needed': 'a LimitRange or a ResourceQuota needs a limit',
 };
 
-/** The policies for whole pods that are set to something other than their defaults. */
+/** The pod-wide policies that are set to something other than their defaults. */
 export function explainPolicies(decision: Matched | undefined): (PolicyOrigin & { readonly message: string })[] {
   if (!decision) return [];
   const ofPod = keysInForce(decision.policies).filter(([name]) => !('perContainer' in POLICY_KEYS[name]));
@@ -69,7 +69,7 @@ const DETAILS: Partial<Record<PolicyName, (decision: Matched) => string>> = {
   freeze: ({ policies, now }) => `: ${explainFreeze(policies, now)?.message ?? 'its dates have passed'}`,
 };
 
-/** A freeze that is in force or ahead. Its times are RFC 3339, and `always` has neither. */
+/** A current or future freeze. Times are RFC 3339. A freeze of `always` has neither `from` nor `until`. */
 export interface FreezeExplanation {
   readonly isInForce: boolean;
   readonly from?: string;

@@ -16,9 +16,9 @@ type Fate = 'evicted' | 'resized' | 'left-alone';
 export interface UpdaterExplanation {
   /** What upstream's updater wants to do with the pod. */
   readonly action: Statement;
-  /** What the webhook will say to that, or would if it were asked. */
+  /** How the webhook answers that eviction or resize, or would answer if the updater sent one. */
   readonly answer: Statement;
-  /** What then happens to the pod. `withUpdater` is the outcome if an updater is running, whether or not one was found. */
+  /** What then happens to the pod. `withUpdater` is the outcome if an updater runs, whether or not one was found. */
   readonly forecast: {
     readonly outcome: Fate;
     readonly withUpdater: Fate;

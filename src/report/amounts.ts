@@ -13,7 +13,7 @@ export const STAGES = ['written', 'now', 'after'] as const;
 export type Stage = (typeof STAGES)[number];
 export type PerStage<T> = Readonly<Record<Stage, T>>;
 
-/** For an hour, in any one currency. */
+/** The hourly prices of one CPU and of one GiB, in any one currency. */
 export interface Prices {
   readonly cpu: number;
   readonly gib: number;
@@ -25,13 +25,13 @@ export interface Counts extends PerStage<Amounts> {
   readonly replicas: number;
   /** The pods that the updater will replace or resize. */
   readonly disturbed: number;
-  /** The pods that it leaves, although a request of theirs is 10% or more from its next size. */
+  /** The pods that the updater does not change, although one of their requests is 10% or more off its next size. */
   readonly leftAlone: number;
   /** How long a Job's or a CronJob's pods run, or 0 if that is not known. Absent for pods that always run. */
   readonly hoursAMonth?: number;
-  /** A container that has no limit adds nothing. */
+  /** The sum of the limits. A container that has no limit adds nothing. */
   readonly limits: PerStage<Amounts>;
-  /** The pods that have such a container. */
+  /** How many pods have a container with no limit. */
   readonly unlimitedPods: PerStage<PerResource<number>>;
   /** How much of `after` is there only because of guards. */
   readonly guardsCost: Amounts;
@@ -39,9 +39,9 @@ export interface Counts extends PerStage<Amounts> {
 
 /** The monthly figures are there only with prices. */
 export interface Totals extends Counts {
-  /** `written` less `now`. */
+  /** `written` minus `now`. */
   readonly saved: Amounts;
-  /** `after` less `now`. */
+  /** `after` minus `now`. */
   readonly change: Amounts;
   readonly currency?: string;
   readonly monthly?: PerStage<number>;
@@ -68,7 +68,7 @@ export function isNothing({ cpuMillicores, memoryBytes }: Amounts): boolean {
   return cpuMillicores === 0 && memoryBytes === 0;
 }
 
-/** As the scheduler and a quota count them: init containers, sidecars and overhead included. */
+/** Sums requests or limits as the scheduler and quotas do, including init containers, sidecars and overhead. */
 export function amountsIn(batches: readonly Batch[], side: Side): Amounts {
   const unitsIn = ({ pod, count }: Batch, resource: Resource): bigint =>
     divideUp(quotaUse(pod, resource, side), UNIT[resource]) * BigInt(count);
@@ -127,7 +127,7 @@ export function totalOf(parts: readonly Counts[], prices?: Prices): Totals {
   };
 }
 
-/** A rise in one resource does not cancel a fall in the other. Then comes what was saved; equals keep their order. */
+/** Sorts by absolute change, so that a rise in CPU does not cancel a fall in memory, and then by savings. Stable. */
 export function largestChangeFirst<T extends Totals>(rows: readonly T[], prices?: Prices): T[] {
   const over = (row: T, figure: 'change' | 'saved'): number => {
     const absolute = amountsFrom((key) => Math.abs(row[figure][key]));

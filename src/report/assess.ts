@@ -21,7 +21,7 @@ export interface Assessment {
   readonly findings: readonly Finding[];
 }
 
-/** The three sizes of each workload of a source. One that cannot be sized is a finding, and hides no other. */
+/** The written, running and next size of each workload. A workload that cannot be sized becomes a finding. */
 export async function assess(source: Source, options: ReportOptions): Promise<Assessment> {
   const { now, selector = [], onProgress } = options;
   const surveyed = turnedOn(await survey(source));
@@ -33,7 +33,7 @@ export async function assess(source: Source, options: ReportOptions): Promise<As
   const findings = findingsOf(source, surveyed.vpaFindings);
   const assessOne = async (workload: Workload): Promise<void> => {
     if (workload.error) throw workload.error;
-    // One that is not selected still takes its part of a quota.
+    // Simulate before filtering, because a workload that the selector excludes still uses quota.
     const rollout = await simulateRollout(workload, surveyed, simulation);
     if (!isSelected(workload.object, selector, source)) return;
     for (const note of notesOn(workload, source)) notes.set(note.message, note);
@@ -43,12 +43,12 @@ export async function assess(source: Source, options: ReportOptions): Promise<As
     workloads.push(await rowOf(workload, rollout, surveyed, options));
   };
 
-  // Every workload's pods are in the quota before any of them grows. A quota that cannot be read is met again below.
+  // Charge every workload's pods to the quota before any grows. An unreadable quota fails again below, and is reported.
   for (const object of all.filter((each) => needsReserving(each, reader)))
     await reserveQuota(await readWorkload(object, surveyed, now), simulation).catch(() => {});
   for (const [index, object] of all.entries()) {
     onProgress?.(index, all.length);
-    // One at a time, because their parsed pods take as much memory as the rest of the cluster.
+    // Read one workload at a time, because all parsed pods together take as much memory as the rest of the cluster.
     const workload = await readWorkload(object, surveyed, now);
     await assessOne(workload).catch((error: unknown) => {
       if (toFailure(error).reason === 'internal') throw error;
@@ -62,7 +62,7 @@ export async function assess(source: Source, options: ReportOptions): Promise<As
   };
 }
 
-/** False if its namespace has no quota, or if all of its replicas exist and so are in the quota's use. */
+/** False if the workload's namespace has no quota, or if all its replicas exist, so that the quota counts them. */
 function needsReserving(workload: Manifest, reader: ObjectReader): boolean {
   if (reader.all(workload.metadata.namespace ?? '', '', 'ResourceQuota').length === 0) return false;
   return !(livePodsOf(workload, reader).length >= Number(fieldAt(workload, 'spec.replicas')));

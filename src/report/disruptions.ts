@@ -17,7 +17,7 @@ import type { Counts } from './amounts.ts';
 export interface Disruptions extends Pick<Counts, 'disturbed' | 'leftAlone'> {
   /** The reasons for which pods are left alone, as `explain` gives them in `updater.forecast.reason`. */
   readonly leftAloneBecause: readonly string[];
-  /** The webhook's answer for a pod that it has kept waiting for five proving periods or more. */
+  /** The webhook's refusal for a pod that has waited five proving periods or more. */
   readonly longWait?: { readonly seconds: number; readonly reason: string; readonly message: string };
 }
 
@@ -31,14 +31,14 @@ const WAITS = [
   'outside-window',
 ];
 
-/** Asks the updater's rules and the webhook, as `explain` does, once for each set of pods that are alike. */
+/** Predicts the updater's action and the webhook's answer, as `explain` does, once for each group of similar pods. */
 export async function disruptionsOf(workload: Workload, rollout: Rollout, source: Source): Promise<Disruptions> {
-  // In a cluster a missing replica is no pod. Manifests do not say which of their pods exist.
+  // In a cluster, a missing replica has no pod to disturb. Manifests do not say which pods exist, so all count.
   const changing = rollout.after.filter(
     ({ replaces, pod, count }) =>
       count > 0 && (replaces !== rollout.missing || source.origin === 'written') && differs(replaces.pod, pod, false),
   );
-  // A pod's own `mode: preview` counts as on, like any other.
+  // The report shows sizing as if it were on, so a pod's own `mode: preview` annotation is ignored too.
   const enforcing = { ...source, ignoresPodMode: true };
   const counts = { disturbed: 0, leftAlone: 0 };
   const reasons = new Set<string>();
@@ -62,16 +62,16 @@ function differs(from: Pod, to: Pod, byMuch: boolean): boolean {
 }
 
 interface Fate {
-  /** Why the pod is left alone. Absent if it is replaced or resized, now or in its turn. */
+  /** Why the pod is left alone. Absent if it is replaced or resized, now or later. */
   readonly reason?: string;
   readonly overdue?: Disruptions['longWait'];
 }
 
 async function fateOf({ live }: CurrentBatch, { template, replicas, object }: Workload, source: Source): Promise<Fate> {
-  // A Job's next run has the next size, and the updater leaves the pods of this one.
+  // The updater leaves a Job's running pods alone. Only the next run gets the next size.
   if (!template || (!live && ['Job', 'CronJob'].includes(object.kind))) return { reason: 'never-evict' };
   if (isUnwatched(object.metadata.namespace ?? '', source)) return { reason: 'namespace-not-watched' };
-  // A DaemonSet whose nodes were not read counts as one pod, and is unlikely to have only that.
+  // A DaemonSet whose nodes were not read counts as one pod, but probably has enough replicas for the updater.
   const wanted = replicas.isGuess ? USUAL_UPDATER.minReplicas : replicas.wanted;
   const all = { wanted, live: wanted, running: wanted };
   const asked = live ? attemptsOn(live.json, source) : attemptsOn(longRunning(template, source), source, all);
@@ -87,7 +87,7 @@ async function fateOf({ live }: CurrentBatch, { template, replicas, object }: Wo
   return { reason: refusal && !WAITS.includes(refusal) ? refusal : undefined };
 }
 
-/** Where no pod was read, the workload is assumed to have run at its written size for long. */
+/** A stand-in for when no pod was read: a ready pod that has run at its written size for a long time. */
 function longRunning(template: Manifest, source: Source): Manifest {
   const since = '2000-01-01T00:00:00Z';
   const conditions = [{ type: 'Ready', status: 'True', lastTransitionTime: since }];

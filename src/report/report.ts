@@ -11,16 +11,16 @@ export interface Sum extends Totals {
 }
 
 export interface Report extends Assessment {
-  /** Absent for files and for a fleet. */
+  /** The cluster's name. Absent for files and for a fleet. */
   readonly cluster?: string;
-  /** As RFC 3339 has it, in UTC. */
+  /** RFC 3339, in UTC. */
   readonly time: string;
   /** `namespace` or `label:KEY`. */
   readonly groupBy: string;
   readonly total: Sum;
   readonly groups: readonly (Sum & Pick<WorkloadReport, 'group'>)[];
   readonly namespaces: readonly (Sum & Pick<WorkloadReport, 'cluster' | 'namespace'>)[];
-  /** Only for a fleet, in the order of its file. */
+  /** Only for a fleet, in the order of the fleet's file. */
   readonly clusters?: readonly ({ readonly cluster: string } & (Sum | { readonly error: string }))[];
 }
 
@@ -58,7 +58,7 @@ function sumOf(rows: readonly WorkloadReport[], prices: Prices | undefined): Sum
 
 type Member = { readonly name: string } & ({ readonly value: Assessment } | { readonly error: string });
 
-/** One report on many clusters. One that could not be read is listed with its error, and is in no total. */
+/** One report on many clusters. A cluster that could not be read is listed with its error, and is in no total. */
 export function fleetReport(members: readonly Member[], options: ReportOptions): Report {
   const read = members.flatMap((member) => ('value' in member ? [member] : []));
   const parts = read.map(({ name, value: { workloads, findings } }) => ({

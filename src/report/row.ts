@@ -32,10 +32,10 @@ export interface WorkloadReport extends Totals, Disruptions {
   readonly kustomization?: string;
   readonly namespace: string;
   readonly workload: string;
-  /** Its namespace, or its value of the label that groups. Null if it has none. */
+  /** The workload's namespace, or its value of `groupLabel`. Null if it lacks that label. */
   readonly group: string | null;
   readonly vpa?: string;
-  /** It has no VPA, not even a misspelt one or one in other files, and is no one-off Job. */
+  /** The workload has no VPA, not even one with a misspelt target or in other files, and is not a one-off Job. */
   readonly needsVpa?: boolean;
   /** The setting that keeps pods from getting `after` today. */
   readonly asIfOn?: 'off' | 'preview';
@@ -47,7 +47,7 @@ export interface WorkloadReport extends Totals, Disruptions {
   readonly guarded: readonly Risk[];
   readonly failing?: Failing;
   readonly freeze?: FreezeExplanation;
-  /** The sizes that failed, and that the fallback keeps its new pods from. */
+  /** The sizes that failed, and that the fallback prevents new pods from getting. */
   readonly undone: readonly BoundExplanation[];
 }
 
@@ -56,12 +56,12 @@ export interface ReportOptions {
   readonly now: number;
   readonly prices?: Prices;
   readonly selector?: Selector;
-  /** With none, workloads are grouped by namespace. */
+  /** The label to group workloads by. If absent, they are grouped by namespace. */
   readonly groupLabel?: string;
   readonly onProgress?: (done: number, total: number) => void;
 }
 
-/** A workload's three sizes, why it gets the next one, and the risks of that. */
+/** A workload's row: its written, running and next size, the reason for the next size, and its risks. */
 export async function rowOf(
   workload: Workload,
   rollout: Rollout,
@@ -128,7 +128,7 @@ function outcomeOf(workload: Workload, { prediction, repaired }: Rollout, survey
   };
 }
 
-/** The requests that `count` such pods keep because of guards. Growth that a guard holds back is no cost. */
+/** How much more `count` such pods request because of guards. A guard that lowers a request counts as zero. */
 function guardsCostOf(prediction: Prediction, count: number): Amounts {
   const requests = ({ sized }: Prediction): Amounts => amountsIn(sized ? [{ pod: sized, count }] : [], 'request');
   const [kept, bare] = [requests(prediction), requests(withoutGuards(prediction))];

@@ -36,7 +36,7 @@ function lengthOf(object: Manifest, start: string, end: string): number[] {
   return ms > 0 ? [ms] : [];
 }
 
-/** The Job's deadline, or else its pods' for each round of pods that its completions take. */
+/** The Job's activeDeadlineSeconds in ms, or else its pods' times the rounds that `completions` needs. 0 if unset. */
 function deadlineOf(job: unknown): number {
   const at = (path: string): number => Number(fieldAt(job, `spec.${path}`));
   const rounds = Math.ceil(at('completions') / (at('parallelism') || 1)) || 1;
@@ -52,7 +52,7 @@ function runsAMonth(schedule: string): number {
   try {
     pattern = new CronPattern(text, undefined, { sloppyRanges: true });
   } catch {
-    // The API server would refuse it too. The report names the CronJob as one that has no price.
+    // The API server would refuse this schedule too. The report lists the CronJob as having no price.
     return 0;
   }
   const { minute, hour, day, month, dayOfWeek, starDOM, starDOW } = pattern;

@@ -11,7 +11,7 @@ export function teamLabelsOf(object: Manifest, { reader }: Source): Labels {
   return new Map(holders.flatMap((each) => [...(tryParse(stringMap, each?.metadata.labels ?? {}) ?? [])]));
 }
 
-/** A VPA goes with its target. */
+/** Whether the selector matches an object. A VPA is matched by its target's labels. */
 export function isSelected(object: Manifest, selector: Selector, source: Source): boolean {
   if (selector.length === 0) return true;
   const target = isVpa(object) && targetObjectOf(object, source.reader);
