@@ -3,7 +3,7 @@ import type { V1PolicyRule, V1ResourceAttributes } from '@kubernetes/client-node
 import type { ClusterWriter } from '../cluster/client/writer.ts';
 import { fieldAt } from '../kube/template.ts';
 
-/** One verb on one resource. */
+/** An RBAC permission: one verb on one resource. */
 export type Right = V1ResourceAttributes;
 
 export const METRICS_GROUP = 'metrics.k8s.io';
@@ -23,7 +23,7 @@ export function rightsIn(rules: readonly V1PolicyRule[], namespace?: string): Ri
   );
 }
 
-/** The rights that an identity has, or with `allowed` false, that it lacks: at `most` so many. An access review stores nothing. */
+/** Up to `most` of the permissions that an identity has, or lacks if `allowed` is false. The reviews store nothing. */
 export function selectRights(
   writer: ClusterWriter,
   { user, groups }: Identity,
@@ -41,7 +41,7 @@ export function selectRights(
     return (fieldAt(review, 'status.allowed') === true) === allowed;
   };
   const distinct = new Map(rights.map((right) => [JSON.stringify(right), right])).values();
-  // A few at a time share their connections. All at once would each open one.
+  // A few reviews at a time reuse their connections. Sending all at once would open a connection for each.
   return Readable.from(distinct).filter(isSelected, { concurrency: 3 }).take(most).toArray();
 }
 

@@ -8,7 +8,7 @@ import { titleOf, WITHOUT } from './components.ts';
 import type { CheckContext } from './facts.ts';
 import { type Findings, fail, warn } from './outcome.ts';
 
-/** Empty if they may not be listed. */
+/** A component's pods. Empty if they cannot be listed. */
 export async function podsOf(
   { api, deadline }: CheckContext,
   { namespace, name, selector }: Component,
@@ -20,20 +20,20 @@ export async function podsOf(
   return listed?.items ?? [];
 }
 
-/** After a run of this length, the kubelet too forgets a container's crashes. */
+/** After a container has run this long, the kubelet resets its crash backoff, and we too take it to be stable. */
 const STABLE_MS = 600_000;
 const MIN_RESTARTS = 3;
 
 function troubleOf({ state, lastState, restartCount = 0 }: ContainerStatus): string | undefined {
   const { reason = 'Error', startedAt = 0, finishedAt = 0 } = lastState?.terminated ?? {};
   const waiting = state?.waiting?.reason ?? '';
-  // A lost election also ends the process, but after a long run.
+  // Losing a leader election also ends the process, but only after a long run, so that is no crash loop.
   const isLooping = Date.now() - finishedAt < STABLE_MS && finishedAt - startedAt < STABLE_MS;
   if (restartCount >= MIN_RESTARTS && isLooping) return `has restarted ${restartCount} times (${reason})`;
   return /BackOff|Err|Invalid/.test(waiting) ? `cannot start (${waiting})` : undefined;
 }
 
-/** A pod that crashes is ready between its crashes, and a stuck rollout keeps an old pod ready. */
+/** Finds crashes that ready replicas hide: a pod is ready between crashes, and a stuck rollout keeps an old pod. */
 export async function checkPods(context: CheckContext<'upstream'>, role: Role): Promise<Findings> {
   const checkOne = async (component: Component): Promise<Findings[number]> => {
     const pods = await podsOf(context, component);

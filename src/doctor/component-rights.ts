@@ -21,13 +21,13 @@ import { type CheckOutcome, type Findings, fail, warn } from './outcome.ts';
 /** Permissions that serve one purpose. */
 interface Need {
   readonly rules: readonly V1PolicyRule[];
-  /** What happens without them. */
+  /** What goes wrong if the component lacks these permissions. */
   readonly harm: string;
-  /** The component does its job without them, or has none to do yet. */
+  /** Only warn: the component works without these permissions, or has no work for them yet. */
   readonly isMinor?: boolean;
-  /** The default is the component's --vpa-object-namespace, or else the whole cluster. */
+  /** Where the permissions are needed. Defaults to the component's --vpa-object-namespace, or the whole cluster. */
   readonly namespace?: string;
-  /** They are needed only for these workloads, so RoleBindings in their namespaces would do. */
+  /** The permissions are needed only for these workloads, so RoleBindings in their namespaces are enough. */
   readonly onlyFor?: readonly Workload[];
 }
 
@@ -37,10 +37,10 @@ const rule = (group: string, resource: string, ...verbs: string[]): V1PolicyRule
   verbs,
 });
 
-/** Enough to show the fault. Each costs an access review. */
+/** The most missing permissions to name. Each costs an access review, and this many show the fault. */
 const MAX_NAMED = 12;
 
-/** A component that lacks a permission keeps a ready pod, and only logs that it is refused. */
+/** Checks RBAC, because a component that lacks a permission stays ready, and only logs the refusals. */
 export async function checkComponentRights(context: CheckContext<'upstream'>, role: Role): Promise<Findings> {
   const { upstream, workloads = [] } = context;
   const checkOne = async (component: Component | Updater): Promise<Findings> => {
@@ -53,7 +53,7 @@ export async function checkComponentRights(context: CheckContext<'upstream'>, ro
     ];
     const findings: CheckOutcome[] = [];
     for (const need of needs) findings.push(...(await checkNeed(context, component, need)));
-    // A warning says that the component still works, which a failure contradicts.
+    // Drop the warnings if there is a failure, because they would imply that the component still works.
     const failures = findings.filter(({ status }) => status === 'fail');
     return failures.length > 0 ? failures : findings;
   };
@@ -96,7 +96,7 @@ async function electionNeeds({ api, deadline }: CheckContext, component: Compone
 }
 
 function commonNeeds({ role }: Component): Need[] {
-  // A component waits for its caches of these to fill before it does anything.
+  // A component does nothing until its informer caches of these resources have synced.
   const cached = (verb: string): V1PolicyRule[] => [
     rule('', 'pods', verb),
     rule(VPA_GROUP, VPA_PLURAL, verb),
@@ -125,7 +125,7 @@ async function scaleNeeds({ api, deadline }: CheckContext, served: readonly Work
 function recommenderNeeds(recommender: Component, served: readonly Workload[]): Need[] {
   const { flags } = recommender;
   const external = ['cpu', 'memory'].flatMap((each) => flags.get(`external-metrics-${each}-metric`) || []);
-  // With no VPA yet, RoleBindings may be waiting in the namespaces that will have them.
+  // With no VPA yet, only warn: RoleBindings may exist in the namespaces that will get VPAs.
   const where = served.length > 0 ? { onlyFor: served } : { isMinor: true };
   const needs = [
     { rules: [rule(VPA_GROUP, `${VPA_PLURAL}/status`, 'patch')], harm: 'it cannot store a recommendation', ...where },

@@ -16,10 +16,10 @@ export const WITHOUT = {
 
 export const titleOf = ({ role, namespace, name }: Component): string => `the ${role} ${namespace}/${name}`;
 
-/** The flags that decide which VPAs a component has, and whether it needs a Lease. */
+/** The flags that decide which VPAs a component handles, and whether it needs a Lease. */
 const DECISIVE_FLAG = /^(?:leader-elect(?:-resource-name(?:space)?)?|recommender-name|.*vpa-object-namespaces?)$/;
 
-/** Why a component's leader, rivals, permissions and VPAs cannot be checked. */
+/** Why a component's leader, duplicates, permissions and VPAs cannot be checked. Undefined if they can. */
 function whyUnchecked({ flags }: Component): string | undefined {
   if (flags.get('kubeconfig')) return 'it has a --kubeconfig, and may work on another cluster';
   const [hidden] = [...flags].find(([name, value]) => DECISIVE_FLAG.test(name) && value.includes('$')) ?? [];
@@ -28,11 +28,11 @@ function whyUnchecked({ flags }: Component): string | undefined {
 
 export const worksHere = (component: Component): boolean => component.readyReplicas > 0 && !whyUnchecked(component);
 
-/** As kubectl takes it. */
+/** The kubectl arguments that name a component, such as `-n kube-system deployment/vpa-updater`. */
 export const argumentsFor = ({ namespace, kind, name }: Component): string =>
   `-n ${namespace} ${kind.toLowerCase()}/${name}`;
 
-/** Equal for components that have exactly the same VPAs. */
+/** A key that is equal for components that handle exactly the same VPAs. */
 export function scopeKeyOf(component: Component): string {
   const { role, flags } = component;
   const ignored = flags.get('ignored-vpa-object-namespaces')?.split(',').sort();
@@ -54,7 +54,7 @@ function needsNoUpdater({ survey }: CheckContext): boolean {
   return vpas.length > 0 && vpas.every(isPassive);
 }
 
-/** A component that is not found only warns: a provider may run it where it cannot be seen. */
+/** A missing component is only a warning, because a cloud provider may run it where it cannot be seen. */
 export function checkRunning(context: CheckContext<'upstream'>, role: Role): Findings {
   const components = context.upstream[`${role}s`];
   if (role === 'updater' && components.every(({ replicas }) => replicas === 0) && needsNoUpdater(context))
@@ -93,7 +93,7 @@ function reportOn(
 
 const SCOPE_FLAGS = '--vpa-object-namespace (which takes only one) or --ignored-vpa-object-namespaces';
 
-/** VPAs that no recommender has. They keep their last recommendation, and their status does not show that it is old. */
+/** Finds VPAs that no recommender handles. Their status keeps the last recommendation, with no sign that it is old. */
 export function checkRecommended({ upstream: { recommenders }, survey }: CheckContext<'upstream'>): Findings {
   if (!survey || !recommenders.some(worksHere)) return [];
   const { objects } = survey.reader;
@@ -131,7 +131,7 @@ export function checkRecommended({ upstream: { recommenders }, survey }: CheckCo
 
 const hasHiddenName = (recommender: Component): boolean => recommenderNameOf(recommender).includes('$');
 
-/** VPAs that ask for something which the running updaters' flags rule out. */
+/** Finds VPAs that need a namespace or a feature gate which the running updaters' flags exclude. */
 export function checkCoverage({ upstream, survey, workloads = [] }: CheckContext<'upstream'>): Findings {
   const updaters = upstream.updaters.filter(worksHere);
   if (!survey || updaters.length === 0) return [];

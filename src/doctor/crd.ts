@@ -28,7 +28,7 @@ export async function checkCrd({ api, deadline, upstream }: CheckContext): Promi
   ];
 }
 
-/** A CRD from an older release than the components or the VPAs. */
+/** Finds a VPA CRD that is too old for the recommender, or for the update modes in use. */
 export async function checkSchema(context: CheckContext): Promise<Findings> {
   const { api, deadline } = context;
   const { apiVersion, metadata } = VPA_CRD;
@@ -68,12 +68,12 @@ function modesInUse({ survey, workloads = [], probed }: CheckContext): { mode: u
   ];
 }
 
-/** With this many, a namespace's list of VPAs is about twenty times the size of a pod's other reads. */
+/** With this many VPAs in a namespace, listing them is about twenty times the size of the other reads for a pod. */
 const CROWD = 100;
 
 const ADD_THE_FIELD = `set selectableField on the stack, or run \`kubectl patch crd ${VPA_CRD.metadata.name} --type=json -p "$(vpa-webhook manifests crd-selectable-field)"\`; a chart's upgrade can drop the field again`;
 
-/** Advises the CRD's selectable field where pods would wait for their neighbours' VPAs. */
+/** Advises the CRD's selectable field if admitting a pod would have to list a namespace's many VPAs. */
 export async function checkCrowding({ api, deadline, survey }: CheckContext<'survey'>): Promise<CheckOutcome[]> {
   const crowded = groupsOf(survey.reader.objects.filter(isVpa), ({ metadata }) => metadata.namespace)
     .map((vpas) => [vpas[0].metadata.namespace ?? '', vpas.length] as const)

@@ -43,7 +43,7 @@ function row<N extends Need = never>(
   return { name, needs, run: run as Check['run'] };
 }
 
-// A pause stops the probe, and the failures that follow from that would hide the one finding that matters.
+// Checks need `unpaused` because a pause stops the probe, and the failures from that would bury the real cause.
 const ACTIVE = ['unpaused', 'enforcing'] as const;
 const PROBED = ['unpaused', 'webhook', 'probed'] as const;
 const SURVEYED = ['workloads', 'survey'] as const;
@@ -56,7 +56,7 @@ const rowsOf = (role: Role): Check[] => [
   row(role, ['upstream'], (context) => checkComponentRights(context, role)),
 ];
 
-/** In the order of the output. A check may have several rows, and one that cannot run hides no other. */
+/** The checks, in the order of the output. A check may have several rows. If a row cannot run, the others still do. */
 const CHECKS: readonly Check[] = [
   row('crd', [], checkCrd),
   row('crd', [], checkSchema),
@@ -101,7 +101,7 @@ function whySkipped(need: Need, { errors, webhook, probed, workloads }: FactsRea
   return need === 'workloads' && !workloads && 'the workloads could not be read';
 }
 
-/** Without these nothing is known of the webhook, so they fail where another check would note a missing right. */
+/** These checks fail on a missing permission, where others only note it, because the webhook's state is unknown. */
 const ESSENTIAL = ['configuration', 'dry-run', 'lease'];
 
 async function runCheck({ name, needs, run }: Check, context: FactsRead): Promise<Findings> {
@@ -130,6 +130,6 @@ export async function runChecks(given: CheckContext, show: Progress): Promise<Ch
       (await runCheck(each, context)).flatMap((outcome) => (outcome ? { check: each.name, ...outcome } : [])),
     ),
   );
-  // Rows that fail for one cause say so once.
+  // If several rows of a check give the same message, show it once.
   return [...new Map(results.flat().map((result) => [`${result.check} ${result.message}`, result])).values()];
 }

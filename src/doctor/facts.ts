@@ -9,7 +9,7 @@ import type { Reviews } from './refusals.ts';
 /** What is read once, for all checks. */
 export interface DoctorFacts {
   readonly webhooks: readonly Webhook[];
-  /** Ours. Of several, the one that is called last. */
+  /** Our webhook. If it is registered several times, the one that the API server calls last. */
   readonly webhook: Webhook;
   readonly probed: Probed;
   readonly upstream: Upstream;

@@ -28,7 +28,7 @@ export function checkShrunk({ survey, workloads }: Surveyed): CheckOutcome[] {
   ];
 }
 
-/** Failed pods that nothing will replace, bounds in force, and failures that the size does not explain. */
+/** Reports failed pods that nothing will replace, the fallback's bounds, and failures that the size does not cause. */
 export async function checkFallback({ survey, workloads }: Surveyed): Promise<CheckOutcome[]> {
   const affected = workloads.filter(
     ({ vpa, error, bounds, failures }) => vpa && !error && bounds.length + failures.length > 0,

@@ -37,7 +37,7 @@ const WITH_TWO: Readonly<Record<Role, string>> = {
   updater: "each disturbs its own share of a workload's pods",
 };
 
-/** Pods that are active at once on the same VPAs, and components that shut each other out of different VPAs. */
+/** Finds pods that act on the same VPAs at once, and components that handle different VPAs but share one Lease. */
 export function checkRivals({ recommenders, updaters }: Upstream, role: Role): Findings {
   const all = [...updaters, ...recommenders].filter(worksHere);
   return all.flatMap((first, index) =>
@@ -73,15 +73,15 @@ function judgePair(first: Component, second: Component): CheckOutcome | false {
 
 function shareVpas(first: Component, second: Component): boolean {
   const [name, otherName] = [first, second].map(recommenderNameOf);
-  // With no namespace named, each serves all but a few, and so they have some in common.
+  // Without --vpa-object-namespace, each covers all but a few namespaces, so they overlap.
   const named = first.flags.get('vpa-object-namespace') || second.flags.get('vpa-object-namespace');
   return name === otherName && (!named || (serves(first, named) && serves(second, named)));
 }
 
-/** A new leader takes over within the Lease's duration, and clocks differ. */
+/** The time allowed beyond a Lease's duration, for a new leader to take over and for clock skew. */
 const TAKEOVER_MS = 45_000;
 
-/** Under `--leader-elect` a component's pods are ready while they wait for its Lease, and do nothing. */
+/** Checks the leader election, because under `--leader-elect` pods that wait for the Lease are ready but idle. */
 export async function checkLeaders(context: CheckContext<'upstream'>, role: Role): Promise<Findings> {
   const all = context.upstream[`${role}s`].filter(worksHere);
   return Promise.all(groupsOf(all, leaseKeyOf).map((candidates) => checkElection(context, candidates)));

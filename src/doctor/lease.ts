@@ -10,7 +10,7 @@ import { type CheckOutcome, type Findings, fail, note, ok, REAPPLY, warn } from 
 
 const setUpdaterUser = ({ user }: Updater): string => `set updaterUser, or --updater-user, to ${user}`;
 
-/** The updaters that may call this cluster, or else all. `updaterNamespace` picks among several. */
+/** The updaters that may act on this cluster, or all if none may. `updaterNamespace` picks among several. */
 function updatersOf({ upstream, updaterNamespace }: CheckContext): readonly Updater[] {
   const all = upstream?.updaters ?? [];
   const inUse = all.filter(({ replicas, flags }) => replicas > 0 && !flags.get('kubeconfig'));
@@ -24,7 +24,7 @@ function reviewOf({ webhooks, webhook, probed }: CheckContext): Omit<UpdaterRevi
     ({ name, configuration }) => name === UPDATER_WEBHOOK_NAME && configuration === webhook?.configuration,
   );
   const condition = entry?.matchConditions?.find(({ name }) => name === UPDATER_CONDITION)?.expression;
-  // A webhook that does not answer is taken to agree with its configuration.
+  // If the webhook did not answer the probe, assume that its `updaterUser` is the one in the match condition.
   const updaterUser = probed?.settings
     ? probed.settings.updaterUser
     : /system:serviceaccount:[\w.-]+:[\w.-]+/.exec(condition ?? '')?.[0];
@@ -38,7 +38,7 @@ export async function checkReview(context: CheckContext<'webhook' | 'upstream'>)
   const { entry, condition, updaterUser } = reviewOf(context);
   if (!condition) return [fail(`${configuration} does not send the updater's evictions and resizes`, REAPPLY)];
 
-  // The webhook knows the updater by the namespace of its own Lease, even if the updater looks for that elsewhere.
+  // The webhook identifies the updater by the namespace where it renews the Lease, even if the updater looks elsewhere.
   const renewedIn = await findLeaseNamespace(context);
   const reviewed = (user: string): CheckOutcome => ok(`the evictions and resizes of ${user} are reviewed`);
   const judge = (updater: Updater): CheckOutcome => {
@@ -69,7 +69,7 @@ export async function findLeaseNamespace(context: CheckContext): Promise<string 
   return freshest?.namespace ?? lease?.namespace ?? updaterNamespace;
 }
 
-/** The updater's Deployment knows better than `updaterNamespace` where the updater looks. */
+/** Checks that the Lease that the updater reads is fresh. The updater's Deployment overrides `updaterNamespace`. */
 export async function checkLease(context: CheckContext): Promise<Findings> {
   const { api, deadline, upstream, updaterNamespace } = context;
   const updaters = updatersOf(context);
@@ -93,7 +93,7 @@ const IGNORES_LEASE = warn(
 
 const secondsOld = ({ ageMs }: StoredLease): number => Math.max(0, Math.round(ageMs / 1000));
 
-/** Without `wanted`, any namespace will do. */
+/** Checks that the `wanted` Lease is fresh. Without `wanted`, a Lease in any namespace is accepted. */
 function judgeLease(leases: readonly StoredLease[], wanted?: LeaseRef, unreviewed?: Updater): CheckOutcome {
   const [freshest] = leases;
   const read = wanted ? leases.find(({ namespace }) => namespace === wanted.namespace) : freshest;

@@ -11,7 +11,7 @@ import { type CheckOutcome, type Findings, fail, ok, STEPS, someOf, warn } from 
 /** With no samples and no history, the recommender reports no fault, and its recommendation is applied. */
 export const NO_USAGE = 'sees no usage, and may recommend its minimum';
 
-/** A broken metrics API fails only if a recommender is known to need it. */
+/** A broken metrics API fails the check only if a recommender is known to need it. Otherwise it is a warning. */
 export async function checkMetrics(context: CheckContext): Promise<Findings> {
   const recommenders = context.upstream?.recommenders.filter(({ replicas }) => replicas > 0) ?? [];
   const external = recommenders.filter(usesExternalMetrics).length;
@@ -37,7 +37,7 @@ const SCRAPED_WITHIN_MS = 300_000;
 const isMeasurable = ({ running: { isReady, readinessSince = 0 } }: LivePod): boolean =>
   isReady && Date.now() - readinessSince > SCRAPED_WITHIN_MS;
 
-/** A server that cannot scrape the kubelets still answers, with no pods. */
+/** Checks that pods have metrics, because a metrics-server that cannot scrape the kubelets returns an empty list. */
 async function checkUsage(context: CheckContext, report: typeof fail): Promise<CheckOutcome> {
   const { api, deadline, workloads = [] } = context;
   const broken = (why: string): CheckOutcome =>

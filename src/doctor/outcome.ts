@@ -3,7 +3,7 @@ import type { Workload } from '../survey/workload.ts';
 import { isVpa } from '../vpa/vpa.ts';
 
 export interface CheckOutcome {
-  /** `skip`: there is nothing to check. `note`: worth knowing, or it could not be checked for sure. Neither fails a run. */
+  /** `skip`: there is nothing to check. `note`: worth knowing, or not checked for sure. Neither fails a run. */
   readonly status: 'ok' | 'warn' | 'fail' | 'skip' | 'note';
   readonly message: string;
   readonly fix?: string;
@@ -18,7 +18,7 @@ export const note = (message: string): CheckOutcome => ({ status: 'note', messag
 /** What a check returns. The falsy ones are dropped, so that it can write `isWrong && fail(...)`. */
 export type Findings = readonly (CheckOutcome | false | '' | undefined)[];
 
-/** Where the manual installs each part. */
+/** The section of the docs that explains how to install each part. */
 export const STEPS = {
   metrics: 'docs/quickstart.md#install-metrics-server',
   upstream: 'docs/quickstart.md#install-the-recommender-and-the-updater',
@@ -35,7 +35,7 @@ export function someOf(names: readonly string[], most = 3): string {
 
 const MAX_LISTED = 20;
 
-/** The first few findings of one kind, of which a large cluster could have screens. */
+/** The first few findings of one kind and a count of the rest, because a large cluster could fill many screens. */
 export function firstOf(findings: readonly CheckOutcome[]): CheckOutcome[] {
   const [next, ...more] = findings.slice(MAX_LISTED);
   const rest = next && {
@@ -46,7 +46,7 @@ export function firstOf(findings: readonly CheckOutcome[]): CheckOutcome[] {
   return [...findings.slice(0, MAX_LISTED), ...(rest ? [rest] : [])];
 }
 
-/** The findings, or if there are none, that all is well. */
+/** The findings, or if there are none, one `ok` with this message. */
 export function orOk(findings: Findings, message: string): CheckOutcome[] {
   const found = findings.filter((finding) => typeof finding === 'object');
   return found.length > 0 ? found : [ok(message)];
@@ -58,7 +58,7 @@ export function describeObject(object: Manifest): string {
   return `${isVpa(object) ? 'VPA' : object.kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
 
-/** The API server has checked these names, so neither needs quoting. */
+/** A command line to suggest. The API server has validated the name and the namespace, so neither needs quoting. */
 export function commandFor(
   verb: 'revert' | 'explain',
   { namespace, name }: Pick<Workload, 'namespace' | 'name'>,

@@ -6,7 +6,7 @@ import { describeOrigin } from '../vpa/policy/policy.ts';
 import type { Surveyed } from './facts.ts';
 import { type CheckOutcome, describeObject, fail, firstOf, note, orOk, someOf, warn } from './outcome.ts';
 
-/** Nothing checks a Namespace's or a workload's annotations when they are written, nor a VPA's while the webhook is down. */
+/** Finds bad policy annotations. Admission validates only those on a VPA, and only while the webhook is up. */
 export function checkAnnotations({ survey: { reader, options } }: Surveyed): CheckOutcome[] {
   const findings = reader.objects.flatMap((object) =>
     badAnnotations(object, options.lockedPolicies).map(({ message, isBadValue }) =>

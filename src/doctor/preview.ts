@@ -11,7 +11,7 @@ import { parseSizeLines, sizeLine } from '../vpa/annotations/record.ts';
 import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, firstOf, ok, skip, warn } from './outcome.ts';
 
-/** In mode `preview`, counts the running pods that we would size as upstream's controller did, and explains the others. */
+/** In mode `preview`, counts the running pods that we would size as upstream did, and explains the others. */
 export async function checkPreview({ probed, survey, workloads }: CheckContext): Promise<CheckOutcome[]> {
   const mode = probed?.settings?.mode;
   if (mode === 'off')
@@ -22,7 +22,7 @@ export async function checkPreview({ probed, survey, workloads }: CheckContext):
   const pods = workloads
     .flatMap((workload) => workload.pods.map(({ running }) => running))
     .filter((pod) => !pod.beingDeleted && !pod.isFinished && (previewOf(pod) || claimsToBeSized(pod)));
-  // One workload's pods mostly differ alike, and are listed once.
+  // The pods of a workload mostly differ in the same way, so each difference is listed once.
   const differing = new Map<string, string[]>();
   for (const pod of pods) {
     const difference =
@@ -46,7 +46,7 @@ export async function checkPreview({ probed, survey, workloads }: CheckContext):
   ];
 }
 
-/** Empty if the preview agrees with what the pod got. Undefined if it has none, or has been resized since. */
+/** How a pod's size differs from its preview. Empty if it does not. Undefined with no preview, or after a resize. */
 function previewedDifference(pod: RunningPod): string | undefined {
   const preview = pod.resizedInPlace ? undefined : previewOf(pod);
   if (!preview) return undefined;
@@ -64,7 +64,7 @@ function previewedDifference(pod: RunningPod): string | undefined {
     : '';
 }
 
-/** The recommendation has moved since such a pod was sized, so today's two answers are compared. */
+/** Compares our size and upstream's for today's recommendation, which has changed since the pod was sized. */
 async function presentDifference(pod: RunningPod, { reader, options, deadline }: Source): Promise<string> {
   const reading = { namespace: pod.namespace, reader, context: { deadline, stale: [] } };
   const governed = await whatGoverns(pod, reading, options);

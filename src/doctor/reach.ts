@@ -60,7 +60,7 @@ export async function checkAuthorities({
   return [ok("the webhook and the API server trust each other's certificates")];
 }
 
-/** Only a handshake, and only to the registered host. No request is sent. */
+/** The TLS error if the caBundle rejects the webhook's certificate. Only shakes hands with the registered host. */
 async function whyUntrusted({ clientConfig: { url, caBundle } }: Webhook): Promise<string | undefined> {
   if (!url || url === PLACEHOLDER_URL) return undefined;
   const { hostname, port } = new URL(url);

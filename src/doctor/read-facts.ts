@@ -20,7 +20,7 @@ export interface FactsRead extends CheckContext {
   readonly errors: Partial<Record<keyof DoctorFacts, unknown>>;
 }
 
-/** Reads the facts. One that cannot be read hides no other. */
+/** Reads the facts. If one cannot be read, its error is recorded and the others are still read. */
 export async function readFacts(context: CheckContext, show: Progress): Promise<FactsRead> {
   const { api, writer, deadline } = context;
   const errors: FactsRead['errors'] = {};
@@ -45,7 +45,7 @@ export async function readFacts(context: CheckContext, show: Progress): Promise<
   return { ...context, ...ours, upstream, ...surveyed, errors };
 }
 
-/** `updaterNamespace` serves a user who may list Deployments nowhere else. */
+/** Finds the updater and the recommender. If a cluster-wide list is forbidden, looks only in `updaterNamespace`. */
 async function upstreamIn(
   { api, deadline, updaterNamespace: namespace }: CheckContext,
   source?: Source,
@@ -69,7 +69,7 @@ async function reviewWorkloads(source: Source, show: Progress): Promise<Partial<
   for (const object of objects) {
     if (workloads.length % WORKLOADS_A_TURN === 0) {
       show(`Checking: ${workloads.length} of ${objects.length} workloads`);
-      // In a fleet, the calls to other clusters would time out if their answers were not read meanwhile.
+      // Yield to the event loop, or in a fleet the calls to other clusters would time out with their answers unread.
       await setImmediate();
     }
     const workload = await readWorkload(object, surveyed);

@@ -15,11 +15,11 @@ import { type CheckOutcome, commandFor, type Findings, firstOf, note, ok, orOk, 
 /** A pod that the webhook would not let the updater disturb. */
 export interface Refused {
   readonly namespace: string;
-  /** The updater wants to change the pod, and so asks in every loop. */
+  /** The updater wants to change the pod, so it retries in every loop. */
   readonly isAsked: boolean;
-  /** One for each call: a refused resize may be followed by an eviction. */
+  /** One verdict for each call: a refused resize may be followed by an eviction. */
   readonly verdicts: readonly Verdict[];
-  /** Its workload's failing pods show that their size is the cause. */
+  /** The workload has pods that fail because of their size. */
   readonly isSizeAtFault?: boolean;
 }
 
@@ -29,7 +29,7 @@ export interface Reviews {
   readonly unjudged: string[];
 }
 
-/** The webhook's own reviews of what the updater would send. One pod stands for the others that are alike. */
+/** Runs the webhook's review of each call that the updater would send, once for each group of similar pods. */
 export async function reviewPods(workload: Workload, source: Source): Promise<Reviews> {
   const { namespace, name, vpas, pods, failing, error } = workload;
   const refused: Refused[] = [];
@@ -90,7 +90,7 @@ const CALLS_A_SECOND = 50;
 const LOOP_MS = 60_000;
 const WARN_AT_SHARE = 0.75;
 
-/** The updater asks again for every refused pod in one serial loop, and abandons that after its interval. */
+/** Warns of too many refusals: the updater retries each in one serial loop, and abandons it after its interval. */
 export function checkLoad(refused: readonly Refused[], source: Pick<Source, 'live'>): Findings {
   const asked = refused.filter(({ isAsked }) => isAsked);
   const updaters = source.live?.upstream?.updaters ?? [];

@@ -26,7 +26,7 @@ const NOT_FOR_THE_PUBLIC: readonly V1PolicyRule[] = [
 export async function checkRights(context: CheckContext<'webhook' | 'probed'>): Promise<Findings> {
   const { writer, webhook, probed } = context;
   const denied = probed.cause === 'forbidden' && probed.result;
-  // Only the stack's groups are known. `serve` is whoever its kubeconfig says, and the probe speaks for it.
+  // Only the AWS stack's RBAC groups are known. `serve` may run as any identity, so only the probe can test it.
   if (webhook.configuration !== WEBHOOK_CONFIGURATION) {
     if (denied) return [fail(denied, 'upgrade the chart, or apply `vpa-webhook manifests --service-account=…` again')];
     return [probed.result ? ok('the webhook was refused no read') : skip('the webhook did not answer')];

@@ -7,13 +7,13 @@ import { VERSION } from '../version.ts';
 import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, orOk, REAPPLY, warn } from './outcome.ts';
 
-/** The one release that does not name itself. */
+/** The only release that does not report its version. */
 const FIRST_RELEASE = '0.1.0';
 
 /** Whether the webhook, the objects in the cluster and this command are of one release, with the same settings. */
 export function checkSkew({ webhook, probed }: CheckContext<'webhook' | 'probed'>): Findings {
   const { version: running = FIRST_RELEASE, settings } = probed;
-  // `serve` registers a configuration of its own making.
+  // `serve` creates its own webhook configuration, so that is assumed to be of the running release.
   const unmarked = webhook.configuration === WEBHOOK_CONFIGURATION ? FIRST_RELEASE : running;
   const installed = webhook.annotations?.[VERSION_ANNOTATION] ?? unmarked;
 
@@ -32,7 +32,7 @@ export function checkSkew({ webhook, probed }: CheckContext<'webhook' | 'probed'
 
 function differences(running: SettingTexts, installed: SettingTexts): CheckOutcome[] {
   return settingsOf('admission').flatMap(([name, setting]) => {
-    // The webhook reports every setting that `explain` needs, so only for those is a missing one at its default.
+    // The webhook reports every setting that `explain` uses, so only for those does a missing value mean the default.
     if (running[name] === undefined && !setting.usedBy.includes('explain')) return [];
     const [ours, theirs] = [running[name] ?? defaultText(setting) ?? '', installed[name]];
     if (theirs === undefined || ours === theirs) return [];

@@ -15,9 +15,9 @@ import { isVpa } from '../vpa/vpa.ts';
 import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, fail, ok, orOk, STEPS, someOf, warn } from './outcome.ts';
 
-/** Findings under which the VPA's pods are still sized. */
+/** Faults that are only warnings here, because the VPA's pods are still sized. */
 const STILL_SIZED: readonly FindingCode[] = ['two-vpas', 'no-such-container'];
-/** Findings under which no pod is sized, though the VPA itself is valid. */
+/** Findings that mean that no pod is sized, although the VPA itself is valid. */
 const NO_RECOMMENDATION: readonly FindingCode[] = [
   'no-recommendation',
   'no-pods-matched',

@@ -15,7 +15,7 @@ import type { Autoscaler, SuggestedChange, TargetChange } from './suggestion.ts'
 const SCALED_OBJECT = 'ScaledObject';
 const KEDA_LABEL = 'scaledobject.keda.sh/name';
 
-/** Undefined for any other object, and for a malformed one, which scales nothing. */
+/** Parses an HPA or a ScaledObject. Undefined for other kinds, and for a malformed object, which scales nothing. */
 export function toAutoscaler(object: Manifest): Autoscaler | undefined {
   const hpa = object.kind === 'HorizontalPodAutoscaler' ? object : hpaOfScaledObject(object);
   try {
@@ -26,14 +26,14 @@ export function toAutoscaler(object: Manifest): Autoscaler | undefined {
   }
 }
 
-/** `Kind/name` of the object that a controller generates this one from. That controller would undo an edit. */
+/** `Kind/name` of the object from which a controller generates `object`. That controller would undo an edit. */
 export function generatorOf(object: Manifest): string | undefined {
   const name = object.kind === SCALED_OBJECT ? undefined : object.metadata.labels?.[KEDA_LABEL];
   const owner = controllerRefOf(object) ?? (name && { kind: SCALED_OBJECT, name });
   return owner ? nameOf(owner) : undefined;
 }
 
-/** By the `keyOf` their target. An HPA that KEDA generates is left out where its ScaledObject is known. */
+/** Autoscalers by the `keyOf` of their target. KEDA's generated HPA is left out if its ScaledObject is known. */
 export function autoscalersByTarget(objects: readonly Manifest[]): Map<string, Autoscaler[]> {
   const all = objects.flatMap((object) => toAutoscaler(object) ?? []);
   const known = new Set(all.map(({ object, name }) => `${object.metadata.namespace}/${name}`));
@@ -92,7 +92,7 @@ export function targetEdits({ autoscaler: { object }, metric, averageValue }: Ta
     const metrics = [
       { type: 'Resource', resource: { name: 'cpu', target: { type: 'AverageValue', averageValue: value } } },
     ];
-    // autoscaling/v1 has no target but a CPU percentage.
+    // autoscaling/v1 supports only a CPU percentage, so the HPA is upgraded to v2.
     const percentage = ['spec', 'targetCPUUtilizationPercentage'];
     const upgrade = [
       { path: ['apiVersion'], value: 'autoscaling/v2' },

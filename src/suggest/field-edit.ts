@@ -6,7 +6,7 @@ export interface FieldEdit {
   readonly path: FieldPath;
   /** Undefined removes the field. */
   readonly value: string | readonly object[] | null | undefined;
-  /** The field gets this name too. */
+  /** If set, the field is also renamed to this key. */
   readonly newKey?: string;
 }
 

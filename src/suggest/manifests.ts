@@ -28,7 +28,7 @@ export function sizeEdits(
       const edits = changes
         .filter(({ container, resource, from, to }) => {
           const stated = sizes[resource][side];
-          // A LimitRange's default limit need not be written. A request must be, or it would default to the limit.
+          // A limit from a LimitRange default can stay unwritten. An unwritten request would default to the limit.
           const staysDefault = side === 'limit' && !stated && sameAmount(from.limit, to.limit);
           return container === name && !sameAmount(stated, to[side]) && !staysDefault;
         })

@@ -7,7 +7,7 @@ import { scaledLimit } from '../vpa/upstream/proportion.ts';
 /** People write whole millicores and mebibytes. */
 const WRITTEN_UNIT = { cpu: MILLI, memory: MEBI } as const;
 
-/** Up to so many millicores, the step between round amounts. Beyond the last, it is a whole CPU. */
+/** Pairs of an upper bound and a rounding step, in millicores. Above the last bound, CPU is rounded to whole cores. */
 const CPU_STEPS = [
   [50n, 5n],
   [500n, 10n],
@@ -22,7 +22,7 @@ function inWrittenUnits(units: bigint, resource: Resource): Quantity {
 
 const upTo = (units: bigint, step: bigint): bigint => divideUp(units, step) * step;
 
-/** The next amount that a person would write, such as 120m, 1500m, 300Mi, 384Mi or 3Gi. */
+/** Rounds up to an amount that a person would write, such as 120m, 1500m, 300Mi, 384Mi or 3Gi. */
 export function nextRoundAmount({ nanos }: Quantity, resource: Resource): Quantity {
   const units = divideUp(nanos, WRITTEN_UNIT[resource]);
   if (resource === 'cpu')

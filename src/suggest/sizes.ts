@@ -17,7 +17,7 @@ import type { Autoscaler, Reason, SuggestedChange } from './suggestion.ts';
 
 const SMALLEST_PERCENT = 10n;
 
-/** The webhook's sizing of a workload's next pod, and the other limits on what its manifest may get. */
+/** The webhook's sizing of a workload's next pod, and the other constraints on what may be written to its manifest. */
 interface SizedWorkload {
   readonly inputs: SizingInputs;
   readonly sizing: Sizing;
@@ -36,13 +36,13 @@ interface Candidate extends Roundable {
   readonly leftOut?: Reason;
 }
 
-/** One resource of each container, at the size to write. */
+/** The size to write for one resource of each container. `broken` is a constraint that the result still violates. */
 export function sizesToWrite(workload: SizedWorkload, resource: Resource): { sized: Sized[]; broken?: Constraint } {
   const { inputs, sizing } = workload;
   const constraints = constraintsFor(inputs, resource);
   const hasDefaultLimit = !!mergeRanges(inputs.namespaceLimits.limitRanges, 'Container', resource).default;
 
-  // Leaving one container's change out can take away the headroom that another's needed, so the rest are fitted again.
+  // Leaving one container unchanged can take away headroom that another container needed, so fit the rest again.
   const settle = (candidates: readonly Candidate[]): [readonly Candidate[], Column] => {
     const { column: exact, broken } = fit(resource, candidates, constraints, hasDefaultLimit);
     const rounded = roundColumn(resource, candidates, exact, constraints);
@@ -112,7 +112,7 @@ function candidateOf(
     : candidate;
 }
 
-/** A container cannot use more than its limit, so under a lower limit its HPA would scale out later, or never. */
+/** Keeps the written limit. Usage is capped by the limit, so a lower one makes the HPA scale out later, or never. */
 function withLimitKept(candidate: Candidate, autoscaler: string, resource: Resource, isGuaranteed: boolean): Candidate {
   const { original, wanted, max, reasons } = candidate;
   const hides = `a lower ${resource} limit would hide load from ${autoscaler}`;

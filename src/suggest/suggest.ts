@@ -34,14 +34,14 @@ export interface Suggestions {
 }
 
 interface SuggestOptions extends Pick<ReportOptions, 'now' | 'selector' | 'onProgress'> {
-  /** A cluster's, which are not among a source's objects. */
+  /** The cluster's KEDA ScaledObjects, which a source does not list. */
   readonly scaledObjects?: readonly Manifest[];
 }
 
 /** Without these lists, a new request could change what an autoscaler does, or repeat a size that is failing. */
 const NEEDED_KINDS = ['HorizontalPodAutoscaler', 'Pod'];
 
-/** The other notes say that the webhook does not act, which makes no difference to a manifest. */
+/** The notes to show. The others say that the webhook does not act, which makes no difference to a manifest. */
 const NOTES: readonly Note['code'][] = ['settings-from-flags', 'not-listed'];
 
 /** What each workload's manifests should say, as if its VPA were on. */

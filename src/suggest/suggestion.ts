@@ -10,11 +10,11 @@ import type { Workload } from '../survey/workload.ts';
 export interface SuggestedChange {
   readonly container: string;
   readonly resource: Resource;
-  /** What its pods get from the manifest today, LimitRange defaults included. */
+  /** The size that pods get from the manifest today, including LimitRange defaults. */
   readonly from: Size;
   readonly to: Size;
   readonly recommendation?: Quantity;
-  /** The policies and constraints that took it away from the recommendation. */
+  /** The policies and constraints that make `to` differ from the recommendation. */
   readonly reasons: readonly string[];
 }
 
@@ -31,7 +31,7 @@ export interface Autoscaler {
 export interface TargetChange {
   readonly autoscaler: Autoscaler;
   readonly metric: Utilization;
-  /** What the percentage is of today. */
+  /** The current request, which the `Utilization` percentage refers to. */
   readonly request: Quantity;
   readonly averageValue: Quantity;
 }
@@ -41,7 +41,7 @@ export interface Suggestion {
   readonly workload: Workload;
   readonly sizes: readonly SuggestedChange[];
   readonly targets: readonly TargetChange[];
-  /** Of requests, over all replicas. Growth is negative. */
+  /** The requests saved over all replicas. Negative if they grow. */
   readonly saving: Amounts;
   readonly risks: readonly Risk[];
 }

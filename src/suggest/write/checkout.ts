@@ -30,7 +30,7 @@ export async function overlaysByFile(entries: readonly FileEntry[]): Promise<Map
   const includers = new Map<string, Kustomization[]>();
   for (const each of all) for (const file of [...each.files].slice(1)) addTo(includers, file, each);
 
-  // A base that sets another namespace than its overlay does may also be applied by itself.
+  // A base whose namespace differs from its overlay's may also be applied by itself, so it counts as an overlay.
   const overlays = all.filter(
     ({ file, namespace }) =>
       includers.get(resolve(file))?.some((other) => namespace && other.namespace && other.namespace !== namespace) ??

@@ -11,7 +11,7 @@ export interface TextEdit extends FieldEdit {
   readonly mapping: Mapping;
 }
 
-/** An edit for which no text can be changed. With `sharedIn`, that file has the text, but other fields use it too. */
+/** An edit that cannot be made in any file. `sharedIn` is a file that sets the field, but for other fields too. */
 export interface Unplaced {
   readonly edit: FieldEdit;
   readonly sharedIn?: string;
@@ -20,7 +20,7 @@ export interface Unplaced {
 /** The origins of the field at the first `depth` steps of an edit's path. */
 type OriginsAt = (depth: number) => Origin[];
 
-/** Where the text is that sets each field. `marked` is the object as the trace's files build it. */
+/** Finds the text that sets each edited field. `marked` is the object as built from the trace's marked files. */
 export function locateEdits(
   edits: readonly FieldEdit[],
   marked: Manifest,
@@ -44,7 +44,7 @@ export function locateEdits(
       (each) => each.origin === origin && `${each.rest}` === `${rest}` && each.edit.value === edit.value,
     );
     if (alike.length < uses) return { edit, sharedIn: file };
-    // With no key and nothing left of its path, the edit removes the mapping itself.
+    // With no key and no remaining path, the edit removes the mapping itself, so it is made in the parent.
     const [parent, entry] = (key === undefined && rest.length === 0 && mapping.parent) || [];
     const name = entry ? keyNameOf(entry) : key;
     if (rest[0] === 'containers') {
@@ -56,9 +56,9 @@ export function locateEdits(
   return placed;
 }
 
-/** The value that sets the field, or else the nearest mapping that can take it, and how deep in the path that is. */
+/** The value that sets the field, or else the nearest mapping to add the field to, and its depth in the path. */
 function originsOf({ path, value }: FieldEdit, at: OriginsAt): [Origin[], depth: number] {
-  // Kustomize matches a patch to its object by apiVersion, so each of them must have the new one.
+  // Kustomize matches a patch to its object by apiVersion, so the object and all its patches need the new one.
   if (path[0] === 'apiVersion') return [at(0), 0];
   const own = at(path.length);
   if (own.length > 0 || value === undefined) return [own, path.length];
@@ -73,7 +73,7 @@ function originsOf({ path, value }: FieldEdit, at: OriginsAt): [Origin[], depth:
   return [takers.sort((a, b) => a.uses - b.uses).slice(0, 1), depth];
 }
 
-/** The edits as an overlay's patch must state them: it can replace an HPA's metrics only as a whole. */
+/** Rewrites edits for an overlay's patch, which can replace an HPA's `spec.metrics` only as a whole. */
 export function asOverride(object: Manifest, edits: readonly FieldEdit[]): readonly FieldEdit[] {
   const path = ['spec', 'metrics'];
   const isInMetrics = edits.every((edit) => edit.path[1] === path[1]);

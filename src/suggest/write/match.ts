@@ -29,8 +29,8 @@ const NOT_APPLIED = 'run it again once the cluster and the files agree';
 const whereIs = ({ unit, location }: Placed): string => (unit.top || !location ? unit.name : placeOf(location));
 
 /**
- * The edits of a workload and its autoscalers. Throws NotWritten unless all of them are found, as the cluster has them.
- * `namespaces` are those that have a workload of this name.
+ * The edits for a workload and its autoscalers. Throws NotWritten unless the repository has all of them, and they match
+ * the cluster. `namespaces` are those that have a workload of this name.
  */
 export function editsFor(
   suggestion: Suggestion,
@@ -91,7 +91,7 @@ function whyMissing(stored: Manifest, { folder, findings }: Repository): string 
   return [`no manifest in ${folder} has ${name}`, ...hints].join('. ');
 }
 
-/** A size that is neither the cluster's nor the suggested one is someone's newer decision, and outranks the suggestion. */
+/** Throws if a file's size is neither the cluster's nor the suggested one: that is a newer change, and must stay. */
 function checkSizes(written: Pod, place: string, { workload: { object, name }, sizes }: Suggestion): void {
   const sizesIn = (pod: Pod): Map<string, Sizes> =>
     new Map([...pod.containers, ...pod.initContainers].map((each) => [each.name, each.sizes]));
@@ -121,7 +121,7 @@ function readTemplate(placed: Placed): Pod {
   }
 }
 
-/** The file may have another API version or order of metrics than the cluster shows, or have the new target already. */
+/** Matches metrics by content: the file may differ from the cluster in apiVersion or order, or be edited already. */
 function autoscalerEdits(autoscaler: PlacedAutoscaler, { workload, sizes, targets }: Suggestion): FieldEdit[] {
   const own = targets.filter((each) => each.autoscaler.name === autoscaler.name);
   const isLike = (a: ResourceMetric, b: ResourceMetric): boolean =>

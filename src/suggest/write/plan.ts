@@ -29,7 +29,7 @@ interface Located extends ObjectEdits {
   readonly inText: readonly TextEdit[];
 }
 
-/** Why each suggestion that is not written is not. */
+/** The reason for each suggestion that is not written. */
 type Refusals = Map<Suggestion, string>;
 
 /** The edits that put the suggestions into a repository. Each is made whole or not at all, and nothing is saved yet. */
@@ -80,7 +80,7 @@ async function locateAll(
   return all;
 }
 
-/** Refusing a suggestion changes the text of each file that it touched, so those are edited and checked again. */
+/** Edits and checks the files. If a suggestion fails its check, every file that it touched is redone without it. */
 async function editAll(located: ReadonlyMap<Suggestion, Located[]>, refusals: Refusals): Promise<EditedFile[]> {
   const byEditor = groupBy([...located.values()].flat(), ({ editor }) => editor);
   const files = new Map<UnitEditor, EditedFile[]>();

@@ -19,7 +19,7 @@ import { type Unit, unitsOfBuild } from './unit.ts';
 /** An object as the repository has it. For an overlay's object, `location` is usually in a base. */
 export interface Placed extends Located {
   readonly unit: Unit;
-  /** Absent if the files do not say. */
+  /** The namespace that the object is applied to. Absent if the files do not say. */
   readonly namespace?: string;
 }
 
@@ -29,11 +29,11 @@ export type PlacedAutoscaler = Placed & Autoscaler;
 export class Repository {
   readonly folder: string;
   readonly findings: readonly InputFinding[];
-  /** These two by `Kind/name`: the object's own, and an autoscaler's target's. */
+  /** Objects by their `Kind/name`, and autoscalers by their target's. */
   readonly #objects = new Map<string, Placed[]>();
   readonly #autoscalers = new Map<string, PlacedAutoscaler[]>();
   readonly #realPaths = new Map<string, string>();
-  /** These two by a file's real path. */
+  /** The overlays and the units that use each file, by the file's real path. */
   readonly #overlays: ReadonlyMap<string, readonly string[]>;
   readonly #units = new Map<string, Unit[]>();
 
@@ -59,7 +59,7 @@ export class Repository {
     return repository;
   }
 
-  /** Every unit counts as a user of its files. Only one with a file among `chosen` has its objects found. */
+  /** Records the unit as a user of its files. Its objects are indexed only if it has a file in `chosen`. */
   #register(unit: Unit, chosen: ReadonlySet<string>): void {
     for (const file of unit.files) addTo(this.#units, this.#realPathOf(file), unit);
     const [own] = unit.files;
@@ -80,7 +80,7 @@ export class Repository {
     return oncePerKey(this.#realPaths, file, () => (existsSync(file) ? realpathSync.native(file) : resolve(file)));
   }
 
-  /** The objects of this name that are applied to the namespace. With none, those whose namespace is not known. */
+  /** The objects of this name that are applied to the namespace, or if there are none, those of unknown namespace. */
   find(namespace: string, name: string): Placed[] {
     const all = this.#objects.get(name) ?? [];
     const known = all.filter((each) => each.namespace === namespace);
@@ -91,7 +91,7 @@ export class Repository {
     );
   }
 
-  /** The autoscalers of a target that are applied with `beside`. One of each name is taken from the nearest files. */
+  /** A target's autoscalers that are applied with `beside`. Of several with one name, the nearest file's is used. */
   autoscalersOf(namespace: string, target: string, beside: Unit): PlacedAutoscaler[] {
     const distanceOf = ({ unit, namespace: own }: Placed): number => {
       const isPlain = !unit.top && !beside.top;
@@ -104,12 +104,12 @@ export class Repository {
     return all.filter((each) => !all.some((other) => other.name === each.name && distanceOf(other) < distanceOf(each)));
   }
 
-  /** Why a file must not be edited for this unit's sake, if it must not. */
+  /** Why a file must not be edited for this unit. Undefined if it may be. */
   whyReadOnly(file: string, unit: Unit): string | undefined {
     const real = this.#realPathOf(resolve(file));
     const overlays = this.#overlays.get(real) ?? [];
     if (overlays.length > 1) return `${overlays.find((each) => resolve(each) !== resolve(unit.name))} uses too`;
-    // A parent kustomization that nothing applies has lost the objects that Flux or Argo CD applies from this unit.
+    // An unapplied parent kustomization is no user of this unit's files: loading has dropped those objects from it.
     const isUser = ({ delivery, objects }: Unit): boolean =>
       !!delivery || objects.some(({ location }) => location && unit.files.includes(resolve(location.file)));
     const other = this.#units.get(real)?.find((each) => each !== unit && (!unit.delivery || isUser(each)));

@@ -16,7 +16,7 @@ export interface EditedFile extends TextFile {
   readonly edited: string;
 }
 
-/** Only for a file that has been loaded already, and so is within the limit on size. */
+/** Has no size limit, so use it only for a file that was loaded before, and has passed that check. */
 export function readTextFile(path: string): TextFile {
   const bytes = readFileSync(path);
   const mark = bytes.toString('hex', 0, 2);

@@ -18,7 +18,7 @@ export interface Origin {
   readonly file: string;
   readonly mapping: Mapping;
   readonly key?: string;
-  /** In how many fields of the built objects it ends up. */
+  /** How many fields of the built objects come from this place. */
   uses: number;
 }
 
@@ -32,7 +32,7 @@ function isMarkedValue(mapping: Mapping, entry: YamlEntry): boolean {
   return (
     isScalar(entry.value) &&
     !isEmpty(entry.value) &&
-    // Flux fills in a variable, and a number in its place would cut the field off from it.
+    // Leave a Flux variable unmarked, because writing a number in its place would disconnect the field from it.
     !hasPlaceholder(entry.value.value) &&
     (VALUES.includes(name) || VALUES_UNDER.includes(`${parent}.${name}`))
   );
@@ -65,7 +65,7 @@ export class Trace {
     return isMarkedMapping(mapping) ? changes.set(markerOf(), { value: 'here' }) : changes;
   }
 
-  /** Call it once, with all the objects that are built from the marked files. */
+  /** Counts the uses of each origin. Call it once, with all the objects that are built from the marked files. */
   countUses(objects: readonly Manifest[]): void {
     for (const origin of objects.flatMap((object) => this.#originsIn(JSON.stringify(object)))) origin.uses++;
   }

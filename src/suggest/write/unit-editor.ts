@@ -51,7 +51,7 @@ export class UnitEditor {
     const marked = this.#marked.get(identityOf(object)) ?? object;
     const inPlace = locateEdits(edits, marked, this.#trace);
     if (Array.isArray(inPlace)) return inPlace;
-    // A patch that the overlay already has for this object alone can override what is shared.
+    // If the overlay already has a patch for this object alone, that patch can override the shared value.
     for (const each of this.#unit.top ? [edits, asOverride(object, edits)] : []) {
       const overriding = locateEdits(each, marked, this.#trace, ({ uses }) => uses === 1);
       if (Array.isArray(overriding)) return overriding;
@@ -117,7 +117,7 @@ function describeField({ object }: ObjectEdits, { path }: FieldEdit): string {
     : `${path.join('.')} of ${nameAsWritten(object)}`;
 }
 
-/** The same for any order of keys, and for `cpu: 2` as for `cpu: "2"`. */
+/** Serializes an object for comparison, ignoring key order and the difference between `cpu: 2` and `cpu: "2"`. */
 function canonical(object: Manifest): string {
   return JSON.stringify(object, (_, value: unknown) => {
     if (typeof value === 'number') return String(value);

@@ -8,7 +8,7 @@ import { withVariables } from '../../offline/gitops/variables.ts';
 import { build } from '../../offline/kustomize.ts';
 import { parseManifests } from '../../offline/parse.ts';
 
-/** Files that are built together: a kustomization, or one plain file. Its objects are as Flux or Argo CD applies them. */
+/** Files that are built together: a kustomization, or one plain file. Includes Flux's or Argo CD's changes. */
 export interface Unit extends Build {
   /** The kustomization's folder, or the file. */
   readonly name: string;

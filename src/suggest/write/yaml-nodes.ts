@@ -6,15 +6,15 @@ export type YamlEntry = Pair<ParsedNode, ParsedNode | null>;
 /** A mapping in the text of a YAML or JSON file. */
 export interface Mapping {
   readonly node: YAMLMap.Parsed;
-  /** Add it to a node's range to get a position in the file. */
+  /** Add this to a node's range to get a position in the file. */
   readonly offset: number;
-  /** The key that holds it, or holds its list. For a JSON patch's value, the end of the patch's path. */
+  /** The key of this mapping, or of the list that it is in. For a JSON patch's value, the last key of `path`. */
   readonly name?: string;
-  /** The mapping of which it is directly a value, and its entry there. */
+  /** The parent mapping and this mapping's entry in it. Absent for a list item or a document's root. */
   readonly parent?: readonly [Mapping, YamlEntry];
-  /** It is in a patch that is written inside a string. */
+  /** The mapping is in a patch that is written inside a string. */
   readonly isInline: boolean;
-  /** Its document is JSON, where new keys and strings need quotes. */
+  /** The document is JSON, so new keys and strings need quotes. */
   readonly isJson: boolean;
 }
 
@@ -79,7 +79,7 @@ export function endOffsetOf(node: ParsedNode): number {
   return endOffsetOf('key' in last ? (last.value ?? last.key) : last);
 }
 
-/** `null`, nothing at all, `{}` or `[]`. */
+/** Whether a node is missing, `null`, `{}` or `[]`. */
 export function isEmpty(node: ParsedNode | null): boolean {
   return isScalar(node) ? node.value === null : !node || ('items' in node && node.items.length === 0);
 }

@@ -1,7 +1,7 @@
 import { isScalar, isSeq, stringify, type YAMLSeq } from 'yaml';
 import { endOffsetOf, entryOf, isEmpty, type Mapping, mappingsIn, type YamlEntry } from './yaml-nodes.ts';
 
-/** The key is added if it is missing, and removed if `value` is undefined. A list that has items gets these too. */
+/** Sets a key, adding it if needed. An undefined `value` removes the key. A non-empty list is appended to. */
 export interface KeyChange {
   readonly value: unknown;
   readonly newKey?: string;
@@ -26,7 +26,7 @@ const startOf = ({ offset }: Mapping, { key }: YamlEntry): number => offset + ke
 export class YamlText {
   readonly mappings: readonly Mapping[];
   readonly #original: string;
-  /** The same, but with a line feed for each lone carriage return, which the parser does not take for a line's end. */
+  /** `#original` with each lone carriage return replaced by a line feed, which the parser needs to end a line. */
   readonly #text: string;
   readonly #lineEnd: string;
   readonly #indent: string;
@@ -79,7 +79,7 @@ export class YamlText {
     if (isSeq(old) && !isEmpty(old)) return [this.#append(mapping, entry, old, Object.values(Object(value)))];
     if (node.flow) return [...renamed, { start, end, text: this.#inFlow(mapping, entry, value) }];
 
-    // What was empty, such as `resources: {}`, is filled in below its key.
+    // An empty value, such as in `resources: {}`, is replaced by a block below its key.
     const afterColon = this.#text.indexOf(':', offset + key.range[1]) + 1;
     const [first = '', ...below] = this.#inBlock({ key: value }, startOf(mapping, entry));
     const cleared = { start: afterColon, end: start === end ? afterColon : end, text: first.replace(/^.*?:/, '') };
@@ -89,7 +89,7 @@ export class YamlText {
   /** Replaces a scalar's characters inside its quotes, or below the header of a block scalar. */
   #replaceScalar(start: number, end: number, old: string, text: string): Splice {
     const at = this.#text.slice(start, end).lastIndexOf(old.trim());
-    // If they are not there, they are written with escapes.
+    // If the old value is not found literally, it is written with escapes, so replace all between the quotes.
     return at < 0
       ? { start: start + 1, end: end - 1, text }
       : { start: start + at, end: start + at + old.trim().length, text };
@@ -136,7 +136,7 @@ export class YamlText {
     return { start, end, text: [...comments].map(([, indentation, comment]) => `\n${indentation}${comment}`).join('') };
   }
 
-  /** Lines that begin in the column of `start`. */
+  /** Formats a value as block YAML lines, indented to the column of `start`. */
   #inBlock(value: object, start: number): string[] {
     const indentation = ' '.repeat(start - this.#text.lastIndexOf('\n', start) - 1);
     const text = stringify(value, { indent: this.#indent.length });
@@ -156,13 +156,13 @@ export class YamlText {
     );
   }
 
-  /** Undefined unless the entry begins its line. */
+  /** The whitespace before an entry. Undefined unless the entry begins its line. */
   #indentationOf(mapping: Mapping, entry: YamlEntry): string | undefined {
     const start = startOf(mapping, entry);
     return /\n([ \t]*)$/.exec(this.#text.slice(Math.max(0, start - MAX_INDENTATION), start))?.[1];
   }
 
-  /** Where the line break is of the line that holds the character before `position`. */
+  /** The position of the line break that ends the line of the character before `position`. */
   #endOfLine(position: number): number {
     const lineFeed = this.#text.indexOf('\n', position - 1);
     if (lineFeed < 0) return this.#text.length;
