@@ -4,7 +4,7 @@ import { tryParse } from '../kube/schema.ts';
 import { formatSelector } from '../kube/selector.ts';
 import { type ContainerStatus, storedPod } from '../kube/stored-pod.ts';
 import { fieldAt } from '../kube/template.ts';
-import { titleOf, WITHOUT } from './components.ts';
+import { IF_DOWN, titleOf } from './components.ts';
 import type { CheckContext } from './facts.ts';
 import { type Findings, fail, warn } from './outcome.ts';
 
@@ -49,7 +49,7 @@ export async function checkPods(context: CheckContext<'upstream'>, role: Role): 
       ? 'raise its memory limit'
       : `kubectl describe pod ${pod}; kubectl logs --previous ${pod}`;
     return troubled.length === pods.length
-      ? fail(`${message}. While it is down, ${WITHOUT[role]}`, fix)
+      ? fail(`${message}. While it is down, ${IF_DOWN[role]}`, fix)
       : warn(`${message}. If that holds up a rollout, the pods that work have older flags than were checked`, fix);
   };
   return Promise.all(context.upstream[`${role}s`].filter(({ readyReplicas }) => readyReplicas > 0).map(checkOne));

@@ -9,7 +9,7 @@ import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, note, ok, STEPS, someOf, warn } from './outcome.ts';
 
 /** What follows when a component does not work. */
-export const WITHOUT = {
+export const IF_DOWN = {
   recommender: 'no recommendation is made or kept up to date',
   updater: 'running pods keep their sizes',
 } as const;
@@ -60,7 +60,7 @@ export function checkRunning(context: CheckContext<'upstream'>, role: Role): Fin
   if (role === 'updater' && components.every(({ replicas }) => replicas === 0) && needsNoUpdater(context))
     return [note('no updater runs, and none is needed while every VPA is Off or Initial')];
   if (components.length === 0)
-    return [warn(`no Deployment runs the ${role}, so ${WITHOUT[role]}`, `install it: ${STEPS.upstream}`)];
+    return [warn(`no Deployment runs the ${role}, so ${IF_DOWN[role]}`, `install it: ${STEPS.upstream}`)];
   return components.flatMap((component) => {
     const [title, target, unchecked] = [titleOf(component), argumentsFor(component), whyUnchecked(component)];
     if (component.readyReplicas > 0)
@@ -69,7 +69,7 @@ export function checkRunning(context: CheckContext<'upstream'>, role: Role): Fin
         unchecked && note(`the leader and the permissions of ${title} are not checked: ${unchecked}`),
       ];
     const other = components.find((each) => worksHere(each) && scopeKeyOf(each) === scopeKeyOf(component));
-    const effect = other ? `and ${other.namespace}/${other.name} does its work` : `so ${WITHOUT[role]}`;
+    const effect = other ? `and ${other.namespace}/${other.name} does its work` : `so ${IF_DOWN[role]}`;
     if (component.replicas > 0)
       return (other ? warn : fail)(
         `${title} has no ready pod, ${effect}`,
@@ -114,14 +114,14 @@ export function checkRecommended({ upstream: { recommenders }, survey }: CheckCo
     if (hint) return note(`the recommender named ${wanted} is not checked: it may be the Deployment ${hint}`);
     return reportOn(
       group.map(({ metadata }) => metadata),
-      `no recommender named ${wanted} was found, so for these VPAs ${WITHOUT.recommender}`,
+      `no recommender named ${wanted} was found, so for these VPAs ${IF_DOWN.recommender}`,
       `run one with --recommender-name=${wanted}, or remove their spec.recommenders`,
     );
   });
   return [
     reportOn(
       leftOut.map(({ metadata }) => metadata),
-      `the recommender's flags leave these VPAs out, so ${WITHOUT.recommender}`,
+      `the recommender's flags leave these VPAs out, so ${IF_DOWN.recommender}`,
       `change its --recommender-name, ${SCOPE_FLAGS}`,
       leftOut.length === vpas.length ? fail : warn,
     ),

@@ -7,7 +7,7 @@ import { VPA_CRD } from '../manifests/selectable-field.ts';
 import { POLICY_PREFIX, policyAnnotationsOf } from '../vpa/policy/annotations.ts';
 import { UPDATE_MODES } from '../vpa/policy/keys.ts';
 import { isVpa, VPA_API_VERSION, VPA_KIND } from '../vpa/vpa.ts';
-import { CHECKPOINTS, WITHOUT, worksHere } from './components.ts';
+import { CHECKPOINTS, IF_DOWN, worksHere } from './components.ts';
 import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, describeObject, type Findings, fail, ok, STEPS, someOf, warn } from './outcome.ts';
 
@@ -17,7 +17,7 @@ export async function checkCrd({ api, deadline, upstream }: CheckContext): Promi
   const served = await servedKinds(api, VPA_API_VERSION, deadline);
   const lacksCheckpoints =
     upstream?.recommenders.some(worksHere) && !served.some(({ plural }) => plural === CHECKPOINTS);
-  const waits = `the CRD of ${VPA_KIND}Checkpoint is missing, and the recommender waits for it, so ${WITHOUT.recommender}`;
+  const waits = `the CRD of ${VPA_KIND}Checkpoint is missing, and the recommender waits for it, so ${IF_DOWN.recommender}`;
   if (served.some(({ kind }) => kind === VPA_KIND))
     return [ok(`${VPA_KIND} is served at ${VPA_API_VERSION}`), lacksCheckpoints && fail(waits, UPGRADE)];
   return [
@@ -69,7 +69,7 @@ function modesInUse({ survey, workloads = [], probed }: CheckContext): { mode: u
 }
 
 /** With this many VPAs in a namespace, listing them is about twenty times the size of the other reads for a pod. */
-const CROWD = 100;
+const MANY_VPAS = 100;
 
 const ADD_THE_FIELD = `set selectableField on the stack, or run \`kubectl patch crd ${VPA_CRD.metadata.name} --type=json -p "$(vpa-webhook manifests crd-selectable-field)"\`; a chart's upgrade can drop the field again`;
 
@@ -77,10 +77,10 @@ const ADD_THE_FIELD = `set selectableField on the stack, or run \`kubectl patch 
 export async function checkCrowding({ api, deadline, survey }: CheckContext<'survey'>): Promise<CheckOutcome[]> {
   const crowded = groupsOf(survey.reader.objects.filter(isVpa), ({ metadata }) => metadata.namespace)
     .map((vpas) => [vpas[0].metadata.namespace ?? '', vpas.length] as const)
-    .filter(([namespace, vpas]) => vpas >= CROWD && !survey.ignores(namespace))
+    .filter(([namespace, vpas]) => vpas >= MANY_VPAS && !survey.ignores(namespace))
     .sort(([, a], [, b]) => b - a);
   const [namespace] = crowded[0] ?? [];
-  if (!namespace) return [ok(`no namespace has ${CROWD} VPAs or more`)];
+  if (!namespace) return [ok(`no namespace has ${MANY_VPAS} VPAs or more`)];
 
   try {
     await api.list({ ...VPAS, namespace }, deadline, () => {}, { ...ofTarget('any'), cached: true });

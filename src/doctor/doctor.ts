@@ -1,8 +1,8 @@
 import { failedWith, messageOf } from '../errors.ts';
 import type { Role } from '../installation/component.ts';
 import { isPaused } from '../installation/webhooks.ts';
+import { checkComponentPermissions } from './component-permissions.ts';
 import { checkPods } from './component-pods.ts';
-import { checkComponentRights } from './component-rights.ts';
 import { checkCoverage, checkRecommended, checkRunning } from './components.ts';
 import { checkCrd, checkCrowding, checkSchema } from './crd.ts';
 import type { CheckContext, DoctorFacts } from './facts.ts';
@@ -11,13 +11,13 @@ import { checkLeaders, checkRivals } from './leaders.ts';
 import { checkLease, checkReview } from './lease.ts';
 import { checkMetrics } from './metrics.ts';
 import { type CheckOutcome, type Findings, fail, note, skip } from './outcome.ts';
+import { checkPermissions } from './permissions.ts';
 import { checkAnnotations, checkFreezes } from './policies.ts';
 import { checkPreview } from './preview.ts';
 import { checkAuthorities, checkReach, isProbedEnforcing } from './reach.ts';
 import { type FactsRead, type Progress, readFacts } from './read-facts.ts';
 import { checkLoad, checkTrials } from './refusals.ts';
 import { checkConfiguration, checkOrder, checkPause, checkUpstream, checkValidation } from './registration.ts';
-import { checkRights } from './rights.ts';
 import { checkSizingTables } from './sizing-tables.ts';
 import { checkSkew } from './skew.ts';
 import { checkEnrolment, checkVpas } from './vpas.ts';
@@ -53,7 +53,7 @@ const rowsOf = (role: Role): Check[] => [
   row(role, ['upstream'], (context) => checkPods(context, role)),
   row(role, ['upstream'], ({ upstream }) => checkRivals(upstream, role)),
   row(role, ['upstream'], (context) => checkLeaders(context, role)),
-  row(role, ['upstream'], (context) => checkComponentRights(context, role)),
+  row(role, ['upstream'], (context) => checkComponentPermissions(context, role)),
 ];
 
 /** The checks, in the order of the output. A check may have several rows. If a row cannot run, the others still do. */
@@ -70,7 +70,7 @@ const CHECKS: readonly Check[] = [
   row('pause', [], checkPause),
   row('dry-run', PROBED, checkReach),
   row('skew', [...PROBED, 'answer'], checkSkew),
-  row('rbac', PROBED, checkRights),
+  row('rbac', PROBED, checkPermissions),
   row('lease', ACTIVE, checkLease),
   row('upstream', ['enforcing', 'webhooks'], checkUpstream),
   row('preview', ['unpaused'], checkPreview),

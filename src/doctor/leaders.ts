@@ -8,7 +8,7 @@ import { formatDuration } from '../kube/time.ts';
 import { recommenderNameOf } from '../survey/recommender.ts';
 import { isTrue, serves } from '../survey/updater.ts';
 import { podsOf } from './component-pods.ts';
-import { argumentsFor, scopeKeyOf, titleOf, WITHOUT, worksHere } from './components.ts';
+import { argumentsFor, IF_DOWN, scopeKeyOf, titleOf, worksHere } from './components.ts';
 import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, note, warn } from './outcome.ts';
 
@@ -32,7 +32,7 @@ function leaseKeyOf(component: Component): string | undefined {
   return lease && `${lease.namespace}/${lease.name}`;
 }
 
-const WITH_TWO: Readonly<Record<Role, string>> = {
+const IF_DOUBLED: Readonly<Record<Role, string>> = {
   recommender: "they overwrite each other's recommendations and checkpoints",
   updater: "each disturbs its own share of a workload's pods",
 };
@@ -50,7 +50,7 @@ export function checkRivals({ recommenders, updaters }: Upstream, role: Role): F
 function judgeReplicas(component: Component): CheckOutcome | undefined {
   const { role, replicas, readyReplicas } = component;
   if (electionOf(component) || Math.max(replicas, readyReplicas) < 2) return undefined;
-  const harm = `and no leader election, so ${WITH_TWO[role]}`;
+  const harm = `and no leader election, so ${IF_DOUBLED[role]}`;
   return replicas > 1
     ? fail(`${titleOf(component)} has ${replicas} replicas ${harm}`, 'give it --leader-elect=true, or scale it to 1')
     : warn(
@@ -66,7 +66,7 @@ function judgePair(first: Component, second: Component): CheckOutcome | false {
     const message = `${both} elect a leader through the Lease ${lease}, so only one of them works, though their work differs`;
     return scopeKeyOf(first) !== scopeKeyOf(second) && fail(message, 'give each its own --leader-elect-resource-name');
   }
-  const message = `${both} act on the same VPAs at once, so ${WITH_TWO[first.role]}`;
+  const message = `${both} act on the same VPAs at once, so ${IF_DOUBLED[first.role]}`;
   const fix = 'remove one of them, or give each its own --vpa-object-namespace';
   return first.role === second.role && shareVpas(first, second) && fail(message, fix);
 }
@@ -96,7 +96,7 @@ async function checkElection(
   const ref = electionOf(component);
   if (!ref) return undefined;
   const lease = await readLease(api, ref, deadline);
-  const noLeader = `${titleOf(component)} has no leader, so ${WITHOUT[component.role]}: its Lease ${leaseKeyOf(component)}`;
+  const noLeader = `${titleOf(component)} has no leader, so ${IF_DOWN[component.role]}: its Lease ${leaseKeyOf(component)}`;
   const readLog = `check that it may create and update that Lease, and read its log: kubectl logs ${argumentsFor(component)}`;
   if (!lease) return fail(`${noLeader} does not exist`, readLog);
   const { holderIdentity: holder, ageMs, leaseDurationSeconds = 15 } = lease;

@@ -3,7 +3,7 @@ import { messageOf } from '../errors.ts';
 import type { Updater } from '../installation/updater.ts';
 import { groupsOf } from '../kube/groups.ts';
 import { formatDuration, parseDuration } from '../kube/time.ts';
-import { attemptsOn, traitsOf } from '../survey/attempts.ts';
+import { attemptsOn, similarityKeyOf } from '../survey/attempts.ts';
 import type { Source } from '../survey/source.ts';
 import { updaterFor } from '../survey/updater.ts';
 import type { Workload } from '../survey/workload.ts';
@@ -37,7 +37,7 @@ export async function reviewPods(workload: Workload, source: Source): Promise<Re
   try {
     if (error) throw error;
     const live = pods.filter(({ json }) => !isFinished(json));
-    for (const alike of groupsOf(live, (pod) => traitsOf({ pod: pod.running, live: pod }))) {
+    for (const alike of groupsOf(live, (pod) => similarityKeyOf({ pod: pod.running, live: pod }))) {
       const refusal = await refusalOf(alike[0], source);
       if (refusal) refused.push(...alike.map(() => ({ isSizeAtFault: !!failing, ...refusal })));
     }

@@ -2,7 +2,7 @@ import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { sameSizes } from '../kube/resources.ts';
 import { formatTime } from '../kube/time.ts';
-import { budgetInTheWay } from '../survey/budgets.ts';
+import { budgetRefusal } from '../survey/budgets.ts';
 import type { Statement } from '../survey/finding.ts';
 import type { Prediction } from '../survey/predict.ts';
 import { containerSizes } from '../survey/sizes.ts';
@@ -59,7 +59,7 @@ export function explainFallback(subject: Manifest, workload: Workload, next: Pre
   const repairs = own.pods.flatMap((pod) => {
     const breach = breachOf(pod, inForce, found, now);
     if (!breach) return [];
-    const budget = budgetInTheWay(pod.json, source.reader);
+    const budget = budgetRefusal(pod.json, source.reader);
     return describeRepair(breach, reasonToLeave(breach, replacement, policies, now) ?? budget?.code);
   });
   return [

@@ -13,7 +13,7 @@ import { policyAnnotationsOf } from '../vpa/policy/annotations.ts';
 import { isVpa } from '../vpa/vpa.ts';
 import { checkFieldNames, hasCheckedFields } from './field-names.ts';
 import { type InputFinding, toPath } from './input.ts';
-import { bearsOnSizes, isHpa } from './kinds.ts';
+import { affectsSizes, isHpa } from './kinds.ts';
 import { hasPlaceholder, templateFindingFor } from './templates.ts';
 
 const NAME_RULE = 'must be of small letters, digits and dashes';
@@ -28,7 +28,7 @@ const NAMELESS: InputFinding = {
 
 /** An object with what the API server and its controllers would fill in, or why it cannot be applied as it is. */
 export function asApplied(written: Manifest): { object: Manifest } | InputFinding {
-  if (bearsOnSizes(written) || podFromTemplate(written)) return withDefaultsAndChecks(written);
+  if (affectsSizes(written) || podFromTemplate(written)) return withDefaultsAndChecks(written);
   // Report placeholders in an autoscaler's or a budget's numbers, or it would be misread and replicas miscounted.
   const isAutoscaler = fieldAt(written, 'spec.scaleTargetRef');
   const numbers = (isAutoscaler || written.kind === 'PodDisruptionBudget' ? NUMBERS : []).map((field) =>
@@ -46,7 +46,7 @@ function withDefaultsAndChecks(written: Manifest): { object: Manifest } | InputF
   const misspelt = !isVpa(written) && findingIn(written, checkFieldNames);
   if (misspelt) return misspelt;
   const object = { ...written, ...defaultsOf(written) };
-  if (!bearsOnSizes(object) && fieldAt(podFromTemplate(object), 'spec.containers.0.name') === undefined)
+  if (!affectsSizes(object) && fieldAt(podFromTemplate(object), 'spec.containers.0.name') === undefined)
     return NAMELESS;
   const lacks = missingPart(object);
   if (lacks) return { code: 'incomplete', message: `it has no ${lacks}, so it is a patch, or is not complete` };

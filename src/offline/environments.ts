@@ -4,7 +4,7 @@ import { groupsOf } from '../kube/groups.ts';
 import type { Build } from './builds.ts';
 import { foldersAbove } from './files.ts';
 import type { InputFinding, Located } from './input.ts';
-import { bearsOnSizes } from './kinds.ts';
+import { affectsSizes } from './kinds.ts';
 import { qualifiedNameOf } from './unseen.ts';
 
 /**
@@ -13,7 +13,7 @@ import { qualifiedNameOf } from './unseen.ts';
  */
 export function splitByEnvironment(build: Build): Build[] {
   if (build.top || build.delivery) return [build];
-  const found = build.objects.filter(({ object, location }) => bearsOnSizes(object) && location && !location.named);
+  const found = build.objects.filter(({ object, location }) => affectsSizes(object) && location && !location.named);
   const differing = groupsOf(found, ({ object }) => qualifiedNameOf(object)).filter(([first, ...others]) =>
     others.some(({ object }) => !isDeepStrictEqual(object, first.object)),
   );

@@ -5,7 +5,7 @@ import { RESOURCES } from '../kube/resources.ts';
 import { isObject } from '../kube/schema.ts';
 import { fieldAt, listAt, templatePathOf } from '../kube/template.ts';
 import { toPath } from './input.ts';
-import { bearsOnSizes, FLUX_KUSTOMIZATION, typeOf } from './kinds.ts';
+import { affectsSizes, FLUX_KUSTOMIZATION, typeOf } from './kinds.ts';
 
 const OF_A_LIMIT = ['type', 'min', 'max', 'default', 'defaultRequest', 'maxLimitRequestRatio'];
 const METADATA = ['namespace', 'labels', 'annotations'];
@@ -32,7 +32,7 @@ export function checkFieldNames(object: Manifest): void {
   checkKeys('metadata', METADATA);
   for (const [path, names] of Object.entries(FIELDS[typeOf(object)] ?? {})) checkKeys(path, names);
   for (const index of listAt(object, 'spec.limits').keys()) checkKeys(`spec.limits[${index}]`, OF_A_LIMIT);
-  if (!bearsOnSizes(object)) return;
+  if (!affectsSizes(object)) return;
   const pod = [...templatePathOf(object), 'spec'].join('.');
   checkKeys('', ['spec']);
   checkKeys('spec', ['replicas', 'selector', 'template', 'jobTemplate']);

@@ -14,12 +14,12 @@ const KINDS = [
   ...['Pod', 'LimitRange', 'ResourceQuota'].map((kind) => ({ apiVersion: 'v1', kind })),
 ];
 
-export function bearsOnSizes({ apiVersion, kind }: Manifest): boolean {
+export function affectsSizes({ apiVersion, kind }: Manifest): boolean {
   return KINDS.some((each) => each.kind === kind && groupOf(each.apiVersion) === groupOf(apiVersion));
 }
 
-const TELLING_KINDS = [...KINDS.map(({ kind }) => kind), 'Rollout', 'HelmRelease', 'HelmChart'];
-const SIGNS = new RegExp(`kind["']?[ \\t]*[:=][ \\t]*["']?(?:${TELLING_KINDS.join('|')})\\b`, 'i');
+const KINDS_TO_DETECT = [...KINDS.map(({ kind }) => kind), 'Rollout', 'HelmRelease', 'HelmChart'];
+const SIGNS = new RegExp(`kind["']?[ \\t]*[:=][ \\t]*["']?(?:${KINDS_TO_DETECT.join('|')})\\b`, 'i');
 
 /** Whether text that is not parsed may hold a workload, a VPA, or another object that affects pod sizes. */
 export function mayHoldWorkload(text: string): boolean {

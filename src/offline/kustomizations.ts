@@ -99,10 +99,10 @@ export class Kustomizations {
     const [isOwn, isTop] = [isKustomization(path), found.files.size === 0];
     // Two overlays may include one base, and each puts its charts and URLs in another namespace.
     const namespaces = oncePerKey(found.namespaces, path, () => new Set());
-    const namesMore = !namespaces.has(outer) && (isOwn || inPlugin);
+    const needsParsing = !namespaces.has(outer) && (isOwn || inPlugin);
     namespaces.add(outer);
     found.files.add(path);
-    if (!namesMore) return;
+    if (!needsParsing) return;
     const parsed = await this.#parse(path, isTop ? found.text : undefined).catch((error: unknown): Parsed => {
       found.obstacles.push(`${relative('.', path)} cannot be read: ${messageOf(error)}`);
       return { references: [], charts: [] };

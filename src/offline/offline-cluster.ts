@@ -9,7 +9,7 @@ import { asApplied } from './as-applied.ts';
 import { type Definitions, definitionsIn, isServedByItsCrd, scaleOf, scaleOfAbsent } from './custom-owners.ts';
 import { type InputFinding, inNamespace, type Located, type Location, nameAsWritten, placeOf } from './input.ts';
 import { hpaOfScaledObject } from './keda.ts';
-import { bearsOnSizes, isHpa, typeFinding } from './kinds.ts';
+import { affectsSizes, isHpa, typeFinding } from './kinds.ts';
 
 /** Manifests, as a cluster would hold them once they were applied. */
 export interface OfflineCluster {
@@ -26,7 +26,7 @@ export interface OfflineCluster {
 /** An object without a namespace goes in `namespace`, else in the only one that the others name, else in `default`. */
 export function offlineCluster(located: readonly Located[], namespace?: string): OfflineCluster {
   const written = located.map(({ object }) => object);
-  const [named, ...others] = new Set(written.filter(bearsOnSizes).flatMap(({ metadata }) => metadata.namespace || []));
+  const [named, ...others] = new Set(written.filter(affectsSizes).flatMap(({ metadata }) => metadata.namespace || []));
   const fallback = namespace ?? (others.length === 0 && typeof named === 'string' ? named : 'default');
   const definitions = definitionsIn(written);
 
@@ -87,7 +87,7 @@ function take(written: Manifest, definitions: Definitions): { object?: Manifest;
   }
   const finding = isServedByItsCrd(written, definitions) ? undefined : typeFinding(written);
   // An object at a version that is no longer served still shows what was meant.
-  const isKnown = !finding || bearsOnSizes(written) || (finding.code === 'unserved-version' && isHpa(written));
+  const isKnown = !finding || affectsSizes(written) || (finding.code === 'unserved-version' && isHpa(written));
   const meant = nameAsWritten({ ...written, kind: finding?.kind ?? written.kind });
   return {
     object: isKnown ? applied.object : undefined,
@@ -111,7 +111,7 @@ function givenTwice(locations: OfflineCluster['locations']): InputFinding[] {
   return [...locations].flatMap(([object, location]): InputFinding[] => {
     const { namespace, name } = object.metadata;
     const isGenerated = 'generateName' in object.metadata && object.metadata.generateName === name;
-    if (isGenerated || !(bearsOnSizes(object) || podFromTemplate(object))) return [];
+    if (isGenerated || !(affectsSizes(object) || podFromTemplate(object))) return [];
     const key = keyOf(namespace, refTo(object));
     const other = earlier.get(key);
     earlier.set(key, object);

@@ -2,7 +2,7 @@ import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import type { Pod } from '../kube/pod.ts';
 import { type Sizes, sameSizes } from '../kube/resources.ts';
-import { attemptsOn, traitsOf } from '../survey/attempts.ts';
+import { attemptsOn, similarityKeyOf } from '../survey/attempts.ts';
 import { asReceived } from '../survey/predict.ts';
 import type { CurrentBatch, Rollout } from '../survey/rollout.ts';
 import { containerSizes } from '../survey/sizes.ts';
@@ -43,7 +43,7 @@ export async function disruptionsOf(workload: Workload, rollout: Rollout, source
   const counts = { disturbed: 0, leftAlone: 0 };
   const reasons = new Set<string>();
   let longWait: Disruptions['longWait'];
-  for (const alike of groupsOf(changing, ({ replaces }) => traitsOf(replaces))) {
+  for (const alike of groupsOf(changing, ({ replaces }) => similarityKeyOf(replaces))) {
     const [{ replaces, pod }] = alike;
     const { reason, overdue } = rollout.isSized
       ? await fateOf(replaces, workload, enforcing)

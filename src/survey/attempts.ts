@@ -12,7 +12,7 @@ import { fieldAt } from '../kube/template.ts';
 import { sizeLines } from '../vpa/annotations/record.ts';
 import { predictUpdater, type UpdaterInputs, type UpdaterPrediction } from '../vpa/upstream/predict-updater.ts';
 import { isEnforcing } from '../vpa/vpa.ts';
-import { budgetInTheWay } from './budgets.ts';
+import { budgetRefusal } from './budgets.ts';
 import type { Statement } from './finding.ts';
 import { withoutIgnoredMode } from './predict.ts';
 import type { Source } from './source.ts';
@@ -65,7 +65,7 @@ export async function attemptsOn(
     };
     const refusal =
       denial ||
-      (call === 'resize' ? classInTheWay(running, resized) : budgetInTheWay(pod, source.reader, replicas?.wanted));
+      (call === 'resize' ? qosRefusal(running, resized) : budgetRefusal(pod, source.reader, replicas?.wanted));
     return { call, verdict, resized, refusal };
   };
   const first = await attempt(predicted.call);
@@ -84,7 +84,7 @@ async function review(running: RunningPod, asked: Pod | undefined, source: Sourc
 }
 
 /** The API server refuses a resize that changes the pod's QoS class. */
-function classInTheWay(running: Pod, resized: Pod): Statement | undefined {
+function qosRefusal(running: Pod, resized: Pod): Statement | undefined {
   const [from, to] = [qosClassOf(running), qosClassOf(resized)];
   const text = `a resize cannot change its QoS class from ${from} to ${to}`;
   return from === to ? undefined : { code: 'qos-class', text };
@@ -124,7 +124,7 @@ function replicasSeen(own: Link | undefined, namespace: string, reader: ObjectRe
 }
 
 /** A key that is equal for the pods of a workload that the updater and the webhook would treat alike. */
-export function traitsOf({ pod, live }: { pod: Pod; live?: LivePod }): string {
+export function similarityKeyOf({ pod, live }: { pod: Pod; live?: LivePod }): string {
   if (!live) return '';
   const { controller, isScheduled, isReady, startedAt, oomKills, resize, annotations = [] } = live.running;
   const marks = [...annotations].filter(([key]) => /do-not-disrupt|safe-to-evict|^vpa/.test(key));

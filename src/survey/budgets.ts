@@ -97,7 +97,7 @@ export function budgetsAllowingNone(namespace: string, labels: Labels, own: Cove
 }
 
 /** Why a budget would block a pod's eviction. `wayOut` says how to allow the eviction of an unready pod. */
-export function budgetInTheWay(
+export function budgetRefusal(
   pod: Manifest,
   reader: ObjectReader,
   replicas?: number,

@@ -9,7 +9,7 @@ import { resolvePolicies } from '../vpa/policy/resolve.ts';
 import { sizePod, withResults } from '../vpa/sizing/size.ts';
 import { type Risk, weightOf } from './finding.ts';
 import type { Prediction } from './predict.ts';
-import { remarksOn, risksOf } from './risks/risks.ts';
+import { risksAndNotesOf, risksOf } from './risks/risks.ts';
 import type { Survey } from './survey.ts';
 import type { Workload } from './workload.ts';
 
@@ -92,7 +92,7 @@ function policiesApplied({ sizing, policies }: Matched, resource: Resource): Pol
 export function guardedRisksOf(prediction: Prediction, survey: Survey): Risk[] {
   const { matched } = prediction;
   if (!matched || !isGuarded(prediction)) return [];
-  const remarks = remarksOn(prediction, survey);
+  const remarks = risksAndNotesOf(prediction, survey);
   const standing = new Set<Risk['code']>(['hpa-conflict', ...remarks.map(({ code }) => code)]);
   const removed = RESOURCES.flatMap((resource) => {
     const applied = policiesApplied(matched, resource);

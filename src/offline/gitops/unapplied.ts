@@ -4,7 +4,7 @@ import { fieldAt, isCore, podFromTemplate } from '../../kube/template.ts';
 import { asApplied } from '../as-applied.ts';
 import type { Build } from '../builds.ts';
 import { type InputFinding, inNamespace, type Located, nameAsWritten } from '../input.ts';
-import { bearsOnSizes } from '../kinds.ts';
+import { affectsSizes } from '../kinds.ts';
 import { qualifiedNameOf } from '../unseen.ts';
 
 // Beside what Flux or Argo CD applies, a repository holds old copies, fixtures, and folders that someone applies by
@@ -48,7 +48,7 @@ function withoutCopies(build: Build, appliersOf: AppliersOf): Build {
   const reasons = new Map<string, string>();
   for (const each of build.objects) {
     const { object, location } = each;
-    const isSized = bearsOnSizes(object) || podFromTemplate(object);
+    const isSized = affectsSizes(object) || podFromTemplate(object);
     const delivery = isSized && object.metadata.namespace && !location?.named && appliersOf(each)[0]?.delivery;
     if (delivery)
       reasons.set(keyOf(each), `${delivery.name} applies the ${nameAsWritten(object)} in ${delivery.folder}`);

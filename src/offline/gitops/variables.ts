@@ -4,7 +4,7 @@ import { isObject } from '../../kube/schema.ts';
 import { fieldAt, podFromTemplate } from '../../kube/template.ts';
 import { parseYaml } from '../../kube/yaml.ts';
 import { type Input, type InputFinding, type Located, nameAsWritten } from '../input.ts';
-import { bearsOnSizes } from '../kinds.ts';
+import { affectsSizes } from '../kinds.ts';
 import type { Variables } from './delivery.ts';
 import { hasAny, mapStrings, withoutNulls } from './values.ts';
 
@@ -52,7 +52,7 @@ function substituteIn(located: Located, variables?: Variables): { located: Locat
   const isObjectStill = typeof apiVersion === 'string' && typeof kind === 'string' && isObject(substituted.metadata);
   const object = withoutNulls(isObjectStill ? substituted : written);
   const isRead =
-    bearsOnSizes(object) ||
+    affectsSizes(object) ||
     !!podFromTemplate(object) ||
     object.kind === 'Namespace' ||
     !!fieldAt(object, 'spec.scaleTargetRef');

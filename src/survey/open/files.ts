@@ -37,8 +37,8 @@ export async function openFiles(request: FilesRequest): Promise<Source[]> {
   const { builds, ...rest } = await loadAsApplied(paths, request);
   const findings = builds.flatMap((build) => build.findings);
   // A broken manifest or a Helm chart is reported as a finding, and not as "no Kubernetes object was found".
-  const isAside = ({ code }: InputFinding): boolean => isNoObjectCode(code) && code !== 'helm-chart';
-  if (builds.every(({ objects }) => objects.length === 0) && findings.every(isAside)) {
+  const isMereNote = ({ code }: InputFinding): boolean => isNoObjectCode(code) && code !== 'helm-chart';
+  if (builds.every(({ objects }) => objects.length === 0) && findings.every(isMereNote)) {
     const skipped = findings.find(({ code }) => code !== 'no-object');
     const example = skipped ? ` (${withPlace(skipped)})` : '';
     throw new FileError(fileNames, `no Kubernetes object was found${example}`);

@@ -5,7 +5,7 @@ import { RESOURCES, type Size } from '../../kube/resources.ts';
 import { asReported, type RunningPod } from '../../kube/running-pod.ts';
 import { whyProtected } from '../../vpa/running/never-evict.ts';
 import type { Vpa } from '../../vpa/vpa.ts';
-import { budgetInTheWay, budgetsAllowingNone } from '../budgets.ts';
+import { budgetRefusal, budgetsAllowingNone } from '../budgets.ts';
 import { claimedVolumesIn, claimTemplatesOf } from '../claims.ts';
 import type { Risk } from '../finding.ts';
 import { replicasOf } from '../replicas.ts';
@@ -85,7 +85,7 @@ export function trappedPodRisks({ namespace, workload, vpa, policies, sized, sur
   const trapped = livePodsOf(workload, survey.reader).flatMap((json) => {
     const pod = runningPodOf(json);
     const isDown = !pod.isReady && (pod.isCrashing || pod.oomKills.size > 0);
-    const obstacle = isDown && wouldGetMore(pod, sized) && budgetInTheWay(json, survey.reader);
+    const obstacle = isDown && wouldGetMore(pod, sized) && budgetRefusal(json, survey.reader);
     return obstacle ? { name: pod.name, ...obstacle } : [];
   });
   const [first] = trapped;

@@ -27,7 +27,7 @@ const KINDS: readonly ((inputs: RiskInputs) => Risk[])[] = [
 ];
 
 /** The risks of a pod's next size, and the notes on it. */
-export function remarksOn({ namespace, pod: written, matched, sized }: Prediction, survey: Survey): Risk[] {
+export function risksAndNotesOf({ namespace, pod: written, matched, sized }: Prediction, survey: Survey): Risk[] {
   const target = matched && targetOf(matched.chain);
   if (!target || !sized) return [];
   const owner = matched.chain.links.findLast(({ ref }) => builtInOwner(ref)) ?? target;
@@ -39,5 +39,5 @@ export function remarksOn({ namespace, pod: written, matched, sized }: Predictio
 
 /** What may go wrong once a VPA sizes this pod, even if it is only in preview today. */
 export function risksOf(prediction: Prediction, survey: Survey): Risk[] {
-  return remarksOn(prediction, survey).filter((each) => weightOf(each) !== 'note');
+  return risksAndNotesOf(prediction, survey).filter((each) => weightOf(each) !== 'note');
 }

@@ -10,20 +10,20 @@ import {
   RENEWAL_RULES,
 } from '../manifests/rbac.ts';
 import { VPA_GROUP, VPA_PLURAL } from '../vpa/vpa.ts';
-import { describeRights, type Right, rightsIn, selectRights } from './access.ts';
+import { describePermissions, type Permission, permissionsIn, selectPermissions } from './access.ts';
 import type { CheckContext } from './facts.ts';
 import { findLeaseNamespace } from './lease.ts';
 import { type Findings, fail, ok, orOk, REAPPLY, skip, warn } from './outcome.ts';
 import { isProbedEnforcing } from './reach.ts';
 
-const NOT_FOR_THE_PUBLIC: readonly V1PolicyRule[] = [
+const EXCESSIVE_RULES: readonly V1PolicyRule[] = [
   { apiGroups: [''], resources: ['secrets'], verbs: ['get', 'list'] },
   { apiGroups: [''], resources: ['pods/eviction'], verbs: ['create'] },
   { apiGroups: [''], resources: ['pods/resize'], verbs: ['patch'] },
   { apiGroups: [VPA_GROUP], resources: [VPA_PLURAL], verbs: ['create', 'update', 'patch', 'delete'] },
 ];
 
-export async function checkRights(context: CheckContext<'webhook' | 'probed'>): Promise<Findings> {
+export async function checkPermissions(context: CheckContext<'webhook' | 'probed'>): Promise<Findings> {
   const { writer, webhook, probed } = context;
   const denied = probed.cause === 'forbidden' && probed.result;
   // Only the AWS stack's RBAC groups are known. `serve` may run as any identity, so only the probe can test it.
@@ -40,15 +40,15 @@ export async function checkRights(context: CheckContext<'webhook' | 'probed'>): 
   ];
   const leaseNamespace = await findLeaseNamespace(context);
   const ofHeartbeat = [
-    ...(leaseNamespace ? rightsIn(LEASE_RULES, leaseNamespace) : []),
-    ...(isProbedEnforcing(probed) ? rightsIn(whenEnforcing) : []),
+    ...(leaseNamespace ? permissionsIn(LEASE_RULES, leaseNamespace) : []),
+    ...(isProbedEnforcing(probed) ? permissionsIn(whenEnforcing) : []),
   ];
-  const select = (group: string, rights: readonly Right[], allowed: boolean): Promise<string> =>
-    selectRights(writer, { user: group, groups: [group] }, rights, allowed).then(describeRights);
+  const select = (group: string, permissions: readonly Permission[], allowed: boolean): Promise<string> =>
+    selectPermissions(writer, { user: group, groups: [group] }, permissions, allowed).then(describePermissions);
   const [reads, writes, excess] = await Promise.all([
-    select(ADMISSION_GROUP, rightsIn([...ADMISSION_RULES, ...POD_RULES]), false),
+    select(ADMISSION_GROUP, permissionsIn([...ADMISSION_RULES, ...POD_RULES]), false),
     select(HEARTBEAT_GROUP, ofHeartbeat, false),
-    select(ADMISSION_GROUP, rightsIn(NOT_FOR_THE_PUBLIC), true),
+    select(ADMISSION_GROUP, permissionsIn(EXCESSIVE_RULES), true),
   ]);
   const findings = [
     reads && fail(`group ${ADMISSION_GROUP} may not ${reads}`, REAPPLY),

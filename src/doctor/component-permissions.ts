@@ -11,8 +11,14 @@ import { recommendsFor, usesExternalMetrics } from '../survey/recommender.ts';
 import { isTrue, serves } from '../survey/updater.ts';
 import type { Workload } from '../survey/workload.ts';
 import { VPA_GROUP, VPA_PLURAL, type Vpa } from '../vpa/vpa.ts';
-import { describeRights, EXTERNAL_METRICS_GROUP, METRICS_GROUP, rightsIn, selectRights } from './access.ts';
-import { boosts, CHECKPOINTS, titleOf, WITHOUT, worksHere } from './components.ts';
+import {
+  describePermissions,
+  EXTERNAL_METRICS_GROUP,
+  METRICS_GROUP,
+  permissionsIn,
+  selectPermissions,
+} from './access.ts';
+import { boosts, CHECKPOINTS, IF_DOWN, titleOf, worksHere } from './components.ts';
 import type { CheckContext } from './facts.ts';
 import { electionOf } from './leaders.ts';
 import { NO_USAGE } from './metrics.ts';
@@ -41,7 +47,7 @@ const rule = (group: string, resource: string, ...verbs: string[]): V1PolicyRule
 const MAX_NAMED = 12;
 
 /** Checks RBAC, because a component that lacks a permission stays ready, and only logs the refusals. */
-export async function checkComponentRights(context: CheckContext<'upstream'>, role: Role): Promise<Findings> {
+export async function checkComponentPermissions(context: CheckContext<'upstream'>, role: Role): Promise<Findings> {
   const { upstream, workloads = [] } = context;
   const checkOne = async (component: Component | Updater): Promise<Findings> => {
     const served = workloads.filter(({ namespace, vpas }) => vpas.some((vpa) => isServed(component, vpa, namespace)));
@@ -69,13 +75,13 @@ async function checkNeed({ writer }: CheckContext, component: Component, need: N
   const { rules, harm, isMinor, namespace = flags.get('vpa-object-namespace') || undefined, onlyFor } = need;
   if (onlyFor?.length === 0) return [];
   const identity = { user, groups: ['system:serviceaccounts', `system:serviceaccounts:${component.namespace}`] };
-  const lacking = await selectRights(writer, identity, rightsIn(rules, namespace), false);
+  const lacking = await selectPermissions(writer, identity, permissionsIn(rules, namespace), false);
   const namespaces = new Set(onlyFor?.map((each) => each.namespace));
-  const inEach = [...namespaces].flatMap((each) => lacking.map((right) => ({ ...right, namespace: each })));
-  const missing = onlyFor ? await selectRights(writer, identity, inEach, false, MAX_NAMED) : lacking;
+  const inEach = [...namespaces].flatMap((each) => lacking.map((permission) => ({ ...permission, namespace: each })));
+  const missing = onlyFor ? await selectPermissions(writer, identity, inEach, false, MAX_NAMED) : lacking;
   if (missing.length === 0) return [];
-  const isEverywhere = inEach.slice(0, MAX_NAMED).every((right) => missing.includes(right));
-  const message = `${titleOf(component)} may not ${describeRights(isEverywhere ? lacking : missing)}, so ${harm}`;
+  const isEverywhere = inEach.slice(0, MAX_NAMED).every((permission) => missing.includes(permission));
+  const message = `${titleOf(component)} may not ${describePermissions(isEverywhere ? lacking : missing)}, so ${harm}`;
   return [(isMinor ? warn : fail)(message, `grant that to ${user}`)];
 }
 
@@ -104,7 +110,7 @@ function commonNeeds({ role }: Component): Need[] {
     ...BUILT_IN_OWNERS.map(({ apiVersion, plural }) => rule(groupOf(apiVersion), plural, verb)),
   ];
   return [
-    { rules: cached('list'), harm: WITHOUT[role] },
+    { rules: cached('list'), harm: IF_DOWN[role] },
     { rules: cached('watch'), harm: 'it sees changes late, and only by listing those again and again', isMinor: true },
   ];
 }
@@ -157,7 +163,7 @@ function updaterNeeds({ flags, lease }: Updater, served: readonly Workload[]): N
     served.length === 0 && { rules: evict, harm: 'the running pods of a new VPA will keep their sizes', isMinor: true },
     {
       rules: evict,
-      harm: WITHOUT.updater,
+      harm: IF_DOWN.updater,
       onlyFor: where(({ mode }) => mode !== 'Initial' && !mode.startsWith('InPlace')),
     },
     {
