@@ -1,4 +1,4 @@
-/** Loads on the first call alone: every caller shares that outcome, a failure too. */
+/** Calls `load` only once. Every caller gets the same result, or the same rejection. */
 export function once<T>(load: () => Promise<T>): () => Promise<T> {
   let loaded: Promise<T> | undefined;
   return () => (loaded ??= load());

@@ -11,7 +11,7 @@ export type ConstraintCode = 'request-within-limit' | 'limit-range' | 'pod-level
 /** One check on a pod's CPU or memory. The API server makes most of these checks after the webhook has answered. */
 export interface Constraint {
   readonly code: ConstraintCode;
-  /** For people: `the Pod max of 1Gi in LimitRange/limits`. */
+  /** The check as a message names it, such as `the Pod max of 1Gi in LimitRange/limits`. */
   readonly name: () => string;
   /** The index of the container that is checked. Absent for a check on the pod's total. */
   readonly container?: number;

@@ -1,7 +1,7 @@
 import type { ContainerStatus, Termination } from './stored-pod.ts';
 import { HOUR_MS, MINUTE_MS } from './time.ts';
 
-/** One run of a container that has ended. Times are in milliseconds, and zero where the status has none. */
+/** One finished run of a container. Times are in milliseconds, and zero if the status omits them. */
 export interface EndedRun {
   readonly endedAt: number;
   readonly lastedMs: number;

@@ -36,7 +36,7 @@ function merge(...lists: (Partial<Amounts> | undefined)[]): Amounts | undefined 
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-/** From this minor version of Kubernetes, pod-level amounts are filled in after webhooks, and limits are too. */
+/** From this minor version, the API server defaults pod-level requests after webhooks, and also defaults limits. */
 const FILLS_POD_LEVEL_LATE = 37;
 
 /**
@@ -51,7 +51,7 @@ export function withDefaults(
 ): Manifest {
   const schemas = SCHEMAS[origin];
   const { spec } = parse(schemas.pod, pod, 'the pod');
-  // The first LimitRange to give a default wins, and within one, the last item.
+  // The first LimitRange that gives a default wins. Within one LimitRange, the last item wins.
   const items = limitRanges
     .toReversed()
     .flatMap((range) => parse(schemas.limitRange, range, `LimitRange/${range.metadata.name}`).spec?.limits ?? [])

@@ -12,7 +12,7 @@ export interface FixedHeap {
   readonly nanos?: bigint;
 }
 
-/** Each option that fixes a heap contains one of these. The mutation policy's CEL looks for the same. */
+/** Every fixed-heap option contains one of these strings. The mutation policy's CEL searches for them too. */
 export const HEAP_MARKERS = [
   '-Xmx',
   '-Xms',

@@ -80,8 +80,8 @@ export function scalesOn({ utilization }: Hpa, container: string, resource: Reso
 }
 
 /**
- * The request that an HPA measures utilization against, in billionths: the pod's own, or else the sum of its containers'
- * and native sidecars'. Undefined if one of them has none, in which case the HPA cannot scale on this metric.
+ * The request that an HPA measures utilization against, in billionths: the pod-level request, or else the sum over
+ * containers and native sidecars. Undefined if one of those has no request, so the HPA cannot scale on this metric.
  */
 export function measuredRequest(metric: ResourceMetric, pod: Pod): bigint | undefined {
   const { resource, container } = metric;
@@ -93,7 +93,7 @@ export function measuredRequest(metric: ResourceMetric, pod: Pod): bigint | unde
   return nanosOf(ofPod) || total || undefined;
 }
 
-/** The `AverageValue` target that scales at the same load, in billionths. */
+/** The `AverageValue` target, in billionths, that scales at the same load as this `Utilization` metric. */
 export function usageAtTarget(metric: Utilization, pod: Pod): bigint | undefined {
   const request = measuredRequest(metric, pod);
   return request && (request * BigInt(Math.round(metric.percent))) / 100n;

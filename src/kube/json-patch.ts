@@ -7,7 +7,7 @@ export function escapeKey(key: string): string {
   return /[~/]/.test(key) ? key.replaceAll('~', '~0').replaceAll('/', '~1') : key;
 }
 
-/** Changes to a map of strings. An undefined value removes its key, which must be there. */
+/** Changes to a map of strings. An undefined value removes the key, which must exist. */
 export type Edits = readonly (readonly [key: string, value: string | undefined])[];
 
 /** JSON patch cannot add a key to a map that is absent, so an absent map is added whole. */

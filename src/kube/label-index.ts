@@ -1,9 +1,9 @@
 import { addTo } from './groups.ts';
 import { type Labels, matches, type Selector } from './selector.ts';
 
-/** Finds what a selector matches in one place, such as a namespace, without going through all that is there. */
+/** Finds the items that match a label selector in one `place`, such as a namespace, without a full scan. */
 export class LabelIndex<Item> {
-  /** By `place`, and by `place key=value` of each label. */
+  /** Each item is stored under `place`, and under `place key=value` for each of its labels. */
   readonly #entries = new Map<string, { readonly item: Item; readonly labels: Labels }[]>();
 
   add(place: string, labels: Labels, item: Item): void {

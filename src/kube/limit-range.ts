@@ -54,7 +54,7 @@ export function withDefaultSizes(sizes: Sizes, items: readonly LimitRangeItem[])
   const ranges = items.filter(({ type }) => type === 'Container');
   return perResource((resource) => {
     const { request, limit } = sizes[resource];
-    // The API server fills in a stored LimitRange's defaults from its max and min. One from a file may lack them.
+    // The API server defaults a stored LimitRange from its max and min. A LimitRange from a file may lack defaults.
     const limits = ranges.map((each) => each.default?.[resource] ?? each.max?.[resource]);
     const requests = ranges.map((each, at) => each.defaultRequest?.[resource] ?? limits[at] ?? each.min?.[resource]);
     return { request: request ?? limit ?? requests.find(Boolean), limit: limit ?? limits.find(Boolean) };

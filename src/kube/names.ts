@@ -2,12 +2,12 @@ const DNS_LABEL = /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/;
 const DNS_SUBDOMAIN = /^[a-z0-9]+(?:(?:-+|\.)[a-z0-9]+)*$/;
 const LABEL_VALUE = /^(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$/;
 
-/** The form of a namespace's name, a container's, and an API version. */
+/** An RFC 1123 label, as required of namespace names, container names and API versions. */
 export function isDnsLabel(text: string): boolean {
   return DNS_LABEL.test(text);
 }
 
-/** The form of most objects' names, and of an API group. */
+/** An RFC 1123 subdomain, as required of most object names and of API groups. */
 export function isDnsSubdomain(text: string): boolean {
   return text.length <= 253 && DNS_SUBDOMAIN.test(text);
 }
@@ -28,7 +28,7 @@ export function isApiVersion(text: string): boolean {
   return isDnsLabel(text.slice(slash + 1)) && (slash === -1 || isDnsSubdomain(text.slice(0, slash)));
 }
 
-/** The core group's name is empty. */
+/** The API group in an `apiVersion`. Empty for the core group. */
 export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }

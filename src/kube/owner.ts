@@ -16,7 +16,7 @@ export interface Owner {
   readonly controller?: OwnerRef;
   /** Undefined for a custom owner whose /scale has no usable selector. */
   readonly selector?: Selector;
-  /** How many pods the owner wants, and how many its status counts. */
+  /** The owner's desired number of replicas, and the number in its status. */
   readonly replicas: { readonly wanted: number; readonly current: number };
   /** How many extra pods a rolling update may create. Only a Deployment or a DaemonSet has it. */
   readonly maxSurge?: number;

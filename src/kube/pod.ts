@@ -33,7 +33,7 @@ export interface Pod {
   readonly controller?: OwnerRef;
   readonly containers: readonly Container[];
   readonly initContainers: readonly Container[];
-  /** `spec.resources`. Where set, quotas and LimitRanges use them in place of the containers' totals. */
+  /** `spec.resources`. Quotas and LimitRanges use a pod-level amount, if set, instead of the containers' total. */
   readonly podLevel: Sizes;
   readonly overhead: ResourceList;
   readonly priorityClassName?: string;
@@ -41,13 +41,13 @@ export interface Pod {
   readonly hasActiveDeadline: boolean;
   /** `spec`, unparsed, for fields that are rarely read: heap options, resize policies, and affinity for quota scopes. */
   readonly rawSpec: unknown;
-  /** The JSON of `rawSpec` is known to be no longer than this. */
+  /** An upper bound on the size of `rawSpec` as JSON. */
   readonly maxSpecBytes?: number;
 }
 
 const container = z.object({ name: z.string(), restartPolicy: optional(z.string()), resources: requirements });
 
-// Far above any real pod, and low enough that no review can keep the process busy.
+// Far more than any real pod has, and few enough that one AdmissionReview cannot tie up the process.
 const MAX_CONTAINERS = 256;
 const containers = listOf(container, MAX_CONTAINERS).check(
   z.refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'two containers have one name'),

@@ -21,7 +21,7 @@ const BINARY_SUFFIXES = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
 const MAX_LENGTH = 256;
 const SYNTAX = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|[eE]([+-]?0*\d{1,3})|([numkMGTPE]?))$/;
 
-/** Reads a quantity as the API server does. Undefined if the text is not one. */
+/** Parses a quantity as the API server does. Undefined if the text is not a quantity. */
 export function parseQuantity(text: string): Quantity | undefined {
   const match = text !== '' && text.length <= MAX_LENGTH ? SYNTAX.exec(text) : null;
   if (!match) return undefined;
@@ -85,7 +85,7 @@ export function divideUp(value: bigint, divisor: bigint): bigint {
   return (value + divisor - 1n) / divisor;
 }
 
-/** Rounds away from zero to a multiple of `unit`. A quantity that is one already keeps its text. */
+/** Rounds away from zero to a multiple of `unit`. A quantity that is already a multiple keeps its text. */
 export function roundUp(quantity: Quantity, unit: bigint): Quantity {
   const { nanos, format } = quantity;
   if (nanos % unit === 0n) return quantity;
@@ -102,7 +102,7 @@ export function sumBy<T>(items: readonly T[], amountOf: (item: T, index: number)
 
 export const larger = (a: bigint, b: bigint): bigint => (a > b ? a : b);
 
-/** VPA reads zero as "not set". */
+/** The quantity if it is above zero, and otherwise undefined. The VPA treats zero as "not set". */
 export function ifPositive(quantity: Quantity | undefined): Quantity | undefined {
   return quantity && quantity.nanos > 0n ? quantity : undefined;
 }

@@ -15,14 +15,14 @@ export function usageFrom(amount: (resource: Resource, side: Side) => bigint): U
 
 export const NO_USAGE: Usage = usageFrom(() => 0n);
 
-/** How much the containers in `now` have grown. `before` may list more, as a pod's record also has init containers. */
+/** How much the containers in `now` have grown. Others in `before`, such as init containers, are ignored. */
 export function growthBetween(before: ReadonlyMap<string, Sizes>, now: ReadonlyMap<string, Sizes>): Usage {
   return usageFrom((resource, side) =>
     sumBy([...now], ([name, sizes]) => nanosOf(sizes[resource][side]) - nanosOf(before.get(name)?.[resource][side])),
   );
 }
 
-/** What a quota is charged for a pod, at its own size or at another. Overhead adds to a limit only if there is one. */
+/** A pod's quota usage, at its own sizes or those in `column`. Overhead is added to a limit only if one is set. */
 export function quotaUse(pod: Pod, resource: Resource, side: Side, column: Column = columnOf(pod, resource)): bigint {
   const total = podTotal(pod, resource, side, column) ?? 0n;
   return side === 'limit' && total === 0n ? 0n : total + nanosOf(pod.overhead[resource]);
@@ -49,7 +49,7 @@ export function isCharged(quota: Quota, pod: Pod): boolean {
   return quotaApplies(quota, pod, qosClassOf(pod) === 'BestEffort');
 }
 
-/** The quota as it will be once the pod has gone. */
+/** The quota as it will be once the pod is deleted and its usage is released. */
 export function withoutPod(quota: Quota, pod: Pod): Quota {
   if (!isCharged(quota, pod)) return quota;
   const otherUse = otherUseOf(pod);
@@ -60,7 +60,7 @@ export function withoutPod(quota: Quota, pod: Pod): Quota {
   return { ...quota, left: new Map([...quota.left].map(([key, left]) => [key, left + freed(key)])) };
 }
 
-/** Whether a quota has the CPU and memory left for a pod. */
+/** Whether the remaining quota covers the pod's CPU and memory. */
 export function fitsQuota(quota: Quota, pod: Pod): boolean {
   if (!isCharged(quota, pod)) return true;
   return [...quota.left].every(([key, left]) => {

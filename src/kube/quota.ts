@@ -9,7 +9,7 @@ export interface Quota {
   readonly name: string;
   /** Each requirement's key is a scope's name. */
   readonly scopes: readonly Requirement[];
-  /** `hard` less `used` for each key, in billionths. */
+  /** The remaining quota for each key, in billionths: `hard` minus `used`. */
   readonly left: ReadonlyMap<string, bigint>;
   readonly hard: ReadonlyMap<string, bigint>;
 }
@@ -91,7 +91,7 @@ const COUNTED = new Map<string, { resource: Resource; side: Side }>(
   ]),
 );
 
-/** What a quota's key counts, if that is CPU or memory. */
+/** The resource, and request or limit, that a quota key counts. Undefined unless the key is for CPU or memory. */
 export function countedBy(key: string): { resource: Resource; side: Side } | undefined {
   return COUNTED.get(key);
 }
@@ -119,7 +119,7 @@ export function otherUseOf(pod: Pod): (key: string) => bigint {
   };
 }
 
-/** The key, other than CPU or memory, of which the quota has too little left for the pod. */
+/** A quota key, other than CPU or memory, whose remaining quota is too small for the pod. */
 export function exhaustedKey(quota: Quota, pod: Pod): string | undefined {
   const use = otherUseOf(pod);
   return [...quota.left].find(([key, left]) => !countedBy(key) && use(key) > 0n && use(key) > left)?.[0];

@@ -6,7 +6,7 @@ import type { PodCondition, StoredPod } from './stored-pod.ts';
 export interface Readiness {
   readonly isScheduled: boolean;
   readonly scheduledAt?: number;
-  /** The scheduler found no node. `lacks` is empty if the cause is something else, such as a taint. */
+  /** The scheduler found no node. `lacks` lists the insufficient resources: none for another cause, like a taint. */
   readonly unschedulable?: { readonly since: number; readonly lacks: readonly Resource[] };
   /** The kubelet has not created the pod's sandbox, because of a volume, the network or a tiny memory limit. */
   readonly lacksSandbox: boolean;
@@ -16,7 +16,7 @@ export interface Readiness {
   readonly isReady: boolean;
   /** When the `Ready` condition last changed. For a ready pod, a later restart of a container counts instead. */
   readonly readinessSince?: number;
-  /** A container has died and is not ready again. `isCrashLooping` also sees one that is up between two deaths. */
+  /** A container has crashed and is not ready again. `isCrashLooping` also detects one that is up between crashes. */
   readonly isCrashing: boolean;
   /** `ContainersReady` is true and `Ready` is not: the node controller does that when a node stops reporting. */
   readonly isOnLostNode: boolean;
@@ -38,7 +38,7 @@ export function readinessOf({ metadata, spec, status }: StoredPod, health: reado
   const holds = (type?: string): boolean => condition(type)?.status === 'True';
   const isReady = holds('Ready');
   const changed = condition('Ready')?.lastTransitionTime ?? createdAt;
-  // A quick restart can fall between two of the kubelet's reports, and leave the condition as it was.
+  // A quick restart can fall between two of the kubelet's status updates, so the `Ready` condition does not change.
   const restarted = health.flatMap(({ restarts, startedAt }) => (isReady && restarts ? (startedAt ?? []) : []));
   const { reason, message = '', lastTransitionTime: since = createdAt } = condition('PodScheduled') ?? {};
   const lacks = RESOURCES.filter((resource) => INSUFFICIENT[resource].test(message));

@@ -1,7 +1,7 @@
 import { RESOURCES, SIDES, type Sizes, unitsOf } from './resources.ts';
 import type { StoredPod } from './stored-pod.ts';
 
-/** Where an unfinished in-place resize stands with the kubelet. */
+/** The kubelet's progress on an unfinished in-place resize. */
 export interface ResizeStatus {
   /**
    * `unanswered`: the kubelet has not yet reported on the latest resize. `below-usage`: the kubelet refuses to lower a

@@ -50,7 +50,7 @@ export function isZero({ request, limit }: Size): boolean {
   return nanosOf(request) === 0n && nanosOf(limit) === 0n;
 }
 
-/** An amount as people read it: 523Mi, not 548861636. */
+/** Formats an amount for display: 523Mi, not 548861636. */
 export function readable(quantity: Quantity, resource: Resource): string {
   const exact = formatQuantity(resource === 'cpu' ? { nanos: quantity.nanos, format: 'DecimalSI' } : quantity);
   if (resource === 'cpu' || /^\d{1,4}[kKMGTPE]?i?$/.test(exact)) return exact;
@@ -82,7 +82,7 @@ export function toSizes(resources: z.infer<typeof requirements>): Sizes {
   }));
 }
 
-/** Undefined for whole millicores or bytes. For 1.2Gi: `try 1229Mi, or 1288490189 to the nearest byte`. */
+/** A hint, only for a fractional millicore or byte. For 1.2Gi: `try 1229Mi, or 1288490189 to the nearest byte`. */
 export function hintIfFractional({ nanos, format, text = '' }: Quantity, resource: Resource): string | undefined {
   const unit = UNIT[resource];
   if (nanos % unit === 0n) return undefined;

@@ -30,7 +30,7 @@ export function revisionKindFor(controller: OwnerRef): RevisionKind | undefined 
 export function revisionNameOf({ controller, labels }: Pod): string | undefined {
   if (controller?.kind === 'ReplicaSet' || controller?.kind === 'Job') return controller.name;
   const hash = labels.get('controller-revision-hash');
-  // A StatefulSet's label is the whole name.
+  // For a StatefulSet, the label holds the ControllerRevision's whole name.
   return hash && controller?.kind === 'DaemonSet' ? `${controller.name}-${hash}` : hash;
 }
 
@@ -40,7 +40,7 @@ export interface Revision {
   readonly name: string;
   readonly owner?: OwnerRef;
   readonly template: ReadonlyMap<string, Sizes>;
-  /** A rollback gives an old revision the next number. A Job has none. */
+  /** The revision number. A rollback gives an old revision the next number. A Job has no number. */
   readonly number?: number;
   readonly firstNumber?: number;
   readonly createdAt: number;
@@ -69,7 +69,7 @@ const revision = z.object({
 export function parseRevision(json: unknown): Revision {
   const { metadata, spec, data, revision: ownNumber } = parse(revision, json, 'a revision of a workload');
   const { namespace, name, creationTimestamp: createdAt = 0, annotations = [], managedFields = [] } = metadata;
-  // Deployments and Argo Rollouts use the same names, under their own prefixes.
+  // Deployments and Argo Rollouts use the same annotation names, each under its own prefix.
   const annotated = (suffix: string): number | undefined =>
     Number.parseInt([...annotations].find(([key]) => key.endsWith(`.io/${suffix}`))?.[1] ?? '', 10) || undefined;
   const number = ownNumber ?? annotated('revision');
@@ -114,6 +114,6 @@ function lastRolloutOf(revision: Revision, previous: Revision | undefined): numb
   const { replicas, number, firstNumber, createdAt, writtenAt } = revision;
   if (replicas === undefined) return number === undefined ? createdAt : writtenAt;
   if (firstNumber === number) return createdAt;
-  // Scaling also writes a ReplicaSet. The previous one was last written when the rollback scaled it to zero.
+  // Scaling also updates a ReplicaSet. The previous ReplicaSet was last updated when the rollback scaled it to zero.
   return previous?.replicas === 0 ? Math.min(writtenAt, previous.writtenAt) : writtenAt;
 }

@@ -12,7 +12,7 @@ import { fieldAt } from './template.ts';
 export interface RunningPod extends Pod, Readiness {
   readonly namespace: string;
   readonly uid?: string;
-  /** Times are in milliseconds since the epoch. */
+  /** This and the other times are in milliseconds since the epoch. */
   readonly createdAt?: number;
   readonly startedAt?: number;
   readonly beingDeleted: boolean;
@@ -73,7 +73,7 @@ export function parseRunningPod(json: unknown): RunningPod {
   };
 }
 
-/** `managedFields` is written before the webhooks are called, so it lacks what was filled in after them. */
+/** `managedFields` is set before webhooks run, so it omits pod-level resources that are defaulted afterwards. */
 function writtenPodLevel(pod: Pod, json: unknown): Sizes | undefined {
   const entries = hasPodLevel(pod) && fieldAt(json, 'metadata.managedFields');
   const owned = Array.isArray(entries)

@@ -46,12 +46,12 @@ export function parse<T>(schema: z.ZodMiniType<T>, input: unknown, what: string)
 
 const withoutNull = z.transform((value: unknown): unknown => value ?? undefined);
 
-/** A field that may be left out. Kubernetes reads null the same way. */
+/** An optional field. As in Kubernetes, null counts as absent. */
 export function optional<T>(schema: z.ZodMiniType<T>): z.ZodMiniOptional<z.ZodMiniType<T | undefined>> {
   return z.optional(z.pipe(z.nullable(schema), withoutNull as z.ZodMiniType<T | undefined, T | null>));
 }
 
-/** A field that counts as left out if it is malformed. `z.catch` would add 8 kB to the Lambda bundle. */
+/** A field that counts as absent if it is malformed. `z.catch` would add 8 kB to the Lambda bundle. */
 export function lenient<T>(schema: z.ZodMiniType<T>): z.ZodMiniOptional<z.ZodMiniType<T | undefined>> {
   return z.optional(z.union([schema, z.transform((): undefined => undefined)]));
 }
@@ -68,7 +68,7 @@ export function mapOf<T>(value: z.ZodMiniType<T>, maxKeys: number): z.ZodMiniTyp
   return z.pipe(z.custom(isSmall, `has more than ${maxKeys} keys`), z.record(z.string(), value));
 }
 
-/** A schema from a function that returns undefined for what it cannot read. */
+/** Makes a schema from a parser that returns undefined for invalid input. */
 function readWith<T>(read: (input: unknown) => T | undefined, message: string): z.ZodMiniType<T> {
   return z.transform((input: unknown, context): T => {
     const value = read(input);
@@ -91,7 +91,7 @@ export const amount = readWith((input) => {
 /** A timestamp, in milliseconds since the epoch. */
 export const time = optional(z.pipe(z.coerce.date(), z.transform(Number)));
 
-/** The JSON in an annotation. Undefined if there is none, or it is not JSON. */
+/** Parses an annotation's value as JSON. Undefined if the value is absent or is not JSON. */
 export function readJson(text?: string): unknown {
   try {
     // Most annotations are absent, and a thrown SyntaxError is costly.

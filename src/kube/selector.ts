@@ -35,7 +35,7 @@ export function selectorOf(labels: Labels | undefined): Selector {
 
 const INTEGER = /^[+-]?\d{1,18}$/;
 
-/** For each operator, whether a label that exists matches. */
+/** For each operator, whether a label's value matches, given that the label is present. */
 const TESTS: Record<Requirement['operator'], (label: string, values: readonly string[]) => boolean> = {
   In: (label, values) => values.includes(label),
   NotIn: (label, values) => !values.includes(label),

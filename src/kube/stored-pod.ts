@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { requirements } from './resources.ts';
 import { listOf, optional, time } from './schema.ts';
 
-// The fields that a pod gains once it is stored and scheduled. pod.ts has those that it is created with.
+// The fields that a pod gains once it is stored and scheduled. pod.ts parses the fields that it is created with.
 
 const text = optional(z.string());
 const count = optional(z.number());

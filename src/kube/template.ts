@@ -33,7 +33,7 @@ export function listAt(value: unknown, path: string): unknown[] {
   return Array.isArray(list) ? list : [];
 }
 
-/** Where an object keeps its pod's metadata and spec. */
+/** The path to an object's pod template. Empty for a Pod. */
 export function templatePathOf(object: Manifest): string[] {
   if (isCore(object, 'Pod')) return [];
   return fieldAt(object, 'spec.jobTemplate') ? ['spec', 'jobTemplate', 'spec', 'template'] : ['spec', 'template'];

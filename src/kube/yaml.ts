@@ -13,7 +13,7 @@ const TRUE = /^(?:[yY]|[yY]es|YES|[tT]rue|TRUE|[oO]n|ON)$/;
 const FALSE = /^(?:[nN]|[nN]o|NO|[fF]alse|FALSE|[oO]ff|OFF)$/;
 const NUMBER = /^([-+]?)(0x[\da-f]+|0b[01]+|0o[0-7]+|(?:\.\d+|\d+(?:\.\d*)?)(?:e[-+]?\d+)?)$/i;
 
-/** NaN for what is no number. */
+/** Parses a YAML 1.1 number. NaN if the text is not a number. */
 function toNumber(text: string): number {
   const [, sign, digits = 'none'] = NUMBER.exec(/^[-+\d]/.test(text) ? text.replaceAll('_', '') : text) ?? [];
   return (sign === '-' ? -1 : 1) * Number(digits.replace(/^0(?=[0-7]+$)/, '0o'));
@@ -46,10 +46,10 @@ const SCHEMA = WITHOUT_MERGES.extend({ implicit: [scalar('merge', (text) => text
 const MAX_NESTING = 100;
 const MAX_MERGED_KEYS = 10_000;
 
-/** With `json`, the last of two equal keys stands. */
+/** `json: true` allows duplicate keys, and the last one wins. */
 const OPTIONS = { schema: SCHEMA, json: true, maxDepth: MAX_NESTING, maxTotalMergeKeys: MAX_MERGED_KEYS };
 
-/** js-yaml's errors have no code. A text has passed a limit if the parser gets further once that limit is relaxed. */
+/** js-yaml's errors have no code. A text exceeds a limit if parsing gets further once that limit is relaxed. */
 const LIMITS = [
   { relaxed: { maxDepth: 2 * MAX_NESTING }, message: `it is nested more than ${MAX_NESTING} levels deep` },
   {
@@ -62,10 +62,10 @@ const LIMITS = [
   },
 ];
 
-/** A text that is not YAML, or is past one of our limits. */
+/** A text that is not valid YAML, or that exceeds one of our limits. */
 export class YamlError extends Error {
   override readonly name = 'YamlError';
-  /** In the file, counted from 1. */
+  /** The line in the file, counted from 1. */
   readonly line: number;
   /** The message without anything that it quotes from the text, for a file that holds secrets. */
   readonly redacted: string;
@@ -89,7 +89,7 @@ function failurePosition(text: string, options: object): number | undefined {
   }
 }
 
-/** For a reader with a parser of its own, which has no limits: throws unless the text is YAML within ours. */
+/** Throws unless the text is valid YAML within our limits. For callers whose own parser has no limits. */
 export function checkYaml(file: string, text: string): void {
   try {
     parseDocument({ text, firstLine: 1 });
@@ -103,7 +103,7 @@ export function decode(bytes: Uint8Array): string {
   return legacyHookDecode(bytes).replace(/\r\n?/g, '\n');
 }
 
-/** One part of a file. */
+/** One YAML document or JSON object in a file. */
 export interface Document {
   readonly text: string;
   readonly firstLine: number;
@@ -112,7 +112,7 @@ export interface Document {
 const YAML_BOUNDARY = /^(?=---(?:\s|$))(?<!^%.*\n)/m;
 const JSON_BOUNDARY = /^(?=\{)(?<=\}\s*\n)/m;
 
-/** kubectl parses a file part by part, and takes JSON objects that follow one another. */
+/** Splits a file as kubectl does: at `---`, and between consecutive JSON objects. */
 export function splitDocuments(text: string): Document[] {
   const parts = text
     .split(YAML_BOUNDARY)
@@ -125,7 +125,7 @@ export function splitDocuments(text: string): Document[] {
   });
 }
 
-/** Its values: one, unless `...` ends a document within it. Throws a YamlError. */
+/** Returns one value, or several if the text has a `...` end-of-document marker. Throws a YamlError. */
 export function parseDocument(document: Document, listener?: LoadOptions['listener']): unknown[] {
   try {
     return loadAll(document.text, null, { ...OPTIONS, listener });
@@ -144,7 +144,7 @@ export function parseYaml(text: string): unknown[] {
 const MAX_DEPTH = 200;
 const ALIAS_ALLOWANCE = 4 * 1024 * 1024;
 
-/** Aliases share their value, so a small file can stand for an endless one. The check throws once its values do. */
+/** YAML aliases let a small file expand without bound. The returned check throws once the values are too large. */
 export function sizeCheckFor(text: string): (value: unknown) => void {
   let left = ALIAS_ALLOWANCE + 8 * text.length;
   const walk = (value: unknown, depth: number): void => {
