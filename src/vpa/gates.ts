@@ -22,7 +22,7 @@ function pairsIn(text: string): string[][] {
     .map((pair) => pair.split('=').map((part) => part.trim()));
 }
 
-/** Reads `CPUStartupBoost=true,InPlace=false`. A named gate outranks `AllAlpha`, and an unknown one is ignored. */
+/** Parses `CPUStartupBoost=true,InPlace=false`. A named gate overrides `AllAlpha`. An unknown gate is ignored. */
 export function parseGates(text: string): Gates {
   const given = new Map<string, boolean>();
   for (const [name = '', value = '', ...rest] of pairsIn(text)) {

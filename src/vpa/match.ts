@@ -36,7 +36,7 @@ export function toCandidate(json: unknown): Candidate | undefined {
   let parsed: Vpa | MalformedError | undefined;
   return {
     name: metadata.name,
-    // A manifest that is not stored yet has no timestamp, and is younger than any that is.
+    // A VPA that is not created yet has no timestamp. `not yet` sorts after every timestamp, so it is the youngest.
     created: metadata.creationTimestamp ?? 'not yet',
     target: spec.targetRef,
     read: () => (parsed ??= parseVpa(metadata.name, { metadata: { ...metadata, annotations }, spec, status })),

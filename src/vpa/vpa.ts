@@ -23,7 +23,7 @@ export interface SizingOptions extends UpdaterIdentity {
   /** The installation's policy settings. */
   readonly policies?: Policies;
   readonly lockedPolicies?: readonly PolicyName[];
-  /** Also match a VPA in update mode `Off`, which gives pods their written sizes but may have sized them earlier. */
+  /** Also match a VPA in update mode `Off`. It leaves new pods unchanged, but may have sized the running ones. */
   readonly matchesOffVpas?: boolean;
 }
 
@@ -111,7 +111,7 @@ export interface Vpa {
   readonly recommendations: readonly Recommendation[];
 }
 
-/** Returns the error and does not throw it, so that one malformed VPA does not block the namespace's others. */
+/** Returns an error instead of throwing it, so that one malformed VPA does not block the others in its namespace. */
 export function parseVpa(name: string, json: unknown): Vpa | MalformedError {
   try {
     const { metadata, spec, status } = parse(vpa, json, `VPA ${name}`);

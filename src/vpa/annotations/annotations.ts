@@ -69,12 +69,12 @@ export function isObserved({ annotations }: Pod, container: string): boolean {
   return annotations?.get(OBSERVED)?.split(', ').includes(container) ?? true;
 }
 
-/** Whether a VPA's webhook, ours or upstream's, says that it changed the pod. */
+/** Whether the pod has `vpaUpdates`, which our webhook and upstream's both set on a pod that they change. */
 export function claimsToBeSized({ annotations }: Pod): boolean {
   return annotations?.has(UPDATES) ?? false;
 }
 
-/** The pod with its new sizes and annotations. An unchanged pod gets a record too, as a later resize cannot add one. */
+/** The pod with its new sizes and annotations. An unchanged pod also gets a record, as a resize cannot add one. */
 export function applySizing(original: Pod, vpaName: string, sizing: Sizing): Pod {
   const annotations = setWhy(new Map(original.annotations).set(OBSERVED, observedIn(original)), departuresOf(sizing));
   const sized = withResults({ ...original, annotations }, sizing);
@@ -113,7 +113,7 @@ function describeUpdates({ containers }: Sizing): string {
   return described.join('; ');
 }
 
-/** The amounts that changed, and then each cap that took part. */
+/** Lists the requests and limits that changed, and then each cap that affected them. */
 function updatesOf(container: ContainerSizing): string[] {
   const updates: string[] = [];
   for (const side of SIDES) {
@@ -157,7 +157,7 @@ export function departuresOf(sizing: Sizing): string[] {
 const preview = z.object({
   /** A line for each container, as in the record. */
   sizes: listOf(z.string()),
-  /** The `reason` that the log line would have had. */
+  /** The `reason` that would have been logged in mode `enforce`. */
   reason: z.string(),
   /** A line for each policy and each repair that made the sizes differ from upstream's. */
   departures: listOf(z.string()),

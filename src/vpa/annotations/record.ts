@@ -53,14 +53,14 @@ export interface EarlierCall {
   readonly undisturbed: boolean;
 }
 
-/** A record's sizes, by the names in its lines. */
+/** The sizes in a pod's record, by container name. */
 export interface Recorded {
   readonly results: ReadonlyMap<string, Sizes>;
   readonly originals: ReadonlyMap<string, Sizes>;
   readonly resultLines: readonly string[];
 }
 
-/** Undefined for a text that is no record, or is the record of another owner's pod. */
+/** Undefined if the text is not a record, or if the record was copied from a pod with another owner. */
 export function parseRecord(text: string | undefined, controller: OwnerRef | undefined): Recorded | undefined {
   const parsed = text === undefined ? undefined : tryParse(record, readJson(text));
   if (parsed?.owner !== (controller?.uid ?? '')) return undefined;
@@ -72,7 +72,7 @@ export function recordOf({ annotations, controller }: Pod): Recorded | undefined
   return parseRecord(annotations?.get(RECORD_ANNOTATION), controller);
 }
 
-/** Undefined if the pod has no record of its own. */
+/** Undefined if the pod has no record, or only one that was copied from a pod with another owner. */
 export function readEarlierCall(pod: Pod): EarlierCall | undefined {
   const recorded = recordOf(pod);
   if (!recorded) return undefined;

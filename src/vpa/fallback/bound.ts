@@ -3,7 +3,7 @@ import { type Resource, readable, type Side, type Sizes, sameSizes } from '../..
 import type { RunningPod } from '../../kube/running-pod.ts';
 import { DAY_MS } from '../../kube/time.ts';
 
-/** How a container can fail at a size. The record stores these codes, so they do not change. */
+/** How a container can fail at a size. These codes are stored in a VPA annotation, so they must not change. */
 export const SYMPTOMS = {
   'oom-killed': 'was OOM-killed',
   'not-created': 'could not be created',
@@ -15,7 +15,7 @@ export const SYMPTOMS = {
 
 export type Symptom = keyof typeof SYMPTOMS;
 
-/** Keeps one resource of one container from a size at which it failed: a floor on its limit, or a cap on its request. */
+/** A floor on a container's limit, or a cap on its request, that prevents a size at which the container failed. */
 export interface SizeBound {
   readonly container: string;
   readonly resource: Resource;
@@ -23,7 +23,7 @@ export interface SizeBound {
   /** The bound applies only while the container's manifest has these sizes. */
   readonly written: Sizes;
   readonly failed: Sizes;
-  /** Sizes at which the container is known to run: a ready pod's, or the written ones. */
+  /** Sizes at which the container is known to run: those of a ready pod, or those in the manifest. */
   readonly good: Sizes;
   /** When the bound was recorded, in milliseconds since the epoch. */
   readonly since: number;
@@ -42,7 +42,7 @@ export function endOf(bound: SizeBound): number {
 
 type BoundedAmount = Pick<SizeBound, 'resource' | 'symptom'>;
 
-/** The request or limit that a bound is about. Undefined where `sizes` have none. */
+/** The request or limit in `sizes` that a bound applies to. Undefined if that is unset or zero. */
 export function boundedAmount(bound: BoundedAmount, sizes: Sizes): Quantity | undefined {
   return ifPositive(sizes[bound.resource][sideOf(bound)]);
 }
@@ -83,7 +83,7 @@ export function describeEffect(bound: SizeBound): string {
   return `its ${bound.resource} ${side} stays at ${readable(amount, bound.resource)} or ${direction}`;
 }
 
-/** The kubelet has refused a ready pod a memory limit that a bound forbids, so the fallback is about to resize it back. */
+/** Whether the fallback is about to undo a ready pod's resize, which the kubelet refused and a bound forbids. */
 export function awaitsUndo(pod: RunningPod, bounds: readonly SizeBound[], now: number): boolean {
   const isBroken = (bound: SizeBound): boolean =>
     now < endOf(bound) &&

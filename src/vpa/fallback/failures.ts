@@ -5,7 +5,7 @@ import type { RunningPod } from '../../kube/running-pod.ts';
 import { sizesBeforeBoost } from '../annotations/annotations.ts';
 import { appliesTo, endOf, isRiskier, isSameAmount, type SizeBound, SYMPTOMS, type Symptom, sideOf } from './bound.ts';
 import { MAX_BOUNDS } from './bounds-record.ts';
-import { type ContainerSymptom, dueSymptomsOf, mayLackItsLimit } from './symptoms.ts';
+import { type ContainerSymptom, dueSymptomsOf, isLimitUncertain } from './symptoms.ts';
 
 /** A running pod, and the same pod with the sizes in its manifest. */
 export interface SizedPod {
@@ -18,7 +18,7 @@ export interface ContainerFailure {
   readonly pod: RunningPod;
   readonly container: string;
   readonly symptom: Symptom;
-  /** The container fails at the sizes in its manifest, and not at any that a VPA gave it. */
+  /** The container fails at the sizes in its manifest, not at sizes that a VPA gave it. */
   readonly isAtWrittenSize: boolean;
   /** The bounds that would prevent the same failure in other pods. Empty if the size is not the cause. */
   readonly bounds: readonly SizeBound[];
@@ -55,7 +55,7 @@ export function findFailures(pods: readonly SizedPod[], periodMs: number, now: n
     const atGoodSize = (observed.get(bound.container) ?? []).filter(
       (each) => each.revision === revision && !isRiskier(bound, each.sizes, bound.good),
     );
-    return atGoodSize.some(({ symptom }) => isLike(symptom, bound)) && atGoodSize.every(({ symptom }) => symptom);
+    return atGoodSize.some(({ symptom }) => explains(symptom, bound)) && atGoodSize.every(({ symptom }) => symptom);
   };
   const failures = examined.flatMap(({ running: pod, written, symptoms }) =>
     symptoms.map((found): ContainerFailure => {
@@ -69,7 +69,7 @@ export function findFailures(pods: readonly SizedPod[], periodMs: number, now: n
       const against = (goodSizes: readonly Sizes[]): SizeBound[] =>
         boundsAgainst(goodSizes, found, writtenSizes, now).filter((bound) => !failsAtGoodSize(pod, bound));
       const byReadyPods = against(healthy.map(({ sizes }) => sizes));
-      const isSettled = byReadyPods.length > 0 || isOfRelease(pod, found, healthy);
+      const isSettled = byReadyPods.length > 0 || isBadRelease(pod, found, healthy);
       return { pod, container, symptom, isAtWrittenSize, bounds: isSettled ? byReadyPods : against([writtenSizes]) };
     }),
   );
@@ -77,10 +77,11 @@ export function findFailures(pods: readonly SizedPod[], periodMs: number, now: n
 }
 
 /**
- * A container that exits by itself or cannot start, while only another revision is ready, and with no higher limits,
- * fails because of its release. Otherwise each bad release of a workload that has shrunk would count as a failed size.
+ * Whether a new release, and not the size, is the cause: the container exits by itself or cannot start, and only
+ * another revision is ready, with limits that are no higher. Without this check, every bad release of a workload that
+ * has shrunk would count as a failed size.
  */
-function isOfRelease(pod: RunningPod, found: ContainerSymptom, healthy: readonly Observation[]): boolean {
+function isBadRelease(pod: RunningPod, found: ContainerSymptom, healthy: readonly Observation[]): boolean {
   const { container, symptom, resources, sizes } = found;
   const wasKilled = pod.health.find(({ name }) => name === container)?.lastRun?.wasKilled;
   if (symptom !== 'not-created' && (symptom !== 'crash-loop' || wasKilled)) return false;
@@ -89,7 +90,7 @@ function isOfRelease(pod: RunningPod, found: ContainerSymptom, healthy: readonly
   return healthy.some(isNoHigher) && healthy.every(({ revision }) => revision !== revisionOf(pod));
 }
 
-/** A ready pod shows that its sizes work, even while the kubelet refuses its resize. A failing pod shows the reverse. */
+/** A ready pod shows that its sizes work, even while its resize is refused. A failing pod shows that they fail. */
 function observe(
   pod: RunningPod,
   written: Pod,
@@ -100,8 +101,8 @@ function observe(
   return written.containers.flatMap(({ name, sizes }, index): [string, Observation][] => {
     const found = symptoms.find(({ container, symptom }) => container === name && symptom !== 'resize-refused');
     if (pod.isReady === !!found || found?.resources.length === 0) return [];
-    // Skip a failing container whose real limit is in doubt, and a healthy one whose boost must not become a floor.
-    if (found ? mayLackItsLimit(pod, name, now) : sizesBeforeBoost(pod, name)) return [];
+    // Skip a failing container whose cgroup limit is uncertain, and a boosted one, whose boost must not become a floor.
+    if (found ? isLimitUncertain(pod, name, now) : sizesBeforeBoost(pod, name)) return [];
     const has = found?.sizes ?? pod.inEffect[index] ?? sizes;
     return [[name, { revision: revisionOf(pod), written: sizes, sizes: has, symptom: found?.symptom }]];
   });
@@ -116,14 +117,14 @@ function revisionOf({ controller, labels }: Pod): string {
   return [controller?.uid, ...[...labels].filter(([key]) => REVISION_LABEL.test(key))].join();
 }
 
-/** Whether a symptom at the good size explains the bound's. An OOM kill explains a crash loop, but not the reverse. */
-function isLike(symptom: Symptom | undefined, bound: SizeBound): boolean {
+/** Whether `symptom` could explain the bound's symptom. An OOM kill explains a crash loop, but not the reverse. */
+function explains(symptom: Symptom | undefined, bound: SizeBound): boolean {
   if (!symptom) return false;
   const isVague = bound.symptom === 'crash-loop' || bound.symptom === 'not-ready';
   return isVague ? sideOf({ symptom }) === 'limit' : symptom === bound.symptom;
 }
 
-/** Where several good sizes differ from the failing one, the safest is taken, so that one replacement is enough. */
+/** The bounds for one symptom. Each uses the safest of `goodSizes`, so that the pod is replaced only once. */
 function boundsAgainst(goodSizes: readonly Sizes[], found: ContainerSymptom, written: Sizes, now: number): SizeBound[] {
   const { container, symptom, resources, sizes: failed } = found;
   return resources.flatMap((resource) => {
@@ -140,8 +141,8 @@ export function describeFailure({ pod, container, symptom }: ContainerFailure): 
 }
 
 /**
- * What a VPA's record should hold. A bound is replaced only by a safer one, so a failure that goes on changes nothing.
- * A bound is dropped when its time is up, or when the workload has unfinished pods and none has its written sizes.
+ * The bounds that a VPA should have now. Only a safer bound replaces another, so a continuing failure changes nothing.
+ * A bound is dropped when it expires, or when the workload has unfinished pods and none has the bound's manifest sizes.
  */
 export function nextBounds(
   recorded: readonly SizeBound[],
@@ -162,6 +163,6 @@ export function nextBounds(
     if (!known || isRiskier(bound, known.good, bound.good))
       bounds = [...bounds.filter((each) => each !== known), bound];
   }
-  // A full record keeps its oldest bounds. If it kept the newest, it would be rewritten on every pass.
+  // Above the maximum, the oldest bounds are kept. Keeping the newest would rewrite the annotation on every pass.
   return bounds.slice(0, MAX_BOUNDS);
 }

@@ -14,7 +14,7 @@ import { restartsContainer } from '../running/resize.ts';
 import type { SizingInputs } from '../sizing/propose.ts';
 import { appliesTo, boundedAmount, isRiskier, type SizeBound, sideOf } from './bound.ts';
 import type { SizedPod, WorkloadFailures } from './failures.ts';
-import { mayLackItsLimit, sizesOnNode } from './symptoms.ts';
+import { isLimitUncertain, sizesOnNode } from './symptoms.ts';
 
 /** Why a pod that is down at a failed size is not replaced. */
 export const REASONS_TO_LEAVE = {
@@ -41,11 +41,11 @@ export const specOf = (pod: Pod, { container, good }: SizeBound): Sizes =>
 function sizesAgainst(pod: RunningPod, bound: SizeBound, now: number): Sizes {
   const sizes = sizesOnNode(pod, indexOfContainer(pod, bound.container), now);
   const isInDoubt = bound.resource === 'memory' && sideOf(bound) === 'limit' && (pod.createdAt ?? 0) <= bound.since;
-  const isStuck = isInDoubt && mayLackItsLimit(pod, bound.container, now) && !isRiskier(bound, sizes, bound.good);
+  const isStuck = isInDoubt && isLimitUncertain(pod, bound.container, now) && !isRiskier(bound, sizes, bound.good);
   return isStuck ? bound.failed : sizes;
 }
 
-/** Undefined if the pod keeps every bound, or cannot be repaired just now. */
+/** The bounds that a pod violates. Undefined if it violates none, or cannot be repaired at the moment. */
 export function breachOf(
   { running: pod, written }: SizedPod,
   recorded: readonly SizeBound[],
@@ -56,13 +56,13 @@ export function breachOf(
   const own = recorded.filter(
     (bound) => appliesTo(bound, bound.container, specOf(written, bound), now) && !failsAtGoodSize(pod, bound),
   );
-  // A pod that has a node is not down because of its requests.
+  // A scheduled pod cannot be down because its requests are too high.
   const downFor = own.filter(
     (bound) =>
       (sideOf(bound) === 'limit' || !!pod.unschedulable) && isRiskier(bound, sizesAgainst(pod, bound, now), bound.good),
   );
   if (!pod.isReady && downFor.length > 0) return { pod, call: 'eviction', bounds: downFor };
-  // More memory does not reach a crash-looping container. Its pod is evicted when it is next seen not ready.
+  // A resize cannot give a crash-looping container more memory. Its pod is evicted when it is next seen not ready.
   const runs = pod.health.every((each) => each.state === 'running' && !isCrashLooping(each, now, pod.resizedAt));
   const bounds = own.filter((bound) => isRiskier(bound, specOf(pod, bound), bound.good));
   return runs && bounds.length > 0 ? { pod, call: 'resize', bounds } : undefined;
@@ -98,8 +98,8 @@ export function evictableAt({ pod: { createdAt = 0 }, bounds }: Breach, settleMs
 }
 
 /**
- * The pod resized to keep its bounds. Only the bounded amounts move, and no further than in `next`, which obeys policies.
- * Undefined if that changes nothing, restarts a container, or lowers a memory limit that is in effect.
+ * The pod resized to satisfy its bounds. Only bounded amounts change, and no further than `next`, which obeys policies.
+ * Undefined if the resize would change nothing, restart a container, or lower a memory limit that is in effect.
  */
 export function resizeToKeep({ pod, bounds }: Breach, next: Pod, inputs: SizingInputs): Pod | undefined {
   const moves = bounds.flatMap((bound) => {

@@ -8,7 +8,7 @@ import { recordOf } from '../annotations/record.ts';
 import type { Resolved } from '../policy/resolve.ts';
 import type { Symptom } from './bound.ts';
 
-/** Something that is wrong with one container, or will count as wrong if it lasts. */
+/** A sign that a container is failing, or will count as failing if the sign persists. */
 export interface ContainerSymptom {
   readonly container: string;
   readonly symptom: Symptom;
@@ -28,7 +28,7 @@ const PERIODS = { notReady: 5, unschedulable: 3 };
 const TINY_LIMIT = 4n * MEBI;
 const SANDBOX_WAIT_MS = 10_000;
 
-/** The unit of the waits for `not-ready` and `unschedulable`: the proving period, or 2 minutes if that is off or zero. */
+/** The period that `not-ready` and `unschedulable` are timed in: the proving period, or 2 minutes if off or zero. */
 export function symptomPeriodMs({ provingPeriod: { value } }: Pick<Resolved, 'provingPeriod'>): number {
   return value === 'off' || value.ms === 0 ? DEFAULT_PERIOD_MS : value.ms;
 }
@@ -88,8 +88,8 @@ function isRefusedForUsage({ resize, containers, inEffect }: RunningPod, name: s
   return containers[index]?.sizes.memory.limit?.nanos !== inEffect[index]?.memory.limit?.nanos;
 }
 
-/** Whether a resized container is still OOM-killed. Its cgroup may then lack the limit that the kubelet reports. */
-export function mayLackItsLimit(pod: RunningPod, container: string, now: number): boolean {
+/** Whether a resized container is still OOM-killed, so its cgroup may not have the limit that the kubelet reports. */
+export function isLimitUncertain(pod: RunningPod, container: string, now: number): boolean {
   const health = pod.health[indexOfContainer(pod, container)];
   return pod.resizedInPlace && !health?.isReady && wasRecentlyOomKilled(health, now);
 }

@@ -15,7 +15,7 @@ export interface NamespaceLimits {
   readonly limitRanges: readonly LimitRangeItem[];
   readonly quotas: readonly Quota[];
   readonly reserve: QuotaReserve;
-  /** The workload could not be read just now, so no pod may grow under a quota. */
+  /** A read failed and stale data was used, so no pod may grow under a quota. */
   readonly outOfDate: boolean;
 }
 
@@ -30,7 +30,7 @@ export interface FitInputs {
 
 /**
  * Every constraint on one resource of a sized pod, which is never BestEffort. `held` has the original or the running
- * sizes. Quotas and `pod-max` always allow those, however full they are, because they only restrict growth.
+ * sizes. Quotas and `pod-max` only restrict growth, so they allow the sizes in `held` even when they are exceeded.
  */
 export function constraintsFor(inputs: FitInputs, resource: Resource, held: Pod = inputs.pod): Constraint[] {
   const { namespaceLimits } = inputs;
@@ -88,8 +88,8 @@ function chargeFor(pod: Pod, quota: Quota, resource: Resource, side: Side): bigi
 }
 
 /**
- * A controller creates the missing replicas in concurrent batches, and all of them read the same quota. So each may
- * take an equal part of what is left, less what must stay free once they exist.
+ * The most quota that one pod may use. A controller creates missing replicas in concurrent batches that all read the
+ * same usage. So each replica gets an equal share of the remaining quota, minus what must stay free once they exist.
  */
 function fairShare(inputs: FitInputs, quota: Quota, key: string, resource: Resource, side: Side): bigint {
   const { pod, namespaceLimits, policies } = inputs;

@@ -27,11 +27,11 @@ export interface Proposal {
 
 export interface Fitted {
   readonly column: Column;
-  /** The constraints that forced a change. Empty if upstream's numbers stand. */
+  /** The constraints that forced a change. Empty if the wanted sizes already fit. */
   readonly broken: readonly Constraint[];
 }
 
-// The work grows with the square of the containers, and a review is untrusted input.
+// The work is quadratic in the number of containers, and an AdmissionReview is untrusted input.
 const MAX_TO_REPAIR = 64;
 
 interface Problem {
@@ -42,8 +42,8 @@ interface Problem {
 }
 
 /**
- * The sizes nearest to the wanted ones that the API server will accept. Limits move first, as far as their floors.
- * Then requests move towards the pod's own, and as a last resort the resource stays as the pod had it.
+ * The sizes nearest to the wanted ones that the API server will accept. Limits are lowered first, down to their floors.
+ * Then requests move towards their original values. As a last resort, the resource keeps its original sizes.
  */
 export function fit(
   resource: Resource,
@@ -57,7 +57,7 @@ export function fit(
   const originals = proposals.map(({ original }) => original);
   if (proposals.length > MAX_TO_REPAIR) return { column: originals, broken: [...broken] };
 
-  // A container's own bounds come first, so that it takes no share of a total that it cannot use.
+  // Per-container constraints come first, so that no container takes a share of a pod total that it cannot use.
   const ordered = constraints.toSorted((a, b) => Number(a.container === undefined) - Number(b.container === undefined));
   const settled = settleZeroLimits(proposals, ordered, hasDefaultLimit);
   const fits = (column: Column): boolean => ordered.every(({ holds }) => holds(column));
@@ -68,7 +68,7 @@ export function fit(
     for (const constraint of ordered) if (!constraint.holds(column)) broken.add(constraint);
     return fits(column) ? column : undefined;
   };
-  // If no size keeps the floors: first give up those above the original limit, then try the original, then ignore all.
+  // If no size satisfies the floors: cap them at the original limit, then try the original sizes, then ignore them.
   const belowFloors = (): Column | undefined =>
     repaired(({ floor, original }) => floor && original.limit && lesser(floor, original.limit)) ??
     (fits(originals) ? undefined : repaired(() => undefined));
@@ -80,7 +80,7 @@ export function withFitted(pod: Pod, fitted: PerResource<Fitted>): Pod {
   return withSizes(pod, ({ sizes }, index) => perResource((each) => fitted[each].column[index] ?? sizes[each]));
 }
 
-/** A limit of "0" means none to the kubelet, yet the API server refuses a request above it. */
+/** Handles a limit of "0": the kubelet treats it as no limit, but the API server refuses a request above it. */
 function settleZeroLimits(
   proposals: readonly Proposal[],
   constraints: readonly Constraint[],
@@ -89,7 +89,7 @@ function settleZeroLimits(
   const blocked = ({ request, limit }: Size): boolean => limit?.nanos === 0n && nanosOf(request) > 0n;
   const kept = proposals.map((proposal) => proposal.wanted);
   const dropped = kept.map((size) => (blocked(size) ? { request: size.request } : size));
-  // LimitRanger runs again after us, and would refill a dropped limit with its default.
+  // LimitRanger runs again after this webhook, and would replace a removed limit with its default.
   const needed = hasDefault || constraints.some(({ holds }) => holds(kept) && !holds(dropped));
 
   return proposals.map((proposal): Proposal => {
@@ -149,10 +149,10 @@ function ease(
   return moved;
 }
 
-// The work grows with the cube of the containers, and a review is untrusted input.
+// The work is cubic in the number of containers, and an AdmissionReview is untrusted input.
 const MAX_TO_USE_HEADROOM = 16;
 
-/** Fitting one total can leave headroom under another. This gives it back to the requests: together, then one by one. */
+/** Uses headroom left by the fit to move requests back towards their wanted values: together, then one by one. */
 function useHeadroom(problem: Problem, start: Column): Column {
   const { proposals, constraints } = problem;
   if (proposals.length > MAX_TO_USE_HEADROOM) return start;
@@ -174,7 +174,7 @@ function useHeadroom(problem: Problem, start: Column): Column {
   return [...start.keys(), ...start.keys()].reduce((column, index) => regain(column, [index]), regain(start, able));
 }
 
-/** The limit of a request that was moved is scaled with it, so that the container keeps its ratio and its QoS class. */
+/** Scales the limit of each request that the fit moved, so that the container keeps its ratio and QoS class. */
 function withScaledLimits({ resource, proposals }: Problem, column: Column): Column {
   return proposals.map((proposal, index): Size => {
     const { request } = column[index] ?? {};
@@ -229,7 +229,7 @@ function move(
   return withValues(moveUntil(starts, ends, UNIT[resource], (values) => holds(withValues(values))));
 }
 
-// A recommendation is a count of bytes, but an amount that a bound has capped usually reads best as 768Mi.
+// A recommendation is formatted in bytes, but a capped amount is often whole mebibytes, and reads better as 768Mi.
 function inFormatOf(previous: Quantity | undefined, nanos: bigint, resource: Resource): Quantity {
   const wholeMebibytes = resource === 'memory' && nanos % MEBI === 0n;
   return { nanos, format: wholeMebibytes ? 'BinarySI' : (previous?.format ?? 'DecimalSI') };

@@ -1,8 +1,8 @@
 import { divideUp, sumBy } from '../../kube/quantity.ts';
 
 /**
- * Moves `from` towards `to` by the least total that makes `holds` true, or all the way if none does. Each value
- * moves in proportion to the distance that it could go, and stops on a multiple of `unit` or at its end.
+ * Moves the values in `from` towards `to` by the smallest total that makes `holds` true, or all the way if none does.
+ * Each value moves in proportion to its distance from `to`, and stops on a multiple of `unit` or at its value in `to`.
  */
 export function moveUntil(
   from: readonly bigint[],

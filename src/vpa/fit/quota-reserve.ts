@@ -4,9 +4,9 @@ import { sumBy } from '../../kube/quantity.ts';
 import { growthBetween, NO_USAGE, quotaUse, type Usage, usageFrom } from '../../kube/quota-use.ts';
 import type { Replica, ReplicaSample } from './replica.ts';
 
-/** The quota that must be kept back for the other pods of a pod's workload. */
+/** The quota that must be reserved for the other pods of a pod's workload. */
 export interface QuotaReserve {
-  /** Other pods that are yet to be created. Each needs its original size, and may grow as much as this one. */
+  /** Other replicas still to be created. Each needs its original size, and may grow as much as the pod being sized. */
   readonly lackingReplicas: number;
   /** The surge pods of the next rollout that do not exist yet. */
   readonly surgePods: number;
@@ -16,7 +16,7 @@ export interface QuotaReserve {
   readonly returning: Usage;
 }
 
-/** A pod's own owner, and the workload that rolls it out: a ReplicaSet and its Deployment, or one DaemonSet. */
+/** A pod's controller, and the workload that rolls it out: a ReplicaSet and its Deployment, or a DaemonSet twice. */
 export interface PodOwners {
   readonly ref: OwnerRef;
   readonly owner: Owner;
@@ -72,7 +72,7 @@ export function reserveByReplicas(workload: PodOwners, pod: Pod, replicas: reado
   return { ...podsToReserveFor(workload, { own, others: live.length - own }), owed, returning };
 }
 
-/** A sample can miss shrunk pods, so each pod outside it is taken to have lost this much more of its original size. */
+/** A sample can miss shrunk pods, so each unsampled pod is assumed to have lost this much more of its original size. */
 const UNSEEN_SHRINK_PERCENT = 25n;
 
 /**

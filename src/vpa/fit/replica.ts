@@ -15,7 +15,7 @@ export interface Replica {
   readonly controller?: OwnerRef;
   /** Set for a terminating pod. Its controller no longer counts such a pod, but a quota still does. */
   readonly goneBy?: number;
-  /** The pod's size less its original size. Absent if the pod has no record. */
+  /** The pod's size minus its original size. Absent if the pod has no record. */
   readonly growth?: Usage;
   /** After a resize, the record no longer shows the pod's size. */
   readonly resizedInPlace: boolean;
@@ -23,7 +23,7 @@ export interface Replica {
   readonly sizes?: ReadonlyMap<string, Sizes>;
 }
 
-/** How many of a set of pods are not being deleted, and the first few of the set. */
+/** A count of the matching pods that are not terminating, and the first few matching pods. */
 export interface ReplicaSample {
   readonly live: number;
   readonly sample: readonly Replica[];
@@ -44,14 +44,14 @@ function withGrowth(pod: Replica, annotations: Labels | undefined): Replica {
   return { ...pod, growth: recorded && growthBetween(recorded.originals, pod.sizes ?? recorded.results) };
 }
 
-/** From a pod's metadata alone. */
+/** Builds a replica from a pod's metadata alone. */
 export function toReplica(json: unknown): Replica {
   const { metadata } = parse(replica, json, 'a pod');
   const { name, ownerReferences: controller, deletionTimestamp: goneBy, annotations, managedFields } = metadata;
   return withGrowth({ name, controller, goneBy, resizedInPlace: managedFields !== undefined }, annotations);
 }
 
-// The updater asks about each of a workload's pods, and every answer counts all the others.
+// Cached, because the updater asks about each of a workload's pods, and every answer counts all the other pods.
 const replicas = new WeakMap<RunningPod, Replica>();
 
 export function asReplica(pod: RunningPod): Replica {

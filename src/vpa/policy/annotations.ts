@@ -29,12 +29,12 @@ export function setsPolicies(annotations: Labels | undefined): boolean {
 
 const annotated = z.object({ metadata: z.object({ annotations: optional(ourAnnotations) }) });
 
-/** An object's annotations under our prefix, and none of its others. */
+/** An object's `vpa-webhook.io/` annotations. */
 export function policyAnnotationsOf(json: unknown): Labels {
   return tryParse(annotated, json)?.metadata.annotations ?? new Map();
 }
 
-/** An annotation under our prefix that is ignored. */
+/** A `vpa-webhook.io/` annotation that is ignored, and why. */
 export interface PolicyFault {
   readonly holder: Holder;
   readonly code: 'bad-value' | 'unknown-key' | 'misplaced' | 'locked' | 'bad-record';
@@ -52,7 +52,7 @@ export interface Annotated {
   readonly faults: readonly PolicyFault[];
 }
 
-// Enough for each per-container key on the largest pod, and few enough that no object can keep the process busy.
+// Enough for every per-container key on the largest pod, and few enough that one object cannot tie up the process.
 const MAX_ANNOTATIONS = 1100;
 
 /** `locked` are the keys that only a Namespace or the installation may set. */

@@ -17,8 +17,8 @@ export interface FallbackPolicy {
 }
 
 /**
- * Whoever may edit a VPA can write its record, so a bound must give no more power than that person has. A cap acts like
- * `maxAllowed`. Where the limit's key is locked, a floor acts like `minAllowed`, and the locked rule gives the limit.
+ * Anyone who may edit a VPA can write its bounds, so a bound must allow no more than the spec does. A cap acts like
+ * `maxAllowed`. If the limit policy is locked, a floor acts like `minAllowed`, and that policy sets the limit.
  */
 export function fallbackPolicy(
   { bounds, locked, ofContainer }: PodPolicies,

@@ -7,7 +7,7 @@ import { spans } from './window.ts';
 
 export interface PolicyKey {
   readonly syntax: Syntax;
-  /** The value where no level sets the key. */
+  /** The value that applies if no annotation or setting gives the key. */
   readonly default?: string;
   /** The default under `guards: standard`. */
   readonly standard?: string;
@@ -16,7 +16,7 @@ export interface PolicyKey {
   /** `KEY.NAME` sets the key for the container `NAME` alone. */
   readonly perContainer?: boolean;
   readonly help: string;
-  /** The mutation policy leaves a workload to the webhook once this key is `set`, or has changed a size (`applied`). */
+  /** Only the webhook, not the mutation policy, sizes a workload once this key is `set`, or has changed a size. */
   readonly webhookOnly?: { readonly when: 'set' | 'applied'; readonly why: string };
 }
 
@@ -28,8 +28,8 @@ const BOUNDS_HELP = 'min=B, max=B or both, where B is a quantity or a percentage
 export const UPDATE_MODES = ['Off', 'Initial', 'Recreate', 'InPlaceOrRecreate', 'InPlace', 'Auto'] as const;
 
 /**
- * Every policy key, by its name as a setting. Annotations, flags, variables, props, Terraform's variables and the
- * reference all come from here.
+ * Every policy key, by its name as a setting. The annotations, flags, environment variables, CDK props, Terraform
+ * variables and reference docs are all derived from this table.
  */
 export const POLICY_KEYS = {
   guards: {
@@ -128,7 +128,7 @@ export const POLICY_KEYS = {
 export type PolicyName = keyof typeof POLICY_KEYS;
 export type PolicyValue<Name extends PolicyName> = ReturnType<(typeof POLICY_KEYS)[Name]['syntax']['read']>;
 
-/** The values that one level sets. */
+/** The policy values from one level, such as a VPA, a Namespace or the installation. */
 export type Policies = { readonly [Name in PolicyName]?: PolicyValue<Name> };
 
 export const LIMIT_KEY = { cpu: 'cpuLimit', memory: 'memoryLimit' } as const;

@@ -30,7 +30,7 @@ export interface LimitInputs {
   /** Upstream's limit for a request. */
   readonly proportional: (request: Quantity) => Quantity | undefined;
   readonly boosted: boolean;
-  /** A LimitRange or a quota needs the limit, a default would refill it, or a resize cannot remove it. */
+  /** The limit cannot be removed: a LimitRange or a quota requires or defaults it, or this is an in-place resize. */
   readonly needsLimit: boolean;
   readonly inGuaranteedPod: boolean;
   readonly heap?: HeapGuard;
@@ -40,7 +40,7 @@ export interface LimitInputs {
   readonly frozenLimit?: PolicyAmount;
 }
 
-/** Why a rule acted as `proportional`. */
+/** Why a limit rule was ignored, and `proportional` was used instead. */
 export type SetAside = 'limit-needed' | 'guaranteed';
 
 export interface LimitResult {
@@ -52,7 +52,7 @@ export interface LimitResult {
   readonly floor?: Quantity;
   /** The limit for a request that the fit has moved. */
   readonly limitAt: (request: Quantity) => Quantity | undefined;
-  /** The limit is the pod's own, and must stay so. */
+  /** The limit is the one in the pod's manifest, and the fit must not change it. */
   readonly keepsLimit: boolean;
 }
 
@@ -61,7 +61,7 @@ type Policy = SetPolicy<LimitPolicy>;
 const RULES_WITH_A_FLOOR: readonly LimitRule['name'][] = ['keep', 'raise-only', 'keep-gap'];
 
 export function applyLimitPolicy(given: Policy, inputs: LimitInputs, request: Quantity): LimitResult {
-  // Whoever sets a rule for many workloads, or a preset, cannot know which pods depend on being Guaranteed.
+  // A preset, or a rule set for many workloads, must keep the QoS class: some of the pods may rely on Guaranteed.
   const mayLeaveClass = !given.origin.preset && ['container', 'vpa', 'workload'].includes(given.origin.level);
   const setAside = whySetAside(given.value.rule, inputs, mayLeaveClass);
   const policy: Policy = setAside ? { ...given, value: { ...given.value, rule: { name: 'proportional' } } } : given;
@@ -113,7 +113,7 @@ function stagesOf({ value: { rule, min, max }, origin }: Policy, inputs: LimitIn
   if (lowest) stages.push(stage('limit-min', { ...origin, text: formatBounds({ min }) }, raised));
   if (highest) stages.push(stage('limit-max', { ...origin, text: formatBounds({ max }) }, bounded));
   const own = ifPositive(original.limit);
-  // An undefined `needed` means that the container must have no limit. The policy's max outranks `needed` either way.
+  // An undefined `needed` means that the container must have no limit. The policy's max caps the limit either way.
   const raisedTo = (needed: Quantity | undefined): Quantity | undefined => {
     const [allowed, limit] = [needed ? lesser(needed, highest) : highest, stages.at(-1)?.limit];
     return allowed && ifPositive(limit) ? greater(limit, allowed) : original.limit;
@@ -143,7 +143,7 @@ function floorOf(
   return greater(greater(capped, heap?.startedWith), frozenLimit?.amount);
 }
 
-/** Caps a request at its limit. A boost stays 1m below the pod's own limit, as under `RequestsOnly`. */
+/** Caps a request at its limit. A boost stays 1m below the manifest's limit, as under `RequestsOnly`. */
 function cappedAtLimit(
   limit: Quantity | undefined,
   request: Quantity,

@@ -3,7 +3,7 @@ import type { Quantity } from '../../kube/quantity.ts';
 /** An object whose annotations can hold policies. */
 export type Holder = 'pod' | 'vpa' | 'workload' | 'namespace';
 
-/** `container` is the VPA's key for one container, and `fallback` is a bound that a failure left on the VPA. */
+/** Where a policy is set. `container`: a per-container key on the VPA. `fallback`: a bound from a failed size. */
 export type PolicyLevel = Holder | 'container' | 'fallback' | 'installation' | 'default';
 
 /** Where a policy was set, and to what. */

@@ -23,7 +23,7 @@ export interface DatedTemplate {
   readonly at: number;
 }
 
-/** Compares each template's requests with those of the one before it, after filling in LimitRange defaults. */
+/** Finds the requests that rose from one template to the next, after filling in LimitRange defaults. */
 export function raisesBetween(templates: readonly DatedTemplate[], limitRanges: readonly LimitRangeItem[]): Raise[] {
   return templates.flatMap(({ template, at }, index) =>
     [...template].flatMap(([container, sizes]) => {
@@ -47,9 +47,9 @@ export function heldRaises(raises: readonly Raise[], periodMs: number, now: numb
 }
 
 /**
- * Lists the raises whose learning period had not ended when the pod was created,
- * as `app/cpu=2027-01-02T07:30:00Z` with commas between.
- * Later pods read them there once `revisionHistoryLimit` has removed the revisions that showed them.
+ * A pod annotation that lists the raises whose learning period had not ended when the pod was created, as
+ * `app/cpu=2027-01-02T07:30:00Z` with commas between. Later pods read the raises from this annotation once
+ * `revisionHistoryLimit` has removed the revisions that showed them.
  */
 export const RAISES_ANNOTATION = `${OUR_PREFIX}raised`;
 

@@ -16,7 +16,7 @@ export function learningEnds({ learningSince }: Vpa, { learningPeriod }: Resolve
   return ms > 0 && learningSince !== undefined ? learningSince + ms : undefined;
 }
 
-/** The learning period that keeps one request from falling now: the VPA's, or a raise's. Undefined if none does. */
+/** The learning period, of the VPA or of a raise, that stops a request from being lowered now. Undefined if none. */
 export function learningOrigin(
   vpa: Vpa,
   policies: Resolved,

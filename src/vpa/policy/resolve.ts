@@ -12,7 +12,7 @@ import {
 } from './keys.ts';
 import type { Holder, PolicyOrigin, SetPolicy } from './policy.ts';
 
-/** For each key, the value from the nearest level that sets it. Only a key with no default can be absent. */
+/** For each key, the value from the most specific level that sets it. Only a key with no default can be absent. */
 export type Resolved = {
   readonly [Name in PolicyName]: (typeof POLICY_KEYS)[Name] extends { default: string }
     ? SetPolicy<PolicyValue<Name>>
@@ -25,11 +25,11 @@ export interface PodPolicies extends Resolved {
   /** The fallback's bounds on the VPA, including any that have expired. Empty under `fallback: off`. */
   readonly bounds: readonly SizeBound[];
   readonly locked: readonly PolicyName[];
-  /** The annotations that were ignored, nearest level first. */
+  /** The annotations that were ignored, most specific level first. */
   readonly faults: readonly PolicyFault[];
 }
 
-/** Each holder's annotations, and the installation's settings. */
+/** The annotations of the pod, the VPA, the workload and the Namespace, and the installation's settings. */
 export interface PolicySources extends Partial<Record<Holder, Labels>> {
   readonly installation?: Policies;
   readonly locked?: readonly PolicyName[];
@@ -63,9 +63,9 @@ export function resolvePolicies(sources: PolicySources): PodPolicies {
   const { installation = {}, locked = [] } = sources;
   const holders = FARTHEST_FIRST.map((holder) => readPolicies(sources[holder], holder, locked));
   const ofInstallation = levelOf(installation, { level: 'installation' });
-  // An installation that does not enforce must be safe beside another webhook, whatever an annotation says.
+  // An installation in mode `preview` or `off` may run beside another webhook, so no annotation overrides its mode.
   const overruling = (installation.mode ?? 'enforce') === 'enforce' ? {} : { mode: ofInstallation.mode };
-  // An installation that turns the fallback off has no rights for it, so no annotation can turn it on.
+  // An installation with `fallback: off` lacks the fallback's permissions, so no annotation can turn the fallback on.
   const withoutFallback = installation.fallback === 'off' ? { fallback: ofInstallation.fallback } : {};
 
   const resolve = (container?: string): Resolved => {
@@ -82,14 +82,14 @@ export function resolvePolicies(sources: PolicySources): PodPolicies {
   };
 }
 
-/** A holder's keys for the whole pod, and then its keys for this container. */
+/** One object's keys for the whole pod, and then its keys for this container. */
 function levelsOf({ holder, policies, forContainers }: Annotated, container: string | undefined): Level[] {
   const ofPod = levelOf(policies, { level: holder });
   const own = container === undefined ? undefined : forContainers.get(container);
   return own ? [ofPod, levelOf(own, { level: holder === 'vpa' ? 'container' : holder, container })] : [ofPod];
 }
 
-/** The keys that `guards` sets. On a VPA or a workload it sets no locked key, since that would bypass the lock. */
+/** The keys that the `guards` preset sets. On a VPA or a workload it skips locked keys, or it would bypass locks. */
 function presetOf(levels: readonly Level[], locked: readonly PolicyName[]): Level {
   const all = levels.flatMap(({ guards }) => guards ?? []);
   const platforms = all.filter(({ origin }) => origin.level === 'namespace' || origin.level === 'installation');

@@ -4,7 +4,7 @@ import { didYouMean, quoted, wordOrSpans } from './syntax/syntax.ts';
 
 const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 
-/** In minutes. */
+/** The length of a day in minutes. */
 const DAY = 24 * 60;
 const WEEK = 7 * DAY;
 
@@ -40,7 +40,7 @@ function readClock(zone: string, time: number): Partial<Record<Intl.DateTimeForm
   return Object.fromEntries(parts.map(({ type, value }) => [type, value]));
 }
 
-/** Every zone's offset from UTC is a whole number of quarters of an hour, and fewer than this. */
+/** Every time zone's offset from UTC is a whole number of quarter-hours, and fewer than this many. */
 const MAX_OFFSET_QUARTERS = 15 * 4;
 const QUARTER_MS = 15 * MINUTE_MS;
 
@@ -65,7 +65,7 @@ function minuteOfWeek(zone: string, time: number): number {
   return DAYS.indexOf(weekday) * DAY + Number(hour) * 60 + Number(minute);
 }
 
-/** In local time, ignoring daylight saving changes. Zero while the span is open. */
+/** The minutes until the span opens, in local time, ignoring daylight saving changes. Zero while it is open. */
 function minutesUntilOpen({ starts, minutes }: Span, minute: number): number {
   const sinceEach = starts.map((start) => (minute - start + WEEK) % WEEK);
   return Math.min(...sinceEach.map((since) => (since < minutes ? 0 : WEEK - since)));

@@ -40,7 +40,7 @@ export function amountIn(sizes: Sizes, { resource, side }: Pick<Amount, 'resourc
 
 const PLACES = RESOURCES.flatMap((resource) => SIDES.map((side) => ({ resource, side })));
 
-/** Every request and limit of a running pod, beside the same amount in `next`. */
+/** Every request and limit of a running pod, paired with its value in `next`. */
 export function amountsOf(running: RunningPod, next: Pod): Amount[] {
   return running.containers.flatMap(({ name: container, sizes }, index) => {
     const [from, to] = [running.inEffect[index] ?? sizes, next.containers[index]?.sizes ?? sizes];
@@ -55,13 +55,13 @@ export const falls = ({ from, to }: Amount): boolean => to < from;
 export const isGrowingRequest = ({ side, from, to }: Amount): boolean => side === 'request' && to > from;
 export const isMemoryLimit = ({ resource, side }: Amount): boolean => resource === 'memory' && side === 'limit';
 
-/** The same amount in another pod's spec. A pod that lacks the container counts as unchanged. */
+/** This request or limit in another pod's spec. If that pod lacks the container, the result is `amount.from`. */
 export function inSpecOf(peer: Pod, amount: Amount): number {
   const sizes = peer.containers[indexOfContainer(peer, amount.container)]?.sizes;
   return sizes ? amountIn(sizes, amount) : amount.from;
 }
 
-/** The same amount as the kubelet reports it for another pod. */
+/** This request or limit as the kubelet reports it for another pod. */
 export function inEffectAt(peer: RunningPod, amount: Amount): number {
   const sizes = peer.inEffect[indexOfContainer(peer, amount.container)];
   return sizes ? amountIn(sizes, amount) : amount.from;

@@ -11,7 +11,7 @@ import { sizePod, withResults } from '../sizing/size.ts';
 import type { NextSize, PodChange } from './next-size.ts';
 import { asOnNode, differInSize, requestMoves, someChange, worthOf } from './worthwhile.ts';
 
-/** The pod that would take an evicted one's place, with any boost. */
+/** The pod that would replace an evicted pod, with any startup boost. */
 export function replacementOf(inputs: SizingInputs): Pod {
   return withResults(inputs.pod, sizePod(inputs));
 }

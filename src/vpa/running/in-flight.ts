@@ -9,7 +9,7 @@ import { mayHaveBeenSized } from './originals.ts';
 import { sameRevisionAs, sizedAt, steadySince } from './peers.ts';
 import { isCrashLoopingPod, OVERDUE_PERIODS, type Wait } from './wait.ts';
 
-// A wave is the set of pods that may change size at once. This file finds the peers that already take a place in it.
+// A wave is the set of pods that may change size at once. This file finds the peers that count towards its size.
 
 export interface WaveInputs {
   readonly running: RunningPod;
@@ -22,10 +22,10 @@ export interface WaveInputs {
   readonly controller: Pick<Owner, 'replicas' | 'updatesOnDelete'>;
   /** The pods of the workload, which may include `running`. */
   readonly pods: readonly RunningPod[];
-  /** A quota has too little left for another pod of the workload. Shrinking the running pods may fix that. */
+  /** The remaining quota is too small for another replica. Shrinking the running pods may fix that. */
   readonly isQuotaFull: boolean;
   readonly provingMs: number;
-  /** The period by which a slow failure is timed. This differs from `provingMs` only where that is zero. */
+  /** The period used to time a slow failure, such as a pod that stays not ready. It is `provingMs` unless that is 0. */
   readonly symptomMs: number;
   readonly now: number;
 }
@@ -36,8 +36,8 @@ export interface Wave extends WaveInputs {
 }
 
 /**
- * Under `InPlaceOrRecreate` an eviction follows a refused resize at once. If both had the same wait, a size could
- * become proven between the two calls, and a pod that the next round could resize would be evicted.
+ * The extra wait before an eviction. Under `InPlaceOrRecreate` the updater evicts at once after a refused resize. With
+ * equal waits, a size could become proven between the two calls, and a pod that could be resized would be evicted.
  */
 const EVICTION_MARGIN_MS = 30_000;
 
@@ -45,19 +45,19 @@ const EVICTION_MARGIN_MS = 30_000;
 const YIELDING_PERIODS = 10;
 
 /** At most this many missing pods are counted, because a workload may ask for two billion replicas. */
-const MOST_ABSENT = 1000;
+const MAX_MISSING_PODS = 1000;
 
 /** The peer's sizes are about to change: a resize is unfinished, or a boost has yet to end. */
 function isUnsettled(peer: RunningPod, { vpa }: Wave): boolean {
   return !!peer.resize || hasBoostedContainer(peer, vpa);
 }
 
-/** A peer at this pod's present size proves nothing, and a failure of that peer was not caused by a new size. */
+/** A peer that still has this pod's size proves nothing, and if that peer fails, a new size was not the cause. */
 export function hasAnotherSize(peer: RunningPod, wave: Wave): boolean {
   return wave.amounts.some((amount) => inSpecOf(peer, amount) !== amount.from) || isUnsettled(peer, wave);
 }
 
-/** The peer is already lower than this pod in some request or limit that is about to fall for this pod. */
+/** The peer already has a lower value for a request or limit that is about to be lowered for this pod. */
 function hasSameCut(peer: RunningPod, { amounts }: Wave): boolean {
   return amounts.some((each) => falls(each) && Math.min(inSpecOf(peer, each), inEffectAt(peer, each)) < each.from);
 }
@@ -77,18 +77,18 @@ function hasFailed(peer: RunningPod, { symptomMs, now }: Wave): boolean {
   return isStalled || dueSymptomsOf(peer, symptomMs, now).length > 0;
 }
 
-/** The peer's size cannot be why it fails: it has a node, and is no lower than this pod, which has the same revision. */
+/** The peer's size is not why it fails: it is scheduled, has this pod's revision, and is no smaller than this pod. */
 function failsForAnotherCause(peer: RunningPod, wave: Wave): boolean {
   const hasLowerLimit = wave.amounts.some((each) => each.side === 'limit' && inSpecOf(peer, each) < each.from);
   return peer.isScheduled && !hasLowerLimit && !hasSameCut(peer, wave) && sameRevisionAs(wave.running)(peer);
 }
 
-function isBrokenByItself({ for: cause, peer, since }: Wait, wave: Wave): boolean {
-  const hasHadItsChance = cause === 'peer-failing' || wave.now - since >= OVERDUE_PERIODS * wave.symptomMs;
-  return !!peer && !peer.resize && hasHadItsChance && failsForAnotherCause(peer, wave);
+function isUnrelatedFailure({ for: cause, peer, since }: Wait, wave: Wave): boolean {
+  const isFailedOrOverdue = cause === 'peer-failing' || wave.now - since >= OVERDUE_PERIODS * wave.symptomMs;
+  return !!peer && !peer.resize && isFailedOrOverdue && failsForAnotherCause(peer, wave);
 }
 
-/** A broken pod grows without waiting. Under a rising target it is evicted each minute, and must not block the wave. */
+/** A failing pod skips the wait, so under a rising target it is evicted each minute. That must not block the wave. */
 function wasBrokenBeforeDeletion(peer: RunningPod, wave: Wave): boolean {
   const { isReady, readinessSince = 0, deletedAt = 0 } = peer;
   return (
@@ -108,7 +108,7 @@ export function changingPeers(unstable: readonly RunningPod[], mostBroken: numbe
     .map(
       (peer): Wait => ({ for: hasFailed(peer, wave) ? 'peer-failing' : 'peer-changing', peer, since: sizedAt(peer) }),
     );
-  const ours = waits.filter((wait) => !isBrokenByItself(wait, wave));
+  const ours = waits.filter((wait) => !isUnrelatedFailure(wait, wave));
   return waits.length - ours.length > mostBroken ? waits : ours;
 }
 
@@ -117,12 +117,12 @@ export function absentPeers(siblings: number, deleted: readonly RunningPod[], ch
   const stopping = deleted.filter((peer) => !wasBrokenBeforeDeletion(peer, wave));
   const { controller, isQuotaFull, pods, now } = wave;
   const { wanted, current } = controller.replicas;
-  // Do not wait for a pod that a quota refuses. But a pod that the status still counts may be what fills the quota.
+  // Do not wait for a replica that a quota refuses. But a pod that the status still counts may be filling the quota.
   const expected = isQuotaFull ? Math.min(wanted, current) : wanted;
   const unreplaced = expected - (siblings + 1 - stopping.length);
   const count = Math.max(0, unreplaced, stopping.length - changing);
   const missingSince = current < wanted ? lastChangeOf(pods) : now;
-  return Array.from({ length: Math.min(count, MOST_ABSENT) }, (_, index): Wait => {
+  return Array.from({ length: Math.min(count, MAX_MISSING_PODS) }, (_, index): Wait => {
     const peer = stopping[index];
     return peer
       ? { for: 'peer-stopping', peer, since: peer.deletedAt ?? now }
@@ -134,7 +134,7 @@ function lastChangeOf(pods: readonly RunningPod[]): number {
   return pods.reduce((latest, pod) => Math.max(latest, sizedAt(pod), pod.deletedAt ?? 0), 0);
 }
 
-/** Ready peers that should go first. Under a moving target, pods that were just sized would otherwise starve them. */
+/** Ready peers that are further from the next size. They go first, or under a moving target they would starve. */
 export function peersBehind(ready: readonly RunningPod[], { running, amounts, symptomMs, pods, now }: Wave): Wait[] {
   const wasJustSized = mayHaveBeenSized(running) && now - sizedAt(running) < YIELDING_PERIODS * symptomMs;
   if (!wasJustSized || dueSymptomsOf(running, symptomMs, now).length > 0) return [];

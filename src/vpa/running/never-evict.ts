@@ -11,7 +11,7 @@ const MAX_DURATION_MS = 2 ** 63 / 1e6;
 
 type MaybeStarted = Pick<RunningPod, 'controller' | 'annotations' | 'startedAt'>;
 
-/** Why `never-evict` protects the pod, in words. Undefined if it does not. */
+/** A message that says why `never-evict` protects the pod. Undefined if the pod is not protected. */
 export function whyProtected(pod: MaybeStarted, policies: PodPolicies, now: number): string | undefined {
   const { value } = policies.neverEvict;
   if (value === 'all') return 'no pod may be restarted';

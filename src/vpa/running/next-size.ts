@@ -6,11 +6,11 @@ import { appliedPolicies, type Sizing, sizePod, withoutBoost, withResults } from
 import { isScaledByPodRange } from '../upstream/updater-view.ts';
 import type { Worth } from './worthwhile.ts';
 
-/** What a running pod would get if it were created now from its originals, with no boost. */
+/** The size that a running pod would get if it were created now from its original sizes, with no boost. */
 export interface NextSize {
   readonly sizing: Sizing;
   readonly pod: Pod;
-  /** The size is plainly upstream's: no repair, policy or Pod LimitRange changed it. */
+  /** The size is the same as upstream's: no repair, policy or Pod LimitRange changed it. */
   readonly isUpstreams: boolean;
 }
 

@@ -22,8 +22,8 @@ export function mayHaveBeenSized(pod: Pod & Partial<RunningPod>): boolean {
 }
 
 /**
- * The pod with its original sizes, as it would reach the webhook if it were created now. They come from our record.
- * Upstream's webhook and the updater leave none, so the owner's `template` stands in for a pod that they sized.
+ * The pod as it would reach the webhook if it were created now, with the original sizes from our record. Upstream's
+ * webhook and the updater write no record, so the owner's `template` is used for a pod that they sized.
  */
 export function asCreatedNow(
   pod: Pod & Partial<RunningPod>,
@@ -38,7 +38,7 @@ export function asCreatedNow(
   return { ...original, podLevel: originals?.get(POD_LEVEL_NAME) ?? pod.writtenPodLevel ?? pod.podLevel };
 }
 
-const WHOLE_SHARE = { percent: 100n };
+const HUNDRED_PERCENT = { percent: 100n };
 
 /**
  * A container that was resized, and is in no record or template, has lost its original size. `min=50%` would then
@@ -48,7 +48,7 @@ export function withoutRatchet(policies: PodPolicies, running: RunningPod, templ
   if (!running.resizedInPlace) return policies;
   const originals = recordOf(running)?.originals;
   const held = <Value extends Bounds>({ value, origin }: SetPolicy<Value>): SetPolicy<Value> => {
-    const [min, max] = [value.min, value.max].map((bound) => (bound && 'percent' in bound ? WHOLE_SHARE : bound));
+    const [min, max] = [value.min, value.max].map((bound) => (bound && 'percent' in bound ? HUNDRED_PERCENT : bound));
     return { value: { ...value, min, max }, origin };
   };
   const ofContainer = (name: string): Resolved => {

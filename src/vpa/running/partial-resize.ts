@@ -10,9 +10,9 @@ import { onlyCpuOf, reachable } from './reachable.ts';
 import { constraintsOnResize, type ResizeChange, restartsContainer } from './resize.ts';
 import { someChange, worthOf } from './worthwhile.ts';
 
-// When a whole resize is not safe yet, these find the part of it that is.
+// When a whole resize is not safe yet, these functions find the part of it that is safe.
 
-/** The memory limits that a resize would lower or add under a running process. */
+/** The memory limits that a resize would lower or add without restarting the container. */
 export function limitsLoweredLive(running: RunningPod, to: Pod): Amount[] {
   return amountsOf(running, to).filter(
     (each) =>
@@ -53,7 +53,7 @@ export function resizeKeeping(
 ): ResizeChange | undefined {
   const to = keeping(kept, change.to, running, inputs);
   if (!to) return undefined;
-  // The updater looks only at requests. Once they are all as it wants them, it stops asking.
+  // The updater looks only at requests. Once they all match its targets, it stops asking to resize the pod.
   const satisfiesUpdater = differInRequests(running, to) && !differInRequests(to, change.to);
   const worth = satisfiesUpdater ? change.worth : worthOf(running, to, false, inputs);
   return worth && { ...change, to, worth, reason, restarts: restartsContainer(running, to) };
@@ -76,7 +76,7 @@ export function resizeKeepingLimits(
 
 const NO_CONSTRAINTS = { cpu: [], memory: [] };
 
-/** The pod with only its boosted containers' CPU as in `to`. The kubelet applies all of a resize or none of it. */
+/** The pod with only its boosted containers' CPU changed to `to`. The kubelet applies all of a resize or none. */
 export function withBoostEnded(running: Pod, to: Pod, constraints: PerResource<Constraint[]> = NO_CONSTRAINTS): Pod {
   const boosted = running.containers.map(({ name }) => !!sizesBeforeBoost(running, name));
   return reachable(running, to, constraints, onlyCpuOf(boosted)) ?? running;

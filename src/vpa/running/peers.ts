@@ -20,7 +20,7 @@ export function isLost({ isOnLostNode, goneBy }: RunningPod, now: number): boole
   return isOnLostNode || now - (goneBy ?? now) >= LOST_AFTER_DELETION_MS;
 }
 
-/** Tells whether another pod was made from the same template. */
+/** Returns a test for whether another pod was made from the same template. */
 export function sameRevisionAs({ labels }: Pod): (other: Pod) => boolean {
   const revision = [...labels].filter(([key]) => REVISION_LABEL.test(key));
   return (other) => revision.every(([key, value]) => other.labels.get(key) === value);
@@ -36,10 +36,10 @@ export function steadySince({ readinessSince = 0, resizedAt = 0 }: RunningPod): 
   return Math.max(readinessSince, resizedAt);
 }
 
-/** A peer still proves a size if it has up to 10% more. A memory limit has no tolerance: one byte too few kills. */
+/** A peer up to 10% larger still proves a size. A memory limit has no tolerance, as any shortfall is an OOM kill. */
 const TOLERANCE = 1.1;
 
-/** A larger request is assumed to fit the nodes once a peer has been scheduled with this share of it. */
+/** A larger request is assumed to be schedulable once a peer has been scheduled with this fraction of it. */
 const NEARLY = 0.8;
 
 /** The memory limit that a container last started with. Infinite if there was none, or it is no longer known. */
@@ -53,9 +53,9 @@ function limitAtStart(pod: RunningPod, amount: Amount): number {
 }
 
 /**
- * The `stable` peers that prove a pod's next size. Such a peer is no higher in each amount that falls, and has grown in
- * each request that grows. Start-up is often the peak and a resize does not test it, so a lower memory limit is proven
- * only if one of these peers started with it.
+ * The `stable` peers that prove a pod's next size: they are no higher in each request or limit that is being lowered,
+ * and have grown in each request that is being raised. Memory often peaks at start-up, which a resize does not test, so
+ * a lower memory limit is proven only if one of these peers started with that limit.
  */
 export function proversAmong(
   stable: readonly RunningPod[],

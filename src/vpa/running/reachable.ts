@@ -7,7 +7,7 @@ import { justBurstable } from '../fit/constraints.ts';
 import { fit, type Proposal, withFitted } from '../fit/fit.ts';
 import { scaledLimit } from '../upstream/proportion.ts';
 
-/** What a resize may change of one resource of one container, and the floor on its limit. */
+/** For one resource of one container: what a resize may change, and the floor on the limit. */
 export type Freedom = Pick<Proposal, 'may' | 'floor'>;
 
 /** Lets a resize change only the CPU of the containers whose boost is `ending`. */
@@ -37,7 +37,7 @@ export function reachable(
   return qosClass === 'Burstable' ? justBurstable(pod, constraints, wasMoved) : undefined;
 }
 
-/** The fit falls back to a proposal's `original`. For a resize that must be the running size. */
+/** The fit falls back to a proposal's `original`, so for a resize `original` is the running size. */
 function proposalFor(
   resource: Resource,
   running: Size,
@@ -50,7 +50,7 @@ function proposalFor(
   if (!goal || may === 'nothing') return { original, wanted: running, may: 'nothing' };
   // A resize cannot remove a request or a limit.
   const [request, limit] = [goal.request ?? running.request, goal.limit ?? running.limit];
-  // A new pod may have to go below the limit's floor to fit, but a running pod that keeps the floor need not.
+  // A new pod may need a limit below the floor to fit. A running pod that is at or above the floor stays there.
   const floor = freedom.floor && running.limit && lesser(freedom.floor, running.limit);
   if (qosClass === 'Guaranteed') {
     const amount = may === 'request' ? limit : greater(request, floor);

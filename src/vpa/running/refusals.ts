@@ -41,7 +41,7 @@ export interface Facts {
   readonly kubeletWait: Wait | undefined;
   readonly ownWait: Wait | undefined;
   readonly peerWait: Wait | undefined;
-  /** Why the resize may not lower a memory limit, if the resize is also invalid without that. */
+  /** Why a memory limit may not be lowered. Set only if the resize is not possible with the limit left unchanged. */
   readonly stuckLimit: 'limit-unproven' | 'limit-needs-restart' | undefined;
 }
 
@@ -54,11 +54,11 @@ export interface RefusalRule<Needs extends keyof Facts = keyof Facts> {
   sentence(facts: Pick<Facts, Needs>): string;
   /** Only for the log and `explain`. It names other pods, which a caller with the webhook's URL must not learn. */
   detail?(facts: Pick<Facts, Needs>): string | undefined;
-  /** What the pod is waiting for, if time may lift the refusal. */
+  /** What the pod is waiting for, if the refusal may end by itself. */
   wait?(facts: Pick<Facts, Needs>): Wait | undefined;
 }
 
-/** Lets each row see only the facts that it lists. */
+/** Types a rule so that it can read only the facts in its `needs`. */
 const row = <Needs extends keyof Facts>(refusal: RefusalRule<Needs>): RefusalRule<Needs> => refusal;
 
 const EVICTION = ['eviction'] as const;

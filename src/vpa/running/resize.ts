@@ -34,7 +34,7 @@ type Objection = 'would-not-fit' | 'policy-applies' | 'limit-was-repaired' | 'po
 type Restraint = 'pod-not-ready' | 'limit-unproven' | 'limit-needs-restart' | 'boost-ends-alone';
 
 export interface ResizeChange extends PodChange {
-  /** `acceptable`: the updater's sizes are kept. `not-enforced`: a boost ends at the originals. */
+  /** `acceptable`: the updater's sizes are kept. `not-enforced`: a boost ends at the original sizes. */
   readonly reason: Objection | Restraint | 'acceptable' | 'not-enforced';
   /** The next size is worthwhile, and only a new pod can have it. */
   readonly needsEviction: boolean;
@@ -74,7 +74,7 @@ export function constraintsOnResize(inputs: SizingInputs, running: RunningPod): 
   return perResource((resource) => constraintsFor(inputs, resource, asCharged(running)));
 }
 
-/** A resize changes neither the QoS class nor the pod-level amounts that the API server filled in. */
+/** Whether the next size needs a new pod: a resize cannot change the QoS class or defaulted pod-level resources. */
 function isOutOfReach(running: Pod, { pod: original }: SizingInputs, next: NextSize): boolean {
   return qosClassOf(next.pod) !== qosClassOf(running) || !sameSizes(running.podLevel, original.podLevel);
 }
@@ -105,7 +105,7 @@ function sizesFor(inputs: SizingInputs, resize: Resize, next: NextSize): { reaso
   const to = reachable(running, next.pod, constraints, (index, resource) => {
     if (!movesNow(index)) return { may: 'nothing' };
     const { may = 'nothing', floor, exemption } = next.sizing.containers[index]?.[resource] ?? {};
-    // A resource that is not sized stays as it is, but returns to its original when a boost ends or an HPA holds it.
+    // An unsized resource is left unchanged, but is reset to its original if its boost ends or `hpa: hold` applies.
     const returns = (resource === 'cpu' && ending[index]) || exemption === 'hpa-hold';
     return may === 'nothing' && returns ? { may: 'request and limit' } : { may, floor };
   });
@@ -148,7 +148,7 @@ function objectionTo(
   return isScaledByPodRange(running, vpa, namespaceLimits.limitRanges) ? 'pod-limit-range' : undefined;
 }
 
-/** Each of the updater's resizes rounds the limit down, so only a limit that we wrote must have the exact ratio. */
+/** The updater rounds the limit down at each resize, so the exact ratio is required only of a limit that we set. */
 function keepsRatio(resource: Resource, original: Size, running: Size, exactly: boolean): boolean {
   const expected = nanosOf(scaledLimit(resource, original, running.request));
   const slack = exactly ? 0n : expected / 100n + UNIT[resource];

@@ -6,7 +6,7 @@ export interface UpdaterIdentity {
   readonly updaterNamespace?: string;
 }
 
-/** The account's name must contain a word from each list. That covers upstream's manifests and the charts. */
+/** The service account's name must contain a word from each list. That covers upstream's manifests and the charts. */
 const WORDS = [['updater'], ['vpa', 'vertical-pod-autoscaler']];
 
 export function isUpdater(user: string | undefined, { updaterUser, updaterNamespace }: UpdaterIdentity): boolean {

@@ -22,10 +22,10 @@ export interface Wait {
   readonly since: number;
 }
 
-/** The refusal for a wait on a peer that fails at its new size. Alarms, `explain` and `doctor` look for it. */
+/** The refusal code used when a peer fails at its new size. Alarms, `explain` and `doctor` look for this code. */
 export const SIZE_FAILING = 'size-failing';
 
-/** A wait of this many proving periods is reported, and a peer that is not ready for as long has failed. */
+/** After this many proving periods a wait is reported as overdue, and a peer that is not ready counts as failed. */
 export const OVERDUE_PERIODS = 5;
 
 /** Readiness alone does not show a crash loop: with no probe, the pod is ready whenever its container runs. */
@@ -71,8 +71,8 @@ export function cutsWhileDown(running: RunningPod, next: Pod, now: number): Amou
 }
 
 /**
- * A pod that is down skips the trial, so it is never shrunk. The exception is a pod that keeps being OOM-killed:
- * only a new pod gets more memory, and a new pod has the whole next size.
+ * A pod that is down does not wait for its peers to prove a size, so it is never shrunk. The exception is a pod that
+ * keeps being OOM-killed: only a new pod can get more memory, and a new pod gets the whole next size.
  */
 export function waitForReadiness(running: RunningPod, next: Pod, now: number): Wait | undefined {
   const falling = cutsWhileDown(running, next, now);
@@ -84,7 +84,7 @@ export function waitForReadiness(running: RunningPod, next: Pod, now: number): W
   return isRescue ? undefined : { for: 'pod-not-ready', since: running.readinessSince ?? now };
 }
 
-// A window or a freeze does not hold back a change that a failing pod needs. The rest of this file finds such changes.
+// `window` and `freeze` do not delay a change that a failing pod needs. The rest of this file finds such changes.
 
 interface ChangeFacts {
   readonly now: number;
@@ -100,13 +100,16 @@ export function restartCanWait({ now, running, change }: ChangeFacts): boolean {
   return change.restarts && !isDown(running, now) && !rescuesFromOom(running, change.to, now);
 }
 
-/** A new pod gets the whole next size, so an eviction for more memory after an OOM kill may lower other amounts. */
+/**
+ * Whether a request or limit is lowered. An eviction for more memory after an OOM kill is exempt, because the new pod
+ * gets the whole next size.
+ */
 export function shrinksNeedlessly({ now, running, change }: ChangeFacts, isEviction: boolean): boolean {
   const shrinks = amountsOf(running, change.to).some((each) => each.to < Math.min(each.from, inSpecOf(running, each)));
   return shrinks && !(isEviction && rescuesFromOom(running, change.to, now));
 }
 
-/** Such a resize has no effect: the kubelet reports it, but leaves the pod's cgroup (kubernetes/kubernetes#138760). */
+/** The kubelet reports such a resize as done, but does not update the pod's cgroup (kubernetes/kubernetes#138760). */
 export function growsMemoryOfCrashLoop({ now, running, change }: ChangeFacts): boolean {
   return amountsOf(running, change.to).some(({ index, resource, from, to }) => {
     const health = running.health[index];

@@ -7,21 +7,21 @@ import { isCrashLoopingPod, type Wait } from './wait.ts';
 export interface WaveVerdict {
   /** How many peers prove the size. */
   readonly provers: number;
-  /** The wave can hold every pod that is left, so a newer list of pods would give the same answer. */
+  /** All the remaining pods may change at once, so a fresher list of pods would give the same answer. */
   readonly isLastWave: boolean;
   /** Why the pod must wait, if it must. */
   readonly wait?: Wait;
 }
 
-/** Once 32 peers prove a size, waves are 3 times as large. By doubling alone, 100 pods take over ten proving periods. */
+/** Once 32 peers prove a size, 3 pods may change per peer. At 1 per peer, 100 pods take over ten proving periods. */
 const WELL_PROVEN = { provers: 32, factor: 3 };
 
-/** Up to this share of a workload's pods may be broken for other causes. If more are, the size is suspected. */
+/** Up to this fraction of a workload's pods may fail for other causes. If more fail, the new size is suspected. */
 const BROKEN_SHARE = 0.1;
 
 /**
- * A new size spreads in waves: as many pods may be changing as have proven it, or one if none has. No process
- * remembers a wave. Each works it out from the workload's pods, so all of them and `explain` agree.
+ * A new size rolls out in waves: as many pods may be changing as have proven the size, or one pod if none has. No state
+ * is stored. Every process derives the wave from the workload's pods, so all processes and `explain` agree.
  */
 export function judgeWave(inputs: WaveInputs): WaveVerdict {
   const { running, call, next, restarts, controller, pods, now } = inputs;
@@ -62,7 +62,7 @@ function placesFor(provers: number): number {
   return provers >= WELL_PROVEN.provers ? provers * WELL_PROVEN.factor : Math.max(1, provers);
 }
 
-/** The wait begins when the wave's last place is taken. It counts as a failure only if failing peers fill every place. */
+/** Waits if `places` peers are in the wave, from when the last joined. It is `peer-failing` only if that many fail. */
 function waitIfFull(places: number, takers: readonly Wait[]): Wait | undefined {
   const oldestFirst = takers.toSorted((a, b) => a.since - b.since);
   const last = oldestFirst[places - 1];

@@ -42,7 +42,10 @@ export function memoryGrowsAfterOom(running: RunningPod, next: Pod, now: number)
   });
 }
 
-/** The updater may be asking about a request that a policy holds. Other requests count only if they are due too. */
+/**
+ * The updater may be asking because of a request that a policy keeps from changing. A change to another request counts
+ * only if the updater would act on that request too.
+ */
 function updaterWouldAct(running: RunningPod, next: Pod, { vpa, namespaceLimits, now }: SizingInputs): boolean {
   const isOld = now - (running.startedAt ?? now) >= OLD_POD_MS;
   const isDue = RESOURCES.some((resource) => {

@@ -26,7 +26,7 @@ export interface SizingInputs extends FitInputs {
   readonly options: SizingOptions;
   /** The HPAs that scale the VPA's target. They are read only under `hpa: hold`. */
   readonly hpas: readonly Hpa[];
-  /** The raises in the workload's template whose learning period has not ended. */
+  /** The requests that were raised in the workload's template, and whose learning period has not ended. */
   readonly raises: readonly HeldRaise[];
   /** In milliseconds since the epoch. */
   readonly now: number;
@@ -36,7 +36,7 @@ export interface SizingInputs extends FitInputs {
 
 /** A proposal, with the steps and policies that led to it. */
 export interface ReasonedProposal extends Proposal {
-  /** Why no recommendation applies, if none does. A boost still can. */
+  /** Why no recommendation applies, if none does. A startup boost may still apply. */
   readonly exemption?: Exemption;
   readonly steps: readonly Step[];
   /** The size with no policy applied: upstream's numbers. */
@@ -65,7 +65,7 @@ interface ContainerResource {
   readonly freeze?: Freeze;
 }
 
-/** Proposes one resource's size for each container: upstream's request, the guards on it, the boost, the limit rule. */
+/** Proposes one resource's size for each container: upstream's request, then policies, boost and limit rule. */
 export function propose(inputs: SizingInputs, resource: Resource): ReasonedProposal[] {
   const { pod, vpa, namespaceLimits } = inputs;
   const shared = {
@@ -132,8 +132,8 @@ function fromSteps(item: ContainerResource, steps: readonly Step[], exemption?: 
 }
 
 /**
- * The scheduler counts a boosted request, so the fallback's cap applies to it too. If the good size had no request, none
- * is set. A freeze applies too, because `--max-allowed-cpu-boost` can take a request below the pod's own.
+ * The scheduler counts a boosted request, so the fallback's cap applies to it too. If the good size had no request, no
+ * request is set. A freeze applies too, because `--max-allowed-cpu-boost` can lower a request below the manifest's.
  */
 function withBoostBounded(item: ContainerResource, proposal: ReasonedProposal): ReasonedProposal {
   const { amount, origin } = item.fallback?.requestCap ?? {};
@@ -147,7 +147,7 @@ function withBoostBounded(item: ContainerResource, proposal: ReasonedProposal): 
   return { ...fromSteps(item, withCaps(steps, [cap, frozenRequest(item)]), exemption), isGuarded: true };
 }
 
-/** A freeze's floor: the written amount, and for a resize also the running amount, unless that is boosted. */
+/** The floor during a freeze: the manifest's amount, and for a resize also the running amount unless boosted. */
 function frozenAmount(item: ContainerResource, side: Side): Quantity | undefined {
   const { container, index, resource, original } = item;
   const { resizing } = item.inputs;
@@ -156,7 +156,7 @@ function frozenAmount(item: ContainerResource, side: Side): Quantity | undefined
   return greater(ifPositive(original[side]), ifPositive(running));
 }
 
-/** The fallback's cap outranks a freeze: a pod above it was unschedulable. */
+/** The freeze's floor on a request. It is capped by the fallback's cap, above which a pod was unschedulable. */
 function frozenRequest(item: ContainerResource): Cap | undefined {
   const least = item.freeze && frozenAmount(item, 'request');
   return least && floor('freeze', lesser(least, item.fallback?.requestCap?.amount), item.freeze?.origin);
@@ -169,7 +169,7 @@ function heldForHpa(item: ContainerResource): ReasonedProposal | undefined {
   return { ...fromRequest(item, 'hpa-hold'), applied: [origin], isGuarded: true };
 }
 
-/** Request guards come before `RequestsOnly` lowers a request to its limit. Undefined if there are none. */
+/** Applies request policies before `RequestsOnly` caps the request at its limit. Undefined if none applies. */
 function withRequestGuards(item: ContainerResource, recommended: readonly Step[]): ReasonedProposal | undefined {
   const { container, resource, original, containerPolicy, fallback } = item;
   const { vpa, policies, raises, now } = item.inputs;
@@ -229,7 +229,10 @@ function withLimitRule(item: ContainerResource, proposal: ReasonedProposal): Rea
   };
 }
 
-/** For CPU that is boosted but not sized, only the rule's floor holds: against `--max-allowed-cpu-boost` and the fit. */
+/**
+ * For CPU that is boosted but not otherwise sized, only the limit rule's floor applies. It keeps
+ * `--max-allowed-cpu-boost` and the fit from lowering the limit.
+ */
 function withFloorAlone(item: ContainerResource, proposal: ReasonedProposal): ReasonedProposal {
   const { wanted, original } = proposal;
   const ruled = withLimitRule(item, proposal);

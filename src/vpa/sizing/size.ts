@@ -71,7 +71,7 @@ export function sizePod(inputs: SizingInputs): Sizing {
   const fitting = fitPod(inputs);
   if (!boosted.includes(true) || isUpstreams(fitting)) return { raises, ...toSizing(fitting, boosted) };
   const settled = fitPod({ ...inputs, options: withoutBoost(options) }).sized;
-  return { raises, ...toSizing(inClassOf(settled, fitting, boosted), boosted) };
+  return { raises, ...toSizing(withQosClassOf(settled, fitting, boosted), boosted) };
 }
 
 export function isResized({ containers }: Sizing): boolean {
@@ -101,7 +101,7 @@ function fitPod(inputs: SizingInputs): Fitting {
     return fit(resource, proposals[resource], constraints[resource], hasDefaultLimit);
   });
 
-  // Any request ends BestEffort, and brings both resources under new quotas. If those refuse, the pod stays unsized.
+  // Any request takes a pod out of BestEffort, so more quotas may apply. If they would refuse it, it stays unsized.
   const unmet = (resource: Resource): Obstacle[] =>
     constraints[resource].filter(({ holds }) => !holds(fitted[resource].column));
   const barriers = qosClassOf(pod) === 'BestEffort' ? [...RESOURCES.flatMap(unmet), ...fullQuotas(inputs)] : [];
@@ -110,7 +110,7 @@ function fitPod(inputs: SizingInputs): Fitting {
   return { proposals, constraints, sized, obstacles };
 }
 
-/** The quotas that a BestEffort pod would come under once it is sized, and that have no place for it. */
+/** The quotas that would apply to a BestEffort pod once it is sized, and that would refuse it. */
 function fullQuotas({ pod, namespaceLimits }: SizingInputs): Obstacle[] {
   return namespaceLimits.quotas
     .filter((quota) => quotaApplies(quota, pod, false) && !quotaApplies(quota, pod, true))
@@ -125,15 +125,15 @@ function isRepaired({ proposals, sized }: Fitting, resource: Resource): boolean 
   return columnOf(sized, resource).some((size, index) => !sameSize(size, proposals[resource][index]?.wanted ?? size));
 }
 
-/** Whether the sizes are plainly upstream's: no repair was needed, and no policy applies. */
+/** Whether the sizes are the same as upstream's: no repair was needed, and no policy applies. */
 function isUpstreams(fitting: Fitting): boolean {
   return RESOURCES.every(
     (resource) => !isRepaired(fitting, resource) && !fitting.proposals[resource].some(({ isGuarded }) => isGuarded),
   );
 }
 
-/** A resize ends a boost and cannot change the QoS class. So a boost is dropped unless it keeps `settled`'s class. */
-function inClassOf(settled: Pod, fitting: Fitting, boosted: readonly boolean[]): Fitting {
+/** The resize that ends a boost cannot change the QoS class, so a boost must keep `settled`'s class or be dropped. */
+function withQosClassOf(settled: Pod, fitting: Fitting, boosted: readonly boolean[]): Fitting {
   const { sized, constraints, obstacles } = fitting;
   if (qosClassOf(sized) === qosClassOf(settled)) return fitting;
   const eased =
@@ -160,7 +160,7 @@ function toSizing(fitting: Fitting, boosted: readonly boolean[]): Omit<Sizing, '
   return { containers, repairs };
 }
 
-/** An amount that did not change keeps the pod's text, and one that did gets the API server's canonical form. */
+/** An unchanged amount keeps the pod's own text. A changed amount gets the API server's canonical form. */
 function forPatch(original: Size, size: Size): Size {
   const write = (side: Side): Quantity | undefined => {
     const amount = size[side];

@@ -4,7 +4,7 @@ import type { Step } from '../sizing/steps.ts';
 import { type ContainerPolicy, keepsLimits, type SizingOptions, type StartupBoost, type Vpa } from '../vpa.ts';
 import { type Cap, ceiling, withCaps } from './recommend.ts';
 
-/** This prefix and a container's name form the annotation that a pod has until the updater ends that boost. */
+/** This prefix plus a container's name is an annotation that a pod has until the updater ends the container's boost. */
 export const BOOST_PREFIX = 'vpaCpuStartupBoost/';
 
 export type CpuBoost = NonNullable<StartupBoost['cpu']>;

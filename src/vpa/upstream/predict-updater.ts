@@ -16,7 +16,7 @@ export interface UpdaterSettings {
   readonly minReplicas: number;
   /** The share of a workload's pods that may be down at once. */
   readonly tolerance: number;
-  /** The relative distance from its target at which an old pod is updated. */
+  /** How far an old pod's requests must be from the target, as a fraction, for the updater to update the pod. */
   readonly threshold: number;
   readonly oldMs: number;
   readonly quickOomMs: number;
@@ -48,7 +48,7 @@ export interface UpdaterInputs {
   readonly mayRestart: boolean;
   /** A resize that the kubelet has not finished, and whether the updater has stopped waiting for it. */
   readonly resize?: 'under-way' | 'failed';
-  /** Counts of the pods of the pod's controller. Absent if they are not known. */
+  /** The replica counts of the pod's controller. Absent if they are not known. */
   readonly replicas?: { readonly wanted: number; readonly live: number; readonly running: number };
 }
 
@@ -66,7 +66,7 @@ interface Facts extends UpdaterInputs {
   readonly boosted: boolean;
   readonly inPlace: boolean;
   readonly observed: readonly boolean[];
-  /** The pod with the sizes that it has on its node, and with those that the updater would ask for. */
+  /** `inEffect` has the sizes that the kubelet reports, and `asked` the sizes that the updater would ask for. */
   readonly inEffect: Pod;
   readonly asked: Pod;
   readonly distance: number;
@@ -81,7 +81,7 @@ const isOutsideBounds: Test = ({ inEffect, vpa, limitRanges, observed }) =>
 const hadQuickOom: Test = ({ running, settings, observed }) =>
   running.health.some(({ oomKill }, index) => observed[index] && oomKill && oomKill.lastedMs < settings.quickOomMs);
 
-/** Whether the updater wants to change the pod. The first row that holds decides. */
+/** Whether the updater wants to change the pod. The first matching row decides. */
 const TRIGGERS = [
   ['not-scheduled', false, ({ running }) => !running.isScheduled],
   ['boost-ends', true, ({ boosted }) => boosted],
@@ -131,14 +131,14 @@ export function predictUpdater(inputs: UpdaterInputs): UpdaterPrediction {
   return { ...about, action: call === 'resize' ? call : 'evict', reason: givesUp ? 'resize-failed' : trigger };
 }
 
-/** The updater disturbs only a share of the pods, but may always disturb one if all of them are running. */
+/** The eviction tolerance caps how many pods may be down, but one may always be disrupted if all are running. */
 function mayDisturb({ replicas, settings }: UpdaterInputs): boolean {
   if (!replicas) return true;
   const tolerated = Math.trunc(replicas.wanted * settings.tolerance);
   return replicas.running > replicas.wanted - tolerated || (tolerated === 0 && replicas.running === replicas.wanted);
 }
 
-/** Upstream's numbers, with limits at the running ratio. A boost with no recommendation ends at its originals. */
+/** Upstream's requests, with limits at the running ratio. With no recommendation, a boost ends at the originals. */
 function askedFor(running: Pod, vpa: Vpa, limitRanges: readonly LimitRangeItem[]): Pod {
   const targets = perResource((resource) =>
     vpa.mode === 'Off' ? [] : cappedFor(running, vpa, limitRanges, resource, 'target'),

@@ -13,8 +13,8 @@ export type RecommendationField = (typeof RECOMMENDED_FIELDS)[number];
 export type Recommended = readonly Step[] | Exemption;
 
 /**
- * Upstream's request for each container: a recommended amount, capped by LimitRanges and by the policy.
- * The webhook starts from `target`, and the updater from the two bounds.
+ * Upstream's request for each container: a recommended amount, capped by LimitRanges and by the container policy. The
+ * webhook starts from `target`, and the updater from `lowerBound` and `upperBound`.
  */
 export function recommend(
   vpa: Vpa,
@@ -77,7 +77,7 @@ export function ownLimitCap(size: Size, policy: ContainerPolicy): Cap | undefine
   return keepsLimits(policy) ? ceiling('own-limit', size.limit) : undefined;
 }
 
-/** Scales every container alike, so that their total meets the Pod LimitRange. */
+/** Scales every container by the same factor, so that their total meets the Pod LimitRange. */
 function podRangeCap(
   resource: Resource,
   containers: readonly Container[],

@@ -40,7 +40,7 @@ export function requestsOutsideBounds(
   });
 }
 
-/** One recommended container must meet all of the VPA's `evictionRequirements` on its way to `to`, or lack a request. */
+/** Whether a container with a recommendation lacks a request, or its change meets all `evictionRequirements`. */
 export function meetsRequirements(from: Pod, to: Pod, vpa: Vpa): boolean {
   return from.containers.some(({ name, sizes }, index) => {
     const change = (resource: Resource): bigint =>

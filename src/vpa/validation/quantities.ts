@@ -41,7 +41,7 @@ function celIsFractional(value: string, resource: Resource): string {
 
 export const NOT_A_QUANTITY = { kind: 'Invalid', message: 'must be a quantity, such as 250m or 512Mi' } as const;
 
-/** The place of a quantity in a spec or a container policy, for TypeScript and for CEL. */
+/** The path to a quantity in a spec or a container policy, for TypeScript and for CEL. */
 export interface QuantityPath<Node> {
   readonly field: string;
   readonly get: (node: Node) => unknown;

@@ -2,8 +2,8 @@ import type { Gate } from '../gates.ts';
 import { POLICY_RULES, SPEC_RULES } from './rules.ts';
 import { celAnyPolicy, containerPoliciesOf, isSet, type Policy, type Rule, type Spec } from './spec.ts';
 
-// A stored VPA that uses a gate's fields keeps that gate, so that turning the gate off does not block its updates.
-// A VPA uses a gated field if it breaks the gate's rule, except that the spec's own boost counts only if it has cpu.
+// If a stored VPA uses a gated field, the feature gate counts as on for it, so that disabling the gate does not block
+// updates. A VPA uses a gated field if it breaks the gate's rule, but `spec.startupBoost` counts only if it has `cpu`.
 
 const specTests = (gate: Gate): readonly Pick<Rule<Spec>, 'broken' | 'cel'>[] =>
   gate === 'CPUStartupBoost' ? [isSet('startupBoost.cpu')] : SPEC_RULES.filter((rule) => rule.gate === gate);

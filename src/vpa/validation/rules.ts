@@ -68,7 +68,7 @@ const keysWhere = (map: Policy['minAllowed'], test: (key: string, value: unknown
 const boostQuantity = quantityAt('startupBoost.cpu.quantity');
 const hasQuantityBoost = ({ startupBoost }: Spec | Policy): boolean => startupBoost?.cpu?.type === 'Quantity';
 
-/** For the `startupBoost` of a spec and of a container policy alike. */
+/** The rules for `startupBoost`, both in the spec and in a container policy. */
 const BOOST_RULES: readonly Rule<Spec | Policy>[] = [
   needsGate('CPUStartupBoost', 'startupBoost'),
   {
@@ -94,7 +94,7 @@ const BOOST_RULES: readonly Rule<Spec | Policy>[] = [
     cel: 'schema',
   },
   wellFormed(boostQuantity),
-  // Under another type the CRD's schema refuses any quantity, with a better message.
+  // If the type is not `Quantity`, the CRD's schema refuses any quantity, with a better message.
   whole({ ...boostQuantity, get: (node) => hasQuantityBoost(node) && boostQuantity.get(node) }, 'cpu'),
 ];
 
@@ -148,7 +148,7 @@ export const SPEC_RULES: readonly Rule<Spec>[] = [
   ...BOOST_RULES,
 ];
 
-/** Finds `controlledResources` other than cpu and memory: those that the stored VPA has, or those that it lacks. */
+/** Finds `controlledResources` other than cpu and memory: those in the stored VPA if `stored`, else the new ones. */
 const unknownResources = (stored: boolean): Omit<Rule<Policy>, 'kind' | 'message'> => ({
   field: 'controlledResources[*]',
   broken: ({ controlledResources = [] }, old) =>

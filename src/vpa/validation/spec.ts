@@ -45,7 +45,7 @@ export function containerPoliciesOf(vpaSpec: Spec | undefined): readonly Policy[
   return vpaSpec?.resourcePolicy?.containerPolicies ?? [];
 }
 
-/** The same in CEL, for the spec that the expression `self` gives. */
+/** `containerPoliciesOf` in CEL. `self` is an expression for the spec. */
 export function celPoliciesOf(self: string): string {
   return `${self}.?resourcePolicy.?containerPolicies.orValue([])`;
 }
@@ -63,9 +63,9 @@ export interface Rule<Node> {
   readonly message: string;
   /** The `reason` of a Status cause, or `Warning`. */
   readonly kind: 'Required' | 'Invalid' | 'NotSupported' | 'Forbidden' | 'TooMany' | 'Warning';
-  /** The rule does not apply while this gate is on, and for a VPA that already uses the gate's fields. */
+  /** The rule is skipped while this feature gate is on, or if the stored VPA already uses the gate's fields. */
   readonly gate?: Gate;
-  /** True, or a match for each place, if the node breaks the rule. `storedResources` are those of the stored VPA. */
+  /** True, or a match for each bad item, if the rule is broken. `storedResources`: the old `controlledResources`. */
   readonly broken: (node: Node, storedResources: ReadonlySet<string>) => boolean | readonly RuleMatch[];
   /**
    * The same test in CEL. `self` gives the node, and `oldPolicies` the stored object's container policies, where

@@ -57,7 +57,7 @@ export function formatBounds({ min, max }: Bounds): string {
   return [min && `min=${formatBound(min)}`, max && `max=${formatBound(max)}`].filter(Boolean).join();
 }
 
-/** A bound as an amount. A percentage gives no bound if the manifest has no amount. */
+/** Resolves a min or max to a quantity. Undefined for a percentage if the manifest sets no amount. */
 export function amountOf(
   bound: Bound | undefined,
   written: Quantity | undefined,

@@ -6,7 +6,7 @@ export interface Syntax<Value = unknown> {
   /** Throws a RangeError that says what is allowed. */
   read(text: string): Value;
   format(value: Value): string;
-  /** Stands for the value in `--help`. */
+  /** The placeholder for the value in `--help`. */
   readonly placeholder: string;
   /** A rough check, for editors and Terraform, which cannot call `read`. A pattern may accept a text that `read` refuses. */
   readonly schema:
@@ -49,7 +49,7 @@ export function oneOf<const T extends string>(...choices: T[]): Syntax<T> {
   return { read, format: String, placeholder: choices.join('|'), schema: { choices } };
 }
 
-/** `none`, `all`, or some of `items` with commas between. `none` reads as no item, and `all` as itself. */
+/** `none`, `all`, or a comma-separated list of `items`. `none` is parsed as an empty list. */
 export function listOfChoices<const T extends string>(...items: T[]): Syntax<readonly T[] | 'all'> {
   const syntax = `none, all, or a list of ${items.join(' and ')}`;
   return {
@@ -88,7 +88,7 @@ export interface Duration {
 
 const DURATION = String.raw`0|(([0-9]{1,6}(?:\.[0-9]{1,3})?)(ms|s|m|h|d)){1,5}`;
 
-/** For `2 weeks`: `14d`. */
+/** A hint for an invalid duration, such as `did you mean 14d?` for `2 weeks`. */
 function nearestTo(text: string): string {
   const [, count, unit = 'h'] = /^(\d{1,5}) ?([smhdw])?/.exec(text.toLowerCase()) ?? [];
   if (!count) return '';
