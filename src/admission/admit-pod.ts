@@ -22,7 +22,7 @@ export interface PodVerdict extends Verdict {
 
 const MAX_POLICY_WARNINGS = 8;
 
-/** Sizes a pod that is being created. A read that fails leaves it as its author wrote it. */
+/** Sizes a pod that is being created. If a read fails, the pod is admitted with its original sizes. */
 export async function admitPod(
   json: unknown,
   namespace: string,
@@ -33,7 +33,7 @@ export async function admitPod(
 ): Promise<PodVerdict> {
   if (!isDnsLabel(namespace)) throw new MalformedError('the namespace has a name that none can have');
   const received = parsePod(json, maxBytes);
-  // Outside mode `enforce`, a record on the pod was written by another installation, so its sizes stay.
+  // Outside mode `enforce`, any record on the pod is another installation's, so the pod's sizes are not restored.
   const earlier = isEnforcing(options) ? readEarlierCall(received) : undefined;
   const pod = earlier ? withoutOurAnnotations(earlier.original) : received;
   const stale: Failure[] = [];
@@ -58,7 +58,7 @@ export async function admitPod(
       decision,
     };
   } catch (error) {
-    // Keep an earlier call's sizes only if no container was added since: with one, they might no longer fit.
+    // On a reinvocation, keep our earlier sizes only if no container was added or resized since. They might not fit.
     const patch = earlier?.undisturbed ? [] : podPatch(received, pod);
     return { ...failOpen('Pod', error), patch, workload: pod.controller && nameOf(pod.controller) };
   }

@@ -18,8 +18,8 @@ import { sizeChangesBetween, type Verdict } from './verdict.ts';
 const GONE: Verdict = { subject: 'eviction', outcome: 'allowed', reason: 'pod-gone' };
 
 /**
- * Reviews an eviction or a resize that the updater asks for. It asks again every minute, so a refusal must be cheap
- * and may rest on the cache. An allowance cannot be taken back, so fresh reads confirm it. Rejects for a fault of our own.
+ * Reviews an eviction or a resize from the updater. The updater retries every minute, so a refusal must be cheap and
+ * may use cached reads. An approval cannot be undone, so fresh reads confirm it. Rejects on an internal error.
  */
 export async function admitUpdater(
   call: Call,

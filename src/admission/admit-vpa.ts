@@ -5,7 +5,7 @@ import type { Verdict } from './verdict.ts';
 
 const DEFAULT_UPDATE_POLICY = { op: 'add', path: '/spec/updatePolicy', value: { updateMode: 'Recreate' } } as const;
 
-// Keeps the answer to a hostile VPA within what Lambda can return.
+// Keeps the response for a VPA with very many violations within Lambda's response size limit.
 const MAX_LISTED = 500;
 
 function describeViolation({ field, message }: Violation): string {

@@ -37,7 +37,7 @@ async function dispatch(
   const { namespaces = {}, policies } = settings;
   const { namespace = '' } = request;
   const skip = (reason: string): Verdict => ({ subject, outcome: 'skipped', reason });
-  // The other kinds are loaded on demand, because it is a pod that most cold starts keep waiting.
+  // The code for other kinds is imported on demand, because most cold starts delay the creation of a pod.
   switch (subject) {
     case 'Pod':
       if (!inScope(namespaces, namespace)) return skip('namespace-ignored');

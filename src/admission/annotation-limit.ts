@@ -2,15 +2,15 @@ import type { Pod } from '../kube/pod.ts';
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 
-/** etcd's default for one request, which EKS keeps. */
+/** etcd's default limit on the size of a request, which EKS does not change. */
 const MAX_OBJECT_BYTES = 1536 * 1024;
 
-/** For the rest of the metadata, the status, and the sizes that we add. */
+/** Bytes reserved for the rest of the metadata, the status, and the sizes that we add. */
 const RESERVE_BYTES = 32 * 1024;
 
 /**
- * Whether the API server would store the pod, now that it has our annotations. etcd gets it as protobuf, which is
- * shorter than the JSON that is measured here, and without its managedFields if they do not fit.
+ * Whether the pod is small enough to store with our annotations. This measures JSON, which is an overestimate: etcd
+ * gets protobuf, and the API server drops `managedFields` if they do not fit.
  */
 export function annotationsFit({ annotations, labels, rawSpec, maxSpecBytes = Infinity }: Pod): boolean {
   const annotationBytes = bytesOf(annotations);

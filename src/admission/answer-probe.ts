@@ -35,14 +35,14 @@ export function answeringProbes(admit: Admit, reader: ClusterReader, settings: P
 }
 
 function failed(failure: Failure, self?: SelfDescription): Verdict {
-  const told = { result: failure.message, cause: failure.detail ?? failure.reason };
-  return { subject: 'probe', outcome: 'failed', reason: failure.reason, failure, patch: annotate(told, self) };
+  const fields = { result: failure.message, cause: failure.detail ?? failure.reason };
+  return { subject: 'probe', outcome: 'failed', reason: failure.reason, failure, patch: annotate(fields, self) };
 }
 
-type Told = Partial<Record<keyof typeof PROBE_ANNOTATIONS, string>>;
+type ProbeAnswer = Partial<Record<keyof typeof PROBE_ANNOTATIONS, string>>;
 
-function annotate(outcome: Told, self?: SelfDescription): Verdict['patch'] {
-  const told: Told = { ...outcome, version: self?.version, settings: self && JSON.stringify(self.settings) };
-  const entries = Object.entries(PROBE_ANNOTATIONS).map(([name, key]) => [key, told[name as keyof Told]]);
+function annotate(outcome: ProbeAnswer, self?: SelfDescription): Verdict['patch'] {
+  const fields: ProbeAnswer = { ...outcome, version: self?.version, settings: self && JSON.stringify(self.settings) };
+  const entries = Object.entries(PROBE_ANNOTATIONS).map(([name, key]) => [key, fields[name as keyof ProbeAnswer]]);
   return [{ op: 'add', path: '/metadata/annotations', value: Object.fromEntries(entries) }];
 }

@@ -49,7 +49,7 @@ interface Sized {
   readonly sizing: Sizing;
 }
 
-/** Sizes the pod from cached reads. Near a quota it samples the workload's pods, and lists them all if it must. */
+/** Sizes the pod from cached reads. If a quota is nearly full, samples the workload's pods, or lists them all. */
 async function sizeToFit(pod: Pod, governed: Governed, reading: Reading): Promise<Sized> {
   const { vpa, options, policies, hpas, raises, now } = governed;
   const within = (namespaceLimits: NamespaceLimits): Sized => {
@@ -67,7 +67,7 @@ async function sizeToFit(pod: Pod, governed: Governed, reading: Reading): Promis
   if (!sampled) return within(await currentLimits(governed, pod, reading));
   const cautious = within(sampled);
   if (!cautious.sizing.repairs.some(({ codes }) => codes.includes('quota'))) return cautious;
-  // The cautious size is safe, so it stands if the whole list takes more than half of the time that is left.
+  // The size from the sample is safe, so it is used if listing all pods takes over half of the remaining time.
   const context = { ...reading.context, deadline: (Date.now() + reading.context.deadline) / 2 };
   return currentLimits(governed, pod, { ...reading, context }).then(within, (error: unknown) => {
     if (failedWith(error, 'timeout', 'rate-limited')) return cautious;

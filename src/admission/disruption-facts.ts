@@ -13,7 +13,7 @@ import type { Reading } from './namespace-limits.ts';
 import { type PlannedChange, planBoostEnd, planResize, waveJudge } from './plan-disruption.ts';
 import { type SizedAgain, sizeAgain } from './size-running.ts';
 
-/** What the updater asks for: with `asked`, a resize to those numbers, and without, an eviction. */
+/** What the updater asks for: a resize to the sizes in `asked`, or an eviction if `asked` is absent. */
 export interface Disruption {
   readonly running: RunningPod;
   readonly asked?: Pod;
@@ -26,7 +26,7 @@ export type FactLoaders = { readonly [Name in keyof Facts]: () => Facts[Name] | 
 
 export interface DisruptionFacts extends FactLoaders {
   readonly sized: () => Promise<SizedAgain>;
-  /** What the pod gets if nothing refuses the call. */
+  /** The change that the pod gets if no rule refuses the call. */
   readonly plan: () => Promise<PlannedChange>;
 }
 

@@ -11,20 +11,22 @@ import type { Admit, Verdict } from './verdict.ts';
 /** A bug that affects only one namespace must not stop the updater in the whole cluster. */
 const MIN_NAMESPACES = 2;
 
-/** How many namespaces are kept to be tried again, and for how long. */
-const KEPT = 4;
-const KEPT_MS = 300_000;
+/** How many namespaces with a failed admission are remembered for a retry, and for how long. */
+const MAX_NAMESPACES = 4;
+const REMEMBER_MS = 300_000;
 
 const labelled = z.object({ metadata: z.object({ labels: stringMap }) });
 
 /**
- * Finds bugs of ours that leave new pods unsized, so that the Lease stops and the updater evicts nothing. A caller can
- * forge a review, so a failure counts only if a pod that is stored in that namespace fails too.
+ * Detects webhook bugs that leave new pods unsized, so that the Lease is not renewed and the updater stops evicting. A
+ * caller can forge an AdmissionReview, so a failure counts only if an existing pod in that namespace fails too.
  */
 export class FailedAdmissions {
   readonly #admit: Admit;
   readonly #reader: ClusterReader;
-  readonly #byNamespace = new LRUCache<string, { readonly selector: Selector; readonly at: number }>({ max: KEPT });
+  readonly #byNamespace = new LRUCache<string, { readonly selector: Selector; readonly at: number }>({
+    max: MAX_NAMESPACES,
+  });
 
   constructor(admit: Admit, reader: ClusterReader) {
     this.#admit = admit;
@@ -38,9 +40,9 @@ export class FailedAdmissions {
     this.#byNamespace.set(namespace, { selector, at: Date.now() });
   }
 
-  /** Decides a stored pod of each namespace again. The updater has stopped, so no new pod may show that a fault has gone. */
+  /** Retries with an existing pod of each namespace. With the updater stopped, no new pod may come to show a fix. */
   async check(deadline: number): Promise<Failure | undefined> {
-    const recent = [...this.#byNamespace].filter(([, { at }]) => Math.abs(Date.now() - at) < KEPT_MS);
+    const recent = [...this.#byNamespace].filter(([, { at }]) => Math.abs(Date.now() - at) < REMEMBER_MS);
     if (recent.length < MIN_NAMESPACES) return undefined;
     const faults = await Promise.all(recent.map(([name, { selector }]) => this.#tryAgain(name, selector, deadline)));
     const [fault, ...others] = faults.filter((each) => each !== undefined);

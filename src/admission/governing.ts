@@ -12,7 +12,7 @@ import { type NewOrStoredPod, readRevisionsEarly } from './revisions.ts';
 /** A pod's VPA, and the other inputs of its size, except its original size and the quotas' usage. */
 export interface Governed extends Found, Pick<SizingInputs, 'policies' | 'hpas' | 'raises' | 'options' | 'now'> {}
 
-/** The policies that each VPA's pods last got. A reader gives the same objects until it reads them again. */
+/** Caches each VPA's policies. Inputs are compared by identity: a reader reuses its objects until it rereads. */
 const lastResolved = new WeakMap<Vpa, { readonly from: readonly unknown[]; readonly policies: PodPolicies }>();
 
 function policiesOf({ vpa, chain, namespaceAnnotations }: Found, pod: Pod, options: SizingOptions): PodPolicies {
@@ -33,7 +33,7 @@ function policiesOf({ vpa, chain, namespaceAnnotations }: Found, pod: Pod, optio
   return policies;
 }
 
-/** Rejects if something that is needed cannot be read. */
+/** Finds a pod's VPA, policies, HPAs and raises. Rejects if a required read fails. */
 export async function whatGoverns(
   pod: NewOrStoredPod,
   reading: Reading,

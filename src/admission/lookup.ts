@@ -35,7 +35,7 @@ export function skipPod(reason: SkipReason, message: string, trail: Trail = {}):
   return { kind: 'skipped', reason, message, ...trail };
 }
 
-/** Makes the reads that every decision on a pod starts from, all at once. Rejects if one that is needed fails. */
+/** Reads a pod's VPA, owners, LimitRanges, quotas and Namespace concurrently. Rejects if a required read fails. */
 export async function lookUp(
   pod: Pod,
   namespace: string,
@@ -81,7 +81,7 @@ function startReads(reader: ClusterReader, namespace: string, controller: OwnerR
     reader.quotas(namespace, context),
     reader.namespaceAnnotations(namespace, context),
   ]);
-  // A failure matters only if the decision comes to need that read.
+  // Avoids an unhandled rejection. A failed read matters only if the decision later awaits it.
   for (const read of [owners, rules]) read.catch(() => {});
   return { owners, rules };
 }

@@ -25,7 +25,7 @@ export function ownersOf(links: readonly Link[]): PodOwners {
   return { ref, owner, rolloutOwner: above?.ref.kind === 'Deployment' ? above.owner : owner };
 }
 
-/** From reads that may have been cached. `existing` names the pod if it is stored already. */
+/** The namespace's limits, from reads that may be cached. `existing` is the pod's name, if the pod already exists. */
 export function cachedLimits(
   { chain, limitRanges, quotas }: Found,
   { context }: Reading,
@@ -35,7 +35,7 @@ export function cachedLimits(
   return { limitRanges, quotas, reserve, outOfDate: context.stale.length > 0 };
 }
 
-// About as many pods as a controller, at its default rate, creates while a cached quota is still in use.
+// About how many pods a controller can create, at its default rate limit, before a cached quota expires.
 const PODS_PER_CACHE_PERIOD = 100;
 
 /** Whether other pods could have filled a quota since it was read. For a new pod, that matters only if its size grows. */
@@ -66,7 +66,7 @@ export function isNearQuota(
 
 const fromNow = (context: ReadContext): ReadContext => ({ ...context, notBefore: Date.now() });
 
-/** Reads the owners again beside `readPods`, and then the quotas. */
+/** Reads the owners again while `readPods` runs, and then reads the quotas. */
 async function reread<T>(
   found: Found,
   { namespace, reader, context }: Reading,
@@ -82,7 +82,7 @@ async function reread<T>(
   return [{ ...found, chain: { links }, quotas }, pods];
 }
 
-/** Reads afresh, and lists the workload's pods, because a workload's status still counts pods that have gone. */
+/** The namespace's limits, from fresh reads. It lists pods, because a workload's status still counts deleted ones. */
 export async function currentLimits(
   found: Found,
   pod: Pod,
@@ -99,7 +99,7 @@ export async function currentLimits(
 /** A workload of up to this many replicas is as cheap to list as to sample. */
 const FEW_REPLICAS = 16;
 
-/** Like `currentLimits`, with the pods counted and only a few of them read. Undefined where that would save nothing. */
+/** Like `currentLimits`, but counts the pods and reads only a sample. Undefined if sampling would save nothing. */
 export async function sampledLimits(found: Found, pod: Pod, reading: Reading): Promise<NamespaceLimits | undefined> {
   const { namespace, reader, context } = reading;
   const { owner, rolloutOwner } = ownersOf(found.chain.links);
@@ -107,7 +107,7 @@ export async function sampledLimits(found: Found, pod: Pod, reading: Reading): P
   const sample = reader.sampleReplicas?.bind(reader, namespace);
   if (!sample || selector.length === 0 || replicas.wanted <= FEW_REPLICAS) return undefined;
 
-  // A count cannot tell owners apart, and the revision label leaves out a Job's pod that shares the workload's labels.
+  // A count cannot filter by owner. Requiring the revision label excludes Job pods that share the workload's labels.
   const [key, hash = ''] = [...pod.labels].find(([label]) => REVISION_LABEL.test(label)) ?? [];
   const all: Selector = key ? [...selector, { key, operator: 'Exists', values: [] }] : selector;
   const isSplit = key && owner !== rolloutOwner;
@@ -119,7 +119,7 @@ export async function sampledLimits(found: Found, pod: Pod, reading: Reading): P
   return { limitRanges, quotas, reserve, outOfDate: context.stale.length > 0 };
 }
 
-/** With the workload's pods counted, where they are known. */
+/** The namespace's limits, with the reserve computed from the workload's pods, or from its status if unknown. */
 export function countedLimits(
   { chain, limitRanges, quotas }: Found,
   pod: Pod,

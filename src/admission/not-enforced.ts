@@ -13,7 +13,7 @@ import { reasonOf } from './reasons.ts';
 
 // How a pod is admitted in the modes `preview` and `off`.
 
-/** An installation in preview runs beside upstream's webhook, which is called first and has sized the pod already. */
+/** The pod as it was before upstream's webhook sized it. In preview, that webhook also runs, and is called first. */
 export function beforeUpstream(pod: Pod, { options, limitRanges, chain }: Governed): Pod {
   const isSized = !isEnforcing(options) && claimsToBeSized(pod);
   return isSized ? asCreatedNow(pod, limitRanges, chain.links[0]?.owner.template) : pod;
@@ -30,7 +30,7 @@ export function leftUnsized(pod: Pod, { options, policies: { mode } }: Governed,
   return withPreview(marked, { sizes, reason: reasonOf(sizing), departures: departuresOf(sizing) });
 }
 
-/** Beside upstream, a pod that it sized and we would not is a difference that `doctor` must find. */
+/** If upstream's webhook sized a pod that we would skip, adds a preview annotation so that `doctor` reports it. */
 export function asSkipped(pod: Pod, { reason, message }: Skipped, options: SizingOptions): Pod {
   if (isEnforcing(options) || !claimsToBeSized(pod)) return pod;
   const previewed = withPreview(pod, { sizes: [], reason, departures: [message] });

@@ -8,7 +8,7 @@ export interface Link {
 }
 
 export interface OwnerChain {
-  /** The owners that count, from the pod's own up to the one that a VPA must target. */
+  /** The pod's owners, from its controller up to the owner that a VPA must target. */
   readonly links: readonly Link[];
   /** The reference at which the walk ended early, and why. */
   readonly end?: { readonly ref: OwnerRef; readonly why: 'missing' | 'unscalable' | 'invalid' | 'endless' };
@@ -20,7 +20,7 @@ export function isNode({ apiVersion, kind }: OwnerRef): boolean {
   return kind === 'Node' && groupOf(apiVersion) === '';
 }
 
-/** The owner that made this one, to judge by its name. It is a guess: only a read can confirm it. */
+/** Guesses the Deployment of a ReplicaSet, or the CronJob of a Job, from its name. Only a read can confirm it. */
 export function likelyOwnerOf(ref: OwnerRef): OwnerRef | undefined {
   const kind = isValid(ref) && builtInOwner(ref)?.kind;
   const deployment = kind === 'ReplicaSet' && deploymentNameOf(ref.name);
@@ -55,7 +55,7 @@ export async function walkOwners(
     const owner = await (guessed && isSame(guess, ref) ? guessed : reader.owner(namespace, ref, context));
     if (typeof owner === 'string') return { links, end: { ref, why: owner } };
     links.push({ ref, owner });
-    // Only the pod's own owner is told apart by UID. Those above it are shared by name across revisions.
+    // Only the pod's controller is identified by UID. Higher owners are identified by name, so revisions share them.
     next = owner.controller && {
       apiVersion: owner.controller.apiVersion,
       kind: owner.controller.kind,
@@ -73,7 +73,7 @@ function isSame(a: OwnerRef, b: OwnerRef): boolean {
   return nameOf(a) === nameOf(b) && groupOf(a.apiVersion) === groupOf(b.apiVersion);
 }
 
-/** The topmost owner that counts. If a custom owner has no /scale, the one below it is the target. */
+/** The owner that a VPA must target: the topmost one, or the one below a custom owner that has no /scale. */
 export function targetOf({ links, end }: OwnerChain): Link | undefined {
   if (end && (end.why === 'invalid' || end.why === 'endless' || builtInOwner(end.ref))) return undefined;
   return links.at(-1);

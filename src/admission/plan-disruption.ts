@@ -20,7 +20,7 @@ export interface PlannedChange {
   readonly stuckLimit?: Facts['stuckLimit'];
 }
 
-/** Undefined under `proving-period: off`. */
+/** Decides whether a change must wait for the pod's peers. Resolves with undefined under `proving-period: off`. */
 type Judge = (change: PodChange) => Promise<WaveVerdict | undefined>;
 
 interface JudgeInputs {
@@ -34,7 +34,7 @@ interface JudgeInputs {
 
 const NO_PEERS: WaveVerdict = { provers: 0, isLastWave: false };
 
-/** Reads the workload's pods for `judgeWave`. A cached list lacks the pods that other processes have just let go. */
+/** Reads the workload's pods for `judgeWave`. A cached list misses disruptions that other processes just allowed. */
 export function waveJudge({ running, call, governed, reading, sized, freshSince }: JudgeInputs): Judge {
   const { policies, chain, vpa, now } = governed;
   const period = policies.provingPeriod.value;
@@ -46,7 +46,7 @@ export function waveJudge({ running, call, governed, reading, sized, freshSince 
     const pods = await podsOf(governed, { ...reading, context: { ...reading.context, notBefore } });
     if (pods === 'unknown' || !controller) return NO_PEERS;
     const { inputs, quotas } = await sized();
-    // A replacement falls back to the smaller of its written and its next size, so both must be refused.
+    // A replacement can use its original or its next size, so the quota is full only if it refuses both.
     const isQuotaFull = [inputs.pod, next].every((pod) => quotas.some((quota) => refusesAnother(quota, pod)));
     return judgeWave({ running, call, next, restarts, vpa, controller, pods, isQuotaFull, ...timing });
   };
@@ -85,7 +85,7 @@ export async function planResize(change: ResizeChange, plan: PlanInputs): Promis
   return partial ? { change: partial } : { change, stuckLimit: reason };
 }
 
-/** The end of a boost is never refused, so it carries the rest of the next size only if that is proven. */
+/** The resize that ends a boost is never refused, so it includes the rest of the next size only if that is proven. */
 export async function planBoostEnd(change: ResizeChange, plan: PlanInputs): Promise<PlannedChange> {
   const { running, inputs, reading } = plan;
   const to = withBoostEnded(running, change.to, constraintsOnResize(inputs, running));

@@ -1,21 +1,21 @@
 import type { AdmissionRequest } from './review.ts';
 
 /**
- * The probe is a dry run of creating a Lease of this name. Whoever renews the updater's Lease may do that
- * already, and it can resize nothing.
+ * The probe is a dry run that creates a Lease with this name. Whoever renews the updater's Lease already has the
+ * permission for that, and the permission cannot be used to resize anything.
  */
 export const PROBE_NAME = 'vpa-webhook-probe';
 
 /** The webhook answers in these annotations. */
 export const PROBE_ANNOTATIONS = {
-  /** `ok`, or in words why pods would go unsized. */
+  /** `ok`, or a message that says why pods would not be sized. */
   result: 'vpa-webhook.io/probe',
-  /** The same as a code. */
+  /** The cause of a failure, as a code. */
   cause: 'vpa-webhook.io/probe-cause',
-  /** The cluster CAs that it trusts, so that a rotation is seen before it does harm. */
+  /** The cluster CAs that the webhook trusts, so that a CA rotation is noticed before it breaks the webhook. */
   trusts: 'vpa-webhook.io/trusts',
   version: 'vpa-webhook.io/version',
-  /** Its settings in JSON, each as it was given. */
+  /** The webhook's settings as JSON, each with the text that it was given. */
   settings: 'vpa-webhook.io/settings',
 } as const;
 

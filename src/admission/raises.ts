@@ -13,8 +13,8 @@ interface Learning {
 }
 
 /**
- * The raises, up to the pod's own revision, whose learning period has not ended. Processes share no memory and may not
- * write, so each finds them in the history that the workload's controller keeps. Rejects if a read fails.
+ * The requests raised up to the pod's own revision, whose learning period has not ended. Webhook processes share no
+ * memory and may not write, so each derives the raises from the workload's revision history. Rejects if a read fails.
  */
 export async function raisesFor(
   pod: NewOrStoredPod,
@@ -22,7 +22,7 @@ export async function raisesFor(
   reading: Reading,
   { periodMs, now, early }: Learning,
 ): Promise<HeldRaise[]> {
-  // A raise is older than the pods that have it.
+  // A raise predates every pod that has it, so a pod older than the learning period has no raise still in force.
   if ((pod.createdAt ?? now) + periodMs <= now) return [];
   const history = await readRevisions(pod, chain, reading, early);
   if (!history) return [];
@@ -30,7 +30,7 @@ export async function raisesFor(
   const rollouts = rolloutsOf(history.revisions);
   const own = rollouts.findLastIndex(({ revision }) => revision.name === history.query.including);
   const known = rollouts.map(({ revision: { template }, at }) => ({ template, at }));
-  // `sync` and `explain` size a workload's template, of which its controller may not have made a revision yet.
+  // `sync` and `explain` size a workload's template, for which the controller may not have created a revision yet.
   const { template = new Map() } = chain.links[0]?.owner ?? {};
   const raises = raisesBetween(own < 0 ? [...known, { template, at: now }] : known.slice(0, own + 1), limitRanges);
 
@@ -40,7 +40,7 @@ export async function raisesFor(
   return heldRaises([...raises, ...carried], periodMs, now);
 }
 
-/** Selects pods that were created before this one. A CronJob's are those of its last two Jobs. */
+/** Selects the workload's earlier pods. For a CronJob, those are the pods of its last two Jobs. */
 function peersIn({ kind, selector, including }: RevisionsQuery, rollouts: readonly TemplateChange[]): Selector {
   const names = rollouts.map(({ revision }) => revision.name).filter((name) => name !== including);
   return kind === 'Job' ? [{ key: 'batch.kubernetes.io/job-name', operator: 'In', values: names.slice(-2) }] : selector;

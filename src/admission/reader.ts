@@ -12,13 +12,13 @@ import type { NamespaceScope } from './scope.ts';
 
 /** The deadline and freshness of one decision's reads. Times are wall-clock milliseconds. */
 export interface ReadContext {
-  /** Every read settles by then. */
+  /** The time by which every read must succeed or fail. */
   readonly deadline: number;
-  /** Only a read that was sent at that time or later will do. */
+  /** A cached result is used only if its request was sent at this time or later. */
   readonly notBefore?: number;
   /** The time at which to judge learning periods, trials and windows, if it is not the present. */
   readonly now?: number;
-  /** Receives the failure behind each answer that is older than it should be. */
+  /** Collects the failure of each read for which a stale cached result was used instead. */
   readonly stale: Failure[];
 }
 
@@ -32,7 +32,7 @@ export type PodsRead = readonly RunningPod[] | 'unknown';
 
 export type PodRead = RunningPod | 'missing';
 
-/** With `onlyFor`, it holds only the VPAs whose target has that name. Without, all of the namespace's. */
+/** A namespace's VPAs. If `onlyFor` is set, only the VPAs whose target has that name. */
 export type VpasRead = VpaIndex & { readonly onlyFor?: string };
 
 /** Asks for the revisions that one workload owns. */
@@ -42,13 +42,13 @@ export interface RevisionsQuery {
   readonly owner: string;
   /** Selects at least the revisions of that workload. */
   readonly selector: Selector;
-  /** A revision that exists, so an answer from before it was created will not do. */
+  /** The name of a revision that is known to exist. A cached list from before its creation must not be used. */
   readonly including?: string;
 }
 
-/** Everything that a decision may ask of a cluster. A read that has no answer rejects with the reason. */
+/** Every read that a decision can make. A read that fails rejects with the cause. */
 export interface ClusterReader {
-  /** A reader may leave out those whose target has another name than `targetName`. */
+  /** The namespace's VPAs. A reader may omit those whose target is not named `targetName`. */
   vpas(namespace: string, context: ReadContext, targetName?: string): Promise<VpasRead>;
   owner(namespace: string, ref: OwnerRef, context: ReadContext): Promise<OwnerRead>;
   limitRanges(namespace: string, context: ReadContext): Promise<readonly LimitRangeItem[]>;
@@ -57,34 +57,34 @@ export interface ClusterReader {
   namespaceAnnotations(namespace: string, context: ReadContext): Promise<Labels>;
   hpas(namespace: string, context: ReadContext): Promise<readonly Hpa[]>;
   pod(namespace: string, name: string, context: ReadContext): Promise<PodRead>;
-  /** The live pods that match a selector, whole. */
+  /** The live pods that match a selector, with their spec and status. */
   pods(namespace: string, selector: Selector, context: ReadContext): Promise<PodsRead>;
-  /** The same pods, reduced to what a quota counts. This read never comes from the cache. */
+  /** Like `pods`, but only the fields that a quota counts. This read never comes from the cache. */
   replicas(namespace: string, selector: Selector, context: ReadContext): Promise<ReplicasRead>;
   /** The result may include revisions of a workload that has the same name and another kind. */
   revisions(namespace: string, query: RevisionsQuery, context: ReadContext): Promise<readonly Revision[]>;
   /** Our annotations on a few of the pods that match, finished ones included. */
   podAnnotations(namespace: string, selector: Selector, context: ReadContext): Promise<readonly Labels[]>;
-  /** 34 for Kubernetes 1.34, where the source knows it. */
+  /** The API server's minor version, such as 34 for Kubernetes 1.34, if it is known. */
   minorVersion?(context: ReadContext): Promise<number | undefined>;
-  /** Proves, with no help from a cache, that each kind of read works. Gives the trusted CAs' fingerprints. */
+  /** Checks, without the cache, that each kind of read works. Returns the fingerprints of the trusted CAs. */
   verify(deadline: number, scope: NamespaceScope): Promise<readonly string[]>;
 
   // The rest are optional: only a reader of a live cluster has them.
 
   /** Like `replicas`, but for a workload that is too large to list for each new pod. */
   sampleReplicas?(namespace: string, selector: Selector, context: ReadContext): Promise<ReplicaSample>;
-  /** A reader for the updater's calls, which come for every workload of the cluster in turn. */
+  /** A reader for the updater's evictions and resizes, which come for each workload in the cluster in turn. */
   forSweep?(): Promise<SweepReader>;
   /** Any one pod that matches, as it is stored. */
   storedPod?(namespace: string, selector: Selector, deadline: number): Promise<unknown>;
-  /** Whether it pays to start a pod's other reads before it is known that the namespace has a VPA. */
+  /** Whether the namespace probably has a VPA, so that a pod's other reads should start without waiting. */
   expectsVpas?(namespace: string): boolean;
-  /** Whether it pays to read a pod's revisions before it is known to have a learning period. */
+  /** Whether the namespace probably uses a learning period, so that the read of revisions should start early. */
   expectsLearning?(namespace: string): boolean;
-  /** Tells `expectsLearning` that a workload in this namespace has one. */
+  /** Tells `expectsLearning` that a workload in this namespace has a learning period. */
   noteLearning?(namespace: string): void;
-  /** Whether this owner is still to be read, so that it pays to guess the one above it. */
+  /** Whether this owner is not cached, so that its own owner should be guessed and read at the same time. */
   lacksOwner?(namespace: string, ref: OwnerRef, context: ReadContext): boolean;
 }
 

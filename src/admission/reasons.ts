@@ -14,7 +14,7 @@ export function reasonOf(sizing: Sizing): string {
   return exemptions.includes('no-recommendation') ? 'no-recommendation' : 'not-controlled';
 }
 
-/** Warnings for `remove` rules that could not apply. Keeping a Guaranteed pod's limit is intended, so it gets none. */
+/** Warns of each `remove` rule that could not apply. There is no warning for a Guaranteed pod, as that is intended. */
 export function describeKeptLimits({ containers }: Sizing): string[] {
   return containers.flatMap((container) =>
     RESOURCES.flatMap((resource) => {

@@ -14,7 +14,7 @@ import { describeKeptLimits } from './reasons.ts';
 import { podsOf } from './size-running.ts';
 import { denialOf, sizeChangesBetween, type Verdict } from './verdict.ts';
 
-/** 429 is what a disruption budget answers, so the updater goes on to other pods and tries again next minute. */
+/** Refuses with 429, as a PodDisruptionBudget does, so the updater goes on to other pods and retries next minute. */
 export function refusedBy<Needs extends keyof Facts>(
   call: Call,
   refusal: RefusalRule<Needs>,
@@ -48,8 +48,8 @@ async function firstRefusal(
 }
 
 /**
- * The answer to the updater, which `explain` and `doctor` give too. Without `freshSince` it may rest on cached reads.
- * Rejects if a read fails.
+ * Decides whether the updater may evict or resize a pod. `explain` and `doctor` use this too. Without `freshSince`, the
+ * decision may use cached reads. Rejects if a read fails.
  */
 export async function reviewDisruption(
   disruption: Disruption,
@@ -98,7 +98,7 @@ async function allowance(disruption: Disruption, facts: DisruptionFacts): Promis
 /** The range of replicas for which one list is cheaper than a read of each pod. */
 const WORTH_A_LIST = { min: 3, max: 500 };
 
-/** An eviction holds only the pod's name, and a workload's evictions come together. One list saves a read for each. */
+/** An Eviction has only the pod's name, and a workload's evictions come together, so one list saves many gets. */
 async function readAhead(governed: Governed, reading: Reading): Promise<void> {
   const { wanted = 0 } = governed.chain.links[0]?.owner.replicas ?? {};
   if (wanted >= WORTH_A_LIST.min && wanted <= WORTH_A_LIST.max) await podsOf(governed, reading).catch(() => {});

@@ -18,7 +18,7 @@ const request = z.object({
 const review = z.object({ apiVersion: z.literal('admission.k8s.io/v1'), kind: z.literal('AdmissionReview'), request });
 
 export interface AdmissionRequest extends z.infer<typeof request> {
-  /** The whole review is no larger than this. */
+  /** An upper bound on the size of the whole AdmissionReview. */
   maxBytes?: number;
 }
 
@@ -29,7 +29,7 @@ export function parseReview(body: string): AdmissionRequest {
   return Object.assign(request, { maxBytes: 6 * body.length });
 }
 
-/** What the API server is told. Anything without a `denial` is allowed. */
+/** The response to the API server. The request is allowed unless there is a `denial`. */
 export interface ReviewResponse {
   readonly patch?: readonly Operation[];
   readonly warnings?: readonly string[];

@@ -18,7 +18,7 @@ export interface EarlyRevisions {
   readonly stale: Reading['context']['stale'];
 }
 
-/** Labels that workloads commonly select by. One such as `version` would leave out the earlier revisions. */
+/** Labels that workloads commonly select by. A label such as `version` would exclude the earlier revisions. */
 const SELECTOR_LABELS = ['app', 'k8s-app', 'app.kubernetes.io/name', 'app.kubernetes.io/instance'];
 
 function likelySelector(labels: Labels, workload: string): Selector {
@@ -27,7 +27,7 @@ function likelySelector(labels: Labels, workload: string): Selector {
   return selectorOf(new Map([...labels].filter(([each]) => each === key)));
 }
 
-/** Starts the read for a new pod, so that it goes in the first round trip. `isLikely`: the installation has a learning period. */
+/** Reads a new pod's revisions in the first round trip. `isLikely`: the installation sets a learning period. */
 export function readRevisionsEarly(
   pod: NewOrStoredPod,
   reading: Reading,
@@ -69,7 +69,7 @@ function covers(guess: RevisionsQuery, { kind, owner, selector }: RevisionsQuery
   return guess.kind === kind && guess.owner === owner && guess.selector.every(isRequired);
 }
 
-/** The revisions of a pod's workload. Undefined for one that keeps none, such as a Job that has no CronJob. */
+/** The revisions of a pod's workload. Undefined if the workload has no history, like a Job with no CronJob. */
 export async function readRevisions(
   pod: NewOrStoredPod,
   { links: [controller, above] }: OwnerChain,

@@ -1,4 +1,4 @@
-/** The namespaces that the webhook serves: only those listed, all but those listed, or with neither, all. */
+/** The namespaces that the webhook serves: those in `only`, all but those in `except`, or all if neither is set. */
 export interface NamespaceScope {
   readonly only?: readonly string[];
   readonly except?: readonly string[];

@@ -25,7 +25,7 @@ export function podsOf({ chain: { links } }: Governed, { namespace, reader, cont
   return reader.pods(namespace, ownersOf(links).rolloutOwner.selector ?? links.at(-1)?.owner.selector ?? [], context);
 }
 
-/** Near a quota it counts the workload's pods: from the cache, or if it `mustBeFresh`, by new reads. */
+/** Computes a running pod's next size. Near a full quota it lists the pod's peers, uncached if `mustBeFresh`. */
 export async function sizeAgain(
   running: RunningPod,
   call: Call,
@@ -41,7 +41,7 @@ export async function sizeAgain(
   const within = (limits: NamespaceLimits): SizedAgain => {
     const overlaps =
       call === 'eviction' && isReplacedAtOnce(running) && limits.quotas.every((quota) => fitsQuota(quota, pod));
-    const namespaceLimits = overlaps ? besideItself(limits, running) : inPlaceOfItself(limits, running);
+    const namespaceLimits = overlaps ? withPodTerminating(limits, running) : withPodReleased(limits, running);
     const inputs = {
       pod,
       vpa,
@@ -69,7 +69,7 @@ function isReplacedAtOnce({ controller, stopsGracefully }: RunningPod): boolean 
   return stopsGracefully && ['ReplicaSet', 'ReplicationController', 'Job'].includes(controller?.kind ?? '');
 }
 
-function besideItself(limits: NamespaceLimits, running: RunningPod): NamespaceLimits {
+function withPodTerminating(limits: NamespaceLimits, running: RunningPod): NamespaceLimits {
   const { reserve } = limits;
   const returning = usageFrom(
     (resource, side) => reserve.returning[resource][side] + quotaUse(asCharged(running), resource, side),
@@ -77,6 +77,6 @@ function besideItself(limits: NamespaceLimits, running: RunningPod): NamespaceLi
   return { ...limits, reserve: { ...reserve, returning } };
 }
 
-function inPlaceOfItself(limits: NamespaceLimits, running: RunningPod): NamespaceLimits {
+function withPodReleased(limits: NamespaceLimits, running: RunningPod): NamespaceLimits {
   return { ...limits, quotas: limits.quotas.map((quota) => withoutPod(quota, asCharged(running))) };
 }

@@ -9,17 +9,17 @@ export type Outcome =
   | 'sized'
   /** A VPA applies to the pod, and changes none of its resources. */
   | 'unchanged'
-  /** A pod's sizes were worked out, and only written down. */
+  /** A pod's sizes were computed and reported in an annotation, but not applied. */
   | 'previewed'
-  /** The updater's resize was given other numbers. */
+  /** The updater's resize was patched to other sizes. */
   | 'repaired'
   /** No VPA applies, or the request is not one that we handle. */
   | 'skipped'
-  /** Something went wrong, so the object was admitted as it came. */
+  /** An error occurred, so the object was admitted unchanged. */
   | 'failed'
-  /** A valid VPA, a probe that was answered, or a call of the updater's that may go ahead as it is. */
+  /** A valid VPA, a successful probe, or an eviction or a resize that may go ahead unchanged. */
   | 'allowed'
-  /** An invalid VPA, or an eviction that would do no good. */
+  /** An invalid VPA, or an eviction or a resize that was refused. */
   | 'denied';
 
 export interface SizeChange {
@@ -37,7 +37,7 @@ export interface Verdict extends ReviewResponse {
   readonly message?: string;
   readonly workload?: string;
   readonly vpa?: string;
-  /** The name of a pod that exists. */
+  /** The name of the pod to be evicted or resized. */
   readonly pod?: string;
   readonly sizes?: readonly SizeChange[];
   /** A new pod as received. On a reinvocation it already has our sizes, while `sizes` starts from the originals. */
@@ -57,7 +57,7 @@ export function failOpen(subject: Verdict['subject'], error: unknown): Verdict {
   return { subject, outcome: 'failed', reason: failure.reason, failure, warnings };
 }
 
-/** The answer to the updater: a 429 with no Retry-After, as for a disruption budget. */
+/** The Status that refuses the updater's call: a 429 with no Retry-After, as for a PodDisruptionBudget. */
 export function denialOf(call: 'eviction' | 'resize', reason: string, sentence: string): object {
   const message = `not ${call === 'eviction' ? 'evicted' : 'resized'} (${reason}): ${sentence}`;
   return { status: 'Failure', code: 429, reason: 'TooManyRequests', message };

@@ -17,7 +17,7 @@ import type { PodRepair } from './repairs.ts';
 const MOST_PER_BEAT = { evict: 50, resize: 200 };
 const BEAT_MS = 29_000;
 
-// The API server deletes an Event after an hour. So an Event that still applies is created again, if it has gone.
+// The API server deletes an Event after an hour, so an Event that still applies is resent at this interval.
 const RESEND_MS = 15 * MINUTE_MS;
 
 type About = Pick<Examined, 'namespace' | 'workload'>;

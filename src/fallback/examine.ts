@@ -29,7 +29,7 @@ export interface Examined extends WorkloadFailures {
 export interface Examination {
   /** The workload's `symptomPeriodMs`. */
   readonly periodMs: number;
-  /** Absent where the fallback is off for the workload, or its pods are only starting. */
+  /** Absent if the fallback is off for the workload, or if its pods are merely still starting. */
   readonly examined?: Examined;
 }
 
@@ -81,7 +81,7 @@ async function governedAmong(
   atMost = pods.length,
 ): Promise<GovernedPod[]> {
   const found: GovernedPod[] = [];
-  // One after the other, so that all but the first are answered from the cache.
+  // Sequential, so that the reads for every pod after the first come from the cache.
   for (const running of pods) {
     if (found.length === atMost) break;
     const governed = await whatGoverns(running, reading, options);

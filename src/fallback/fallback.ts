@@ -20,21 +20,21 @@ export interface FallbackOptions {
   readonly writer: ClusterWriter;
   readonly sizing: SizingOptions;
   readonly scope: NamespaceScope;
-  /** Where the probe is sent. */
+  /** The namespace of the dry-run Lease that probes the webhook. */
   readonly leaseNamespace: string;
   readonly log: Log;
   readonly observer: FallbackObserver;
-  /** Writes the mutation policy's tables again, where there is such a policy. */
+  /** Rewrites the mutation policy's SizingTables. Absent if there is no mutation policy. */
   readonly syncTables?: () => Promise<unknown>;
 }
 
-// A record's time is rounded down to the second, and its write takes a moment.
+// Extra wait before an eviction: a bound's timestamp is rounded down to the second, and writing it takes time.
 const SETTLE_MARGIN_MS = 2000;
 const AT_ONCE = { concurrency: 4 };
 
 /**
- * Finds pods that fail at a size that we gave them, records a bound on their VPA, and repairs them. Its state between
- * two passes only saves reads: every decision follows from the pods and the record.
+ * Finds pods that fail at a size that we gave them, records a bound on their VPA, and repairs them. State kept between
+ * passes only saves reads: every decision follows from the pods and the VPA's recorded bounds.
  */
 export class Fallback {
   readonly #options: FallbackOptions;
@@ -42,7 +42,7 @@ export class Fallback {
   readonly #suspects: Suspects;
   readonly #actions: Actions;
   readonly #schedule = new Schedule();
-  /** Workloads that have work left, kept here because their troubled pods may have gone before it is done. */
+  /** Workloads with repairs pending. They are remembered because their failing pods may be deleted in the meantime. */
   readonly #unfinished = new Map<string, { suspect: Suspect; dueAt: number }>();
   /** The workload of each suspect whose size was failing at its last visit. */
   readonly #failing = new Map<string, { namespace: string; workload: string }>();
@@ -96,9 +96,9 @@ export class Fallback {
       if (pass.isOver()) return;
       await this.#visit(suspect, terms, pass, visits, now).catch(async (error: unknown) => {
         this.#schedule.failed(suspect, now);
-        const isOfProbe = await confirmed?.then(() => false).catch((cause: unknown) => cause === error);
+        const isProbeError = await confirmed?.then(() => false).catch((cause: unknown) => cause === error);
         const about = { namespace: suspect.namespace, workload: suspect.ref };
-        if (!isOfProbe) this.#actions.failed('could not check a workload for a failed size', about, error);
+        if (!isProbeError) this.#actions.failed('could not check a workload for a failed size', about, error);
       });
     }, AT_ONCE);
     for (const { namespace, workload } of this.#failing.values()) observer.isFailing(namespace, workload);
@@ -122,8 +122,8 @@ export class Fallback {
     else this.#failing.delete(key);
     if (!examined) return this.#schedule.visited(suspect, periodMs, now);
 
-    // Each of a workload's revisions, and its VPA, can be a suspect. The first one's visit handles all of the
-    // workload's live pods. A later one is visited again only if it is a Job, whose failed pods the first may not see.
+    // Each of a workload's revisions, and its VPA, can be a suspect. The first suspect's visit handles all live pods. A
+    // later suspect gets its own visit only if it is a Job, whose failed pods the first visit may not see.
     const workload = `${namespace}/${examined.vpa}`;
     const later: Leftover = suspect.ref.kind === 'Job' ? { dueAt: now } : {};
     const first = visits.get(workload);

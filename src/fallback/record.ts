@@ -24,11 +24,11 @@ export async function writeRecord(writer: ClusterWriter, examined: Examined): Pr
     const now = Date.now();
     const bounds = nextBounds(before, failures, pods, now);
     const kept = bounds.filter((each) => before.includes(each));
-    // Evictions wait from `since`, so it must be the time of this write.
+    // The delay before an eviction is counted from `since`, so `since` must be the time of this write.
     added = bounds.filter((each) => !before.includes(each)).map((each) => ({ ...each, since: now }));
     const text = bounds.length > 0 ? formatBoundsRecord([...kept, ...added]) : null;
     const isCurrent = text === (annotations?.[BOUNDS_ANNOTATION] ?? null) && !!text === !!labels?.[BOUNDS_LABEL];
-    // A record that cannot be read may be a later release's. It is replaced only to undo a failure.
+    // An unparsable record may come from a newer release, so it is overwritten only if there is a bound to add.
     if (isCurrent || (fault && !text)) return undefined;
     const keys = { annotations: { [BOUNDS_ANNOTATION]: text }, labels: { [BOUNDS_LABEL]: text && 'true' } };
     return { patch: { metadata: { resourceVersion, ...keys } } };

@@ -15,7 +15,7 @@ export type PodRepair = { readonly breach: Breach } & (
 
 export type Eviction = Extract<PodRepair, { action: 'evict' }>;
 
-/** Pods that are down come first. */
+/** Plans a repair for each pod that violates a bound. Pods that are down come first. */
 export async function planRepairs(examined: Examined, reading: Reading): Promise<PodRepair[]> {
   const now = Date.now();
   const repairs: PodRepair[] = [];

@@ -12,7 +12,7 @@ interface Visit {
   readonly dueAt: number;
 }
 
-// A workload that stays broken is read less and less often. The first wait ends before the next beat on Lambda.
+// Exponential backoff for a workload that stays broken. The first wait ends before the next heartbeat on Lambda.
 const BACKOFF_MS = { first: 20_000, longest: 10 * MINUTE_MS, toRetry: 50_000 };
 
 /** Decides which suspects to examine: those whose symptoms or record have changed, and those whose backoff is over. */

@@ -23,7 +23,7 @@ export interface Suspect {
   readonly vpa?: { readonly name: string; readonly record: string | undefined };
 }
 
-// The process that writes a bound also repairs the pods. VPAs are read this often in case that process has stopped.
+// The process that writes a bound also repairs the pods. VPAs are reread at this interval in case it has stopped.
 const BOUNDS_INTERVAL_MS = 20_000;
 
 /** Watches the cluster's pods, and the VPAs that have bounds. Only the pods with a symptom are kept in memory. */

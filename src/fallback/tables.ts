@@ -17,7 +17,7 @@ export async function tableEntryOf(
   deadline: number,
 ): Promise<PreparedSizing | undefined> {
   const tables = await storedTables(api, namespace, deadline).catch((error: unknown) => {
-    // Without the mutation policy there is no such kind.
+    // The SizingTable CRD is installed only with the mutation policy.
     if (failedWith(error, 'not-found')) return undefined;
     throw error;
   });
@@ -25,8 +25,8 @@ export async function tableEntryOf(
 }
 
 /**
- * Whether the entry would give the pod's replacement a size that breaks a bound. A policy's `max` or `min` outranks a
- * bound, so the entry need be no safer than the pod's next size, which obeys both.
+ * Whether the entry would give the pod's replacement a size that violates a bound. A policy's `max` or `min` overrides
+ * a bound, so an entry is also accepted if it is as safe as the pod's next size, which takes both into account.
  */
 export function isTableBehind(entry: PreparedSizing | undefined, { breach, next }: Eviction): boolean {
   const recorded = entry && parseRecord(`{"owner":"${entry.record}`, undefined);

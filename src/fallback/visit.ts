@@ -26,18 +26,18 @@ export interface Pass {
 
 /** What a visit left undone. */
 export interface Leftover {
-  /** When a repair that had to wait can go on. The wait is short. */
+  /** The time at which a briefly delayed repair can go ahead. */
   readonly dueAt?: number;
-  /** A repair is held up by a disruption budget or by a stale table, which may last a long time. */
+  /** A repair is blocked by a PodDisruptionBudget or by a stale SizingTable, which may last a long time. */
   readonly wasRefused?: boolean;
 }
 
-// A process may stop between writing a bound and its Event. So every visit sends the Event while the bound is this new.
+// A process may stop between writing a bound and its Event, so each visit sends the Event until the bound is this old.
 const NEW_BOUND_MS = 10 * MINUTE_MS;
 
 /**
- * Takes the next step for a workload: it records what has failed, or else repairs the pods that break the record. Each
- * step depends only on the cluster's state, so any process can take the next one.
+ * Takes the next step for a workload: records bounds for new failures, or else repairs the pods that violate a bound.
+ * Each step depends only on the cluster's state, so any process can take the next one.
  */
 export async function visit(
   examined: Examined,
@@ -94,7 +94,7 @@ function noticesOf(examined: Examined, repairs: readonly PodRepair[]): Notice[] 
   const { recorded, failures } = examined;
   const hasRepair = new Set(repairs.map(({ breach }) => breach.pod));
   const sizeIsCause = new Set(failures.flatMap(({ pod, bounds }) => (bounds.length > 0 ? [pod] : [])));
-  // A container that is not ready at its written size may only be slow to start, and no VPA has made it slower.
+  // A container that is not ready at its manifest's size may just be slow to start, which no VPA has caused.
   const mayBeStarting = ({ container, symptom, isAtWrittenSize }: ContainerFailure): boolean =>
     symptom === 'not-ready' && isAtWrittenSize && !recorded.some((each) => each.container === container);
   const unexplained = failures
