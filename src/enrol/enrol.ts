@@ -19,7 +19,7 @@ export interface EnrolSettings extends Defaults {
 
 export interface Place {
   readonly scope: NamespaceScope;
-  /** Where the probe is sent. */
+  /** The namespace of the dry-run Lease that probes the webhook. */
   readonly leaseNamespace: string;
 }
 
@@ -28,21 +28,21 @@ export interface EnrolReport {
   updated: number;
   deleted: number;
   failed: number;
-  /** The changes that there was no time for. The next pass makes them. */
+  /** The number of changes that were not made before the deadline. The next pass makes them. */
   left: number;
   notes: string[];
 }
 
 const COUNTS = { create: 'created', update: 'updated', delete: 'deleted' } as const;
 
-// Each write of a VPA is a call of the webhook, which pods need too.
+// Every write of a VPA calls the webhook, which must keep capacity for new pods.
 const AT_ONCE = { concurrency: 4 };
 const BETWEEN_PROBES = 100;
 const MAX_NOTES = 20;
 
 /**
- * One pass, which starts no write after the deadline. Undefined if the installation does not manage VPAs. It rejects
- * if a list fails, or the probe does, as in a pause. Several may run at once: all of them name a VPA alike.
+ * Creates, updates and deletes generated VPAs until the deadline. Undefined if the installation does not manage VPAs.
+ * Rejects if a list or the probe fails, as during a pause. Concurrent passes are safe: they choose the same VPA names.
  */
 export async function enrol(
   { readInventory, writer, deadline, signal }: Omit<Access, 'api'> & { readonly readInventory: InventoryReader },
@@ -74,7 +74,7 @@ export async function enrol(
   return { ...report, notes: [...failures, ...notes].slice(0, MAX_NOTES) };
 }
 
-/** Whether it wrote. A person may have taken the VPA over since it was listed, so it is read again. */
+/** Returns whether a write was made. The VPA is read again, as a user may have taken it over since the list. */
 async function write(writer: ClusterWriter, change: Change): Promise<boolean> {
   const { name, workload } = change;
   if (change.action === 'create')
@@ -91,7 +91,7 @@ async function write(writer: ClusterWriter, change: Change): Promise<boolean> {
   return true;
 }
 
-/** So that writes which always fail cannot use up every pass, and two replicas share the work. */
+/** Shuffling keeps writes that always fail from using up every pass, and spreads the work over two replicas. */
 function shuffled<T>(items: readonly T[]): T[] {
   return items
     .map((item) => ({ item, place: Math.random() }))

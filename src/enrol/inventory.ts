@@ -12,12 +12,12 @@ import { ENROLLED_KINDS } from '../manifests/rbac.ts';
 import { toCandidate } from '../vpa/match.ts';
 import { policyAnnotationsOf } from '../vpa/policy/annotations.ts';
 
-/** What enrolment needs of any object. */
+/** The fields of a Namespace, a workload or a VPA that enrolment reads. */
 export interface Entry extends OwnerRef {
   readonly namespace: string;
   readonly controller?: OwnerRef;
   readonly beingDeleted: boolean;
-  /** Those under our prefix. */
+  /** Only the `vpa-webhook.io/` annotations. */
   readonly annotations: Labels;
 }
 
@@ -31,7 +31,7 @@ export interface Inventory {
   readonly namespaces: readonly Entry[];
   readonly workloads: readonly Entry[];
   readonly vpas: readonly VpaEntry[];
-  /** As `lenderKeyOf` gives them. Their pods belong to a Rollout, so a VPA for them would size none. */
+  /** Workloads in an Argo Rollout's `workloadRef`. The Rollout owns the pods, so a VPA for these would size nothing. */
   readonly lenders?: readonly string[];
 }
 
@@ -44,7 +44,7 @@ const header = z.object({
     namespace: text,
     uid: text,
     deletionTimestamp: text,
-    // One object with more owners than we read must not fail the list. It counts as somebody else's.
+    // An object with too many ownerReferences to parse must not fail the list. It counts as owned by something else.
     ownerReferences: z.catch(controllerRef, { apiVersion: '', kind: '', name: '' }),
   }),
 });
@@ -69,7 +69,7 @@ export function toVpaEntry(json: unknown): VpaEntry {
   return {
     ...entry,
     managedBy: fieldOf(json, 'metadata', 'labels', MANAGED_BY),
-    // Only the name: the Kubernetes client turns a timestamp in the metadata into a Date, which no candidate has.
+    // Pass only the name: the Kubernetes client turns `creationTimestamp` into a Date, which `toCandidate` rejects.
     target: toCandidate({ metadata: { name: entry.name }, spec: fieldOf(json, 'spec') })?.target,
     updateMode: fieldOf(json, 'spec', 'updatePolicy', 'updateMode'),
   };
@@ -79,15 +79,15 @@ export type InventoryReader = (terms: Terms) => Promise<Inventory>;
 
 const ROLLOUTS = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout', plural: 'rollouts' };
 
-/** The workload whose pod template an Argo Rollout borrows, as `namespace/Kind/name`. */
+/** The workload in an Argo Rollout's `spec.workloadRef`, as `namespace/Kind/name`. */
 export function lenderKeyOf(json: unknown): string | undefined {
   const [kind, name] = ['kind', 'name'].map((field) => fieldOf(json, 'spec', 'workloadRef', field));
   return name ? `${fieldOf(json, 'metadata', 'namespace')}/${kind}/${name}` : undefined;
 }
 
 /**
- * The first read lists each kind, with metadata alone but for VPAs and Rollouts. Later reads fetch only what has changed.
- * Each rejects unless all lists are whole, because a plan made from part of them would be wrong.
+ * The first read lists each kind, as metadata only except for VPAs and Rollouts. Later reads fetch only the changes. A
+ * read rejects unless every list is complete, because a plan made from partial lists would be wrong.
  */
 export function followInventory(api: ApiReads): InventoryReader {
   const follow = (collection: Collection): Mirror<Entry> =>
@@ -95,7 +95,7 @@ export function followInventory(api: ApiReads): InventoryReader {
   const vpas = new Mirror(api, VPAS, toVpaEntry);
   const rollouts = new Mirror(api, ROLLOUTS, lenderKeyOf);
   const mirrors = [NAMESPACES, ...ENROLLED_KINDS].map(follow);
-  // Most clusters have no Argo Rollouts, and a role that someone wrote by hand may not allow them.
+  // Most clusters have no Argo Rollouts, and a hand-written role may lack permission to list them.
   const ifAbsent = (error: unknown): string[] => {
     if (failedWith(error, 'not-found') || failedWith(error, 'forbidden')) return [];
     throw error;

@@ -5,7 +5,7 @@ import type { Entry, Inventory, VpaEntry } from './inventory.ts';
 import { isUpToDate, madeFor, namesFor } from './vpa.ts';
 import { type Defaults, type Wanted, wantedOf } from './wanted.ts';
 
-/** One write. `name` is the VPA's, which is in its workload's namespace. */
+/** One write of a VPA. `name` is the VPA's name, and its namespace is the workload's. */
 export type Change = { readonly name: string; readonly workload: Entry } & (
   | { readonly action: 'create' | 'update'; readonly updateMode: string }
   | { readonly action: 'delete' }
@@ -18,8 +18,8 @@ export interface Plan {
 }
 
 /**
- * A VPA is judged only by way of its workload, and a workload only with its Namespace. So an object that a list lacks
- * leads to no change. The garbage collector deletes the VPA of a workload that is gone.
+ * A VPA is changed only if its workload and its Namespace are both listed, so an object that is missing from a list
+ * causes no change. The garbage collector deletes the VPA of a deleted workload.
  */
 export function planEnrolment(
   { namespaces, workloads, vpas, lenders }: Inventory,
@@ -52,8 +52,8 @@ function planFor(workload: Entry, wanted: Wanted, { ours, targeted, names, lende
   const { updateMode } = wanted;
   const own = ours.get(key);
   // Nobody knows what an invalid value was meant to be, so the existing VPA stays as it is.
-  if (own && wanted.metBadValue) return { changes: [], notes };
-  // Deleting a VPA loses the recommender's history, so one whose key has vanished is only turned off.
+  if (own && wanted.hasBadValue) return { changes: [], notes };
+  // Deleting a VPA loses the recommender's history, so if `auto-vpa` is merely unset, the VPA is set to `Off`.
   if (own) return { changes: changesTo(own, workload, isUnwanted ? undefined : (updateMode ?? 'Off')), notes };
   if (isUnwanted || !updateMode || lenders.has(key)) return { changes: [], notes };
 
@@ -62,7 +62,7 @@ function planFor(workload: Entry, wanted: Wanted, { ours, targeted, names, lende
   return { changes: [], notes: [...notes, `${key}: other VPAs have the names ${namesFor(workload).join(' and ')}`] };
 }
 
-/** A workload keeps at most one generated VPA, and none without an `updateMode`. */
+/** A workload keeps at most one generated VPA. If `updateMode` is undefined, all of them are deleted. */
 function changesTo(own: readonly VpaEntry[], workload: Entry, updateMode: string | undefined): Change[] {
   return own.flatMap((vpa, index): Change[] => {
     const { name } = vpa;

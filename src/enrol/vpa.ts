@@ -5,12 +5,12 @@ import { isObject } from '../kube/schema.ts';
 import { VPA_API_VERSION, VPA_KIND } from '../vpa/vpa.ts';
 import { type Entry, MANAGED_BY, type VpaEntry } from './inventory.ts';
 
-const US = 'vpa-webhook';
+const OUR_NAME = 'vpa-webhook';
 
-// The recommender names a checkpoint after the VPA and a container, in 253 characters.
+// The recommender names a checkpoint `VPA-CONTAINER`, which must fit in 253 characters.
 const MAX_NAME = 253 - 1 - 63;
 
-/** What a workload's VPA is called: `shop-deployment`, or if that is taken or too long, that with a digest. */
+/** Names for a workload's VPA: `shop-deployment`, and the same with a hash in case that is taken or too long. */
 export function namesFor({ kind, name }: Pick<OwnerRef, 'kind' | 'name'>): string[] {
   const plain = `${name}-${kind.toLowerCase()}`;
   const digest = createHash('sha256').update(plain).digest('hex').slice(0, 8);
@@ -20,14 +20,14 @@ export function namesFor({ kind, name }: Pick<OwnerRef, 'kind' | 'name'>): strin
 
 /**
  * The workload that we generated a VPA for: its owner, or its target if a restore or `--cascade=orphan` has removed the
- * owner reference. Undefined if the VPA is not ours. A person's copy under another name is not, despite the label.
+ * owner reference. Undefined if we did not generate the VPA, as with a user's copy that has our label and another name.
  */
 export function madeFor({ name, managedBy, controller, target }: VpaEntry): VpaEntry['target'] {
   const workload = controller ?? target;
-  return managedBy === US && workload && namesFor(workload).includes(name) ? workload : undefined;
+  return managedBy === OUR_NAME && workload && namesFor(workload).includes(name) ? workload : undefined;
 }
 
-/** A VPA to keep in git. It has neither our label nor an owner, so it is never ours to change. */
+/** A VPA to keep in git. It has neither our label nor an owner reference, so enrolment never changes it. */
 export function plainVpa(name: string, workload: Entry, updateMode: string): Manifest {
   return {
     apiVersion: VPA_API_VERSION,
@@ -37,14 +37,14 @@ export function plainVpa(name: string, workload: Entry, updateMode: string): Man
   };
 }
 
-/** `vpa` with all that we set of it. Whatever else it has stays. */
+/** `vpa` with our label, owner reference, `targetRef` and `updateMode`. Its other fields are unchanged. */
 export function asOurs(vpa: Manifest, workload: Entry, updateMode: string): Manifest {
   const { ownerReferences = [], ...metadata }: Manifest['metadata'] & { ownerReferences?: { controller?: boolean }[] } =
     vpa.metadata;
   const owner = { ...targetRefTo(workload), uid: workload.uid, controller: true };
   const owned = {
     ...metadata,
-    labels: { ...metadata.labels, [MANAGED_BY]: US },
+    labels: { ...metadata.labels, [MANAGED_BY]: OUR_NAME },
     ownerReferences: [owner, ...ownerReferences.filter(({ controller }) => !controller)],
   };
   const spec = isObject(vpa.spec) ? vpa.spec : {};

@@ -12,12 +12,12 @@ export interface Defaults {
 }
 
 export interface Wanted {
-  /** Undefined for no VPA. */
+  /** Undefined if the workload should have no generated VPA. */
   readonly updateMode?: string;
-  /** Someone has set `none`. If the key is merely absent, a GitOps tool may have stripped it. */
+  /** `auto-vpa` is explicitly `none`. If the annotation is merely absent, a GitOps tool may have stripped it. */
   readonly isOptedOut: boolean;
   /** An invalid value was ignored, so the mode may not be the one that was meant. */
-  readonly metBadValue: boolean;
+  readonly hasBadValue: boolean;
   readonly notes: readonly string[];
 }
 
@@ -35,7 +35,7 @@ export function wantedOf(
   } = resolvePolicies({
     workload: workload.annotations,
     namespace: namespace.annotations,
-    // The cluster's own components get a VPA only through an annotation.
+    // Workloads in `kube-*` namespaces get a VPA only through an annotation, not from the installation's default.
     installation: namespace.name.startsWith('kube-') ? {} : { autoVpa },
     locked: lockedPolicies,
   });
@@ -48,7 +48,7 @@ export function wantedOf(
   return {
     updateMode: value === 'none' ? undefined : value,
     isOptedOut: value === 'none' && origin.level !== 'default',
-    metBadValue: met.some(({ code }) => code === 'bad-value'),
+    hasBadValue: met.some(({ code }) => code === 'bad-value'),
     notes: met.map((fault) => `${placeOf(fault.holder)}: ${describeFault(fault)}`),
   };
 }

@@ -9,10 +9,10 @@ import { isAccepted } from './token.ts';
 
 export interface AppOptions {
   readonly admit: Admit;
-  /** The digests of the tokens that may be the path. Without them, reviews are taken at `/`. */
+  /** The SHA-256 digests of the tokens accepted as the URL's path. If absent, the webhook is served at `/`. */
   readonly digests?: readonly Buffer[];
   readonly observer: Observer;
-  /** When the platform received the request, if that was before the app did: a cold start uses up time too. */
+  /** When the platform received the request, if earlier than the app did. A cold start counts towards the timeout. */
   readonly receivedAt?: (context: Context) => number | undefined;
 }
 
@@ -56,7 +56,7 @@ export function createApp({ admit, digests, observer, receivedAt }: AppOptions):
     });
 }
 
-/** An object that is too large to parse is let in, even under `failurePolicy: Fail`. The updater's resize is refused. */
+/** Admits an object that is too large to parse, even under `failurePolicy: Fail`. A resize is refused instead. */
 function answerOversized({ uid, createsPod, resizesPod, namespace }: Oversized): [AdmissionRequest, Verdict] {
   const { reason, message } = TOO_LARGE;
   const request = { uid, namespace, resource: { resource: '' }, operation: '' };
@@ -73,7 +73,7 @@ function answerOversized({ uid, createsPod, resizesPod, namespace }: Oversized):
   ];
 }
 
-/** The caller hung up, or broke off its body. */
+/** The client disconnected, or sent an incomplete body. */
 function unreadable(error: unknown): Refusal {
   return { status: 400, reason: 'unreadable', message: messageOf(error) };
 }
@@ -94,13 +94,13 @@ const DEFAULT_TIMEOUT_MS = 10_000;
 const MIN_TIMEOUT_MS = 1000;
 const MAX_TIMEOUT_MS = 30_000;
 
-/** When reads must end for the answer to arrive within the API server's `?timeout=5s`, which it has rounded up. */
+/** The deadline for reads, so that the response beats the API server's `?timeout=5s`, a value that is rounded up. */
 function deadlineOf(timeout: string | undefined, receivedAt: number | undefined): number {
   const [, count, unit] = /^(\d+(?:\.\d+)?)(ms|s)$/.exec(timeout ?? '') ?? [];
   const timeoutMs = count ? Number(count) * (unit === 's' ? 1000 : 1) : DEFAULT_TIMEOUT_MS;
   const budget = Math.min(Math.max(timeoutMs, MIN_TIMEOUT_MS), MAX_TIMEOUT_MS) * 0.8 - 100;
   const now = Date.now();
-  // The platform's clock may differ from ours, so it can take at most half of the time.
+  // The platform's clock may differ from ours, so the time already spent is capped at half of the budget.
   const spent = Math.min(Math.max(0, now - (receivedAt ?? now)), budget / 2);
   return now + budget - spent;
 }

@@ -1,14 +1,14 @@
 const MAX_BODY_BYTES = 5 * 1024 * 1024;
 
-/** Far above any real review, which has two objects of up to 3 MiB at up to six bytes for a character. */
+/** Far above any real AdmissionReview, which has two objects of up to 3 MiB, at up to six bytes per character. */
 const MAX_SKIPPED_BYTES = 256 * 1024 * 1024;
 
 const HEAD_BYTES = 1024;
 
-// As the API server writes a review: the envelope, and then the request with its UID first.
+// The start of an AdmissionReview from the API server: `kind` and `apiVersion`, then `request` with `uid` first.
 const REVIEW_HEAD = /^\{(?:"(?:kind|apiVersion)":"[\w./]+",){2}"request":\{"uid":"([\w-]{1,256})"/;
 
-/** What the first bytes say of a review that is too large to parse. */
+/** The facts taken from the first bytes of an AdmissionReview that is too large to parse. */
 export interface Oversized {
   readonly uid: string;
   readonly createsPod: boolean;
@@ -16,7 +16,7 @@ export interface Oversized {
   readonly namespace?: string;
 }
 
-/** The text of a body that is within the limit. Undefined for a larger one that is no review. */
+/** The body's text. Above the size limit: `Oversized` for an AdmissionReview, and undefined for anything else. */
 export async function readBody(request: Request): Promise<string | Oversized | undefined> {
   // Creating a stream is slow, so a body with a Content-Length within the limit is read in one call.
   const declared = Number(request.headers.get('content-length') ?? Number.NaN);

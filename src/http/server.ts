@@ -3,7 +3,7 @@ import type { AddressInfo, Socket } from 'node:net';
 import { Server as TlsServer } from 'node:tls';
 import { SettingError } from '../errors.ts';
 
-// Longer than the API server keeps an idle connection, so that it never sends a review into one that we are closing.
+// Longer than the API server's idle timeout, so that it never sends a request on a connection that we are closing.
 const KEEP_ALIVE_MS = 120_000;
 
 /** The longest that the API server waits for a webhook. */
@@ -30,7 +30,7 @@ function trackUnused(server: Server): void {
 export interface Listening {
   readonly host?: string;
   readonly port: number;
-  /** The settings to blame if it fails. */
+  /** The names of the settings that the error message cites if listening fails. */
   readonly hostSetting: string;
   readonly portSetting: string;
 }
@@ -50,7 +50,7 @@ export function listen(server: Server, { host, port, hostSetting, portSetting }:
   });
 }
 
-/** Takes no new connection, and resolves when every request that was under way has its answer. */
+/** Stops accepting connections, and resolves once every in-flight request has been answered. */
 export async function drain(server: Server): Promise<void> {
   server.prependListener('request', (_, response) => response.setHeader('connection', 'close'));
   const sweep = setInterval(() => {

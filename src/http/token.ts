@@ -7,7 +7,7 @@ export function digestOf(token: string): Buffer {
   return createHash('sha256').update(token).digest();
 }
 
-/** Reads a comma-separated list of hex digests. An error never quotes it: it may be a token given by mistake. */
+/** Parses a comma-separated list of hex digests. Errors never quote the text, which may be a token by mistake. */
 export function toDigests(text: string): Buffer[] {
   const digests = toList((hex) => {
     if (!/^[0-9a-f]{64}$/i.test(hex)) throw new RangeError('each item must be a SHA-256 digest: 64 hex digits');

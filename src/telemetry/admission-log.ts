@@ -4,19 +4,19 @@ import type { Verdict } from '../admission/verdict.ts';
 import type { Log } from './log.ts';
 import { admissionFields, isRefusedDisruption, levelOf, type Observer } from './observer.ts';
 
-/** Shorter than an alarm's period, so that a refusal that goes on is counted in each, whichever process answers. */
+/** How long repeats go unlogged. Under an alarm's period, so any process counts a lasting refusal in each period. */
 const QUIET_MS = 3 * 60_000;
-/** Longer than the updater takes over one workload, and shorter than the time between two probes. */
+/** How long repeats are summed: more than the updater spends on a workload, less than the time between probes. */
 const HOLD_MS = 20_000;
 const MAX_WORKLOADS = 10_000;
 
-/** Further fields for a line that stands for `times` such verdicts. Only a line about one call has its `request`. */
+/** Extra fields for a log line that covers `times` verdicts. `request` is set only for a line about one call. */
 export type FieldsOf = (verdict: Verdict, times: number, request?: AdmissionRequest) => object;
 
 /**
- * Writes a line for each admission. But the updater asks again for every refused pod each minute, so a workload's
- * refusal is written once, and its repeats are only counted. A frozen process has no timers: a later call writes the
- * counts, and the wall clock says when.
+ * Logs a line for each admission. The updater retries every refused pod each minute, so a workload's refusal is logged
+ * once and its repeats are only counted. A frozen Lambda process runs no timers, so a later call logs the counts once
+ * they are due by the wall clock.
  */
 export function admissionLog(log: Log, fieldsOf: FieldsOf = () => ({})): Observer['admitted'] {
   const writtenAt = new LRUCache<string, number>({ max: MAX_WORKLOADS });

@@ -10,7 +10,7 @@ import { errorFields } from './stack.ts';
 
 type Counts = Partial<Record<MetricName, number>>;
 
-/** Gives the fields that make CloudWatch count a log line, so that an event and its metrics are one line. */
+/** Returns the embedded metric format fields for a log line, so that an event and its metrics are one line. */
 export type Count = (counts: Counts, byReason?: { readonly reason: string; readonly counts: Counts }) => object;
 
 const UNITS: Partial<Record<string, 'Bytes' | 'None'>> = {

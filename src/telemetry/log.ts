@@ -1,6 +1,6 @@
 export type Level = 'info' | 'warn' | 'error';
 
-/** Writes one event. `fields` must hold no token, no environment value and no whole object. */
+/** Writes one log line. `fields` must contain no token, no environment value and no whole Kubernetes object. */
 export type Log = (level: Level, msg: string, fields?: object) => void;
 
 function logTo(write: (line: string) => unknown): Log {

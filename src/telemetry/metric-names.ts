@@ -1,8 +1,8 @@
-/** The CloudWatch metrics that the functions write and the stack's alarms read. */
+/** The namespace of the CloudWatch metrics that the Lambda functions write and the stack's alarms read. */
 export const METRIC_NAMESPACE = 'VpaWebhook';
-/** Every metric has it, with the cluster's name. */
+/** The dimension on every metric. Its value is the cluster's name. */
 export const METRIC_DIMENSION = 'service';
-/** `DisruptionsRefused` also has this. Its values are the refusals' codes, which no caller chooses. */
+/** An extra dimension on `DisruptionsRefused`. Its values are our refusal codes, so a caller cannot add new ones. */
 export const REASON_DIMENSION = 'reason';
 
 export const METRICS = {

@@ -4,7 +4,7 @@ import { formatSizes } from '../vpa/annotations/record.ts';
 import type { Level } from './log.ts';
 import { readableStack } from './stack.ts';
 
-/** Readings of `performance.now()` along one request. */
+/** The value of `performance.now()` at each stage of one request. */
 export interface Timing {
   readonly started: number;
   readonly read: number;
@@ -12,14 +12,14 @@ export interface Timing {
   readonly answered: number;
 }
 
-/** A request that was not a review from the API server. */
+/** Why an HTTP request was rejected as not being an AdmissionReview from the API server. */
 export interface Refusal {
   readonly status: 400 | 404 | 413 | 415;
   readonly reason: string;
   readonly message: string;
 }
 
-/** Hears of every request, once. */
+/** Receives exactly one call for each HTTP request, for logs and metrics. */
 export interface Observer {
   admitted(request: AdmissionRequest, verdict: Verdict, timing: Timing): void;
   refused(refusal: Refusal): void;
@@ -27,18 +27,18 @@ export interface Observer {
   crashed(error: unknown): void;
 }
 
-/** A closed set, because each one is a metric's label. */
+/** A closed set, because the values are metric labels. */
 export const FALLBACK_ACTIONS = ['recorded', 'evicted', 'resized', 'left', 'not-the-cause', 'failed'] as const;
 export type FallbackAction = (typeof FALLBACK_ACTIONS)[number];
 
-/** Hears what the fallback does and sees. */
+/** Receives the fallback's actions and the failing workloads that it finds, for metrics. */
 export interface FallbackObserver {
   readonly acted: (action: FallbackAction) => void;
   /** Called in each pass for each workload that has a pod failing because of its size. */
   readonly isFailing: (namespace: string, workload: string) => void;
 }
 
-/** An eviction or a resize that the updater was refused. */
+/** Whether the verdict refuses an eviction or a resize by the updater. */
 export function isRefusedDisruption({ subject, outcome }: Verdict): boolean {
   return outcome === 'denied' && (subject === 'eviction' || subject === 'resize');
 }

@@ -83,7 +83,7 @@ export function prometheusMetrics(): PrometheusMetrics {
     'vpa_webhook_workload_wait_overdue',
     '1 for a workload with a pod that has waited five proving periods for its next size.',
   );
-  // A series that appears with its first error has no rate to alert on.
+  // Start each series at zero. `rate()` misses the first error of a series that only appears with that error.
   for (const cause of CAUSES) errors.inc({ cause }, 0);
   for (const action of FALLBACK_ACTIONS) ofFallback.inc({ action }, 0);
   for (const each of Object.values(changes)) for (const direction of ['added', 'removed']) each.inc({ direction }, 0);
@@ -124,7 +124,7 @@ export function prometheusMetrics(): PrometheusMetrics {
   };
 }
 
-// The updater asks again each minute.
+// How long a workload stays in a gauge. The updater retries each minute, which flags the workload again.
 const FLAGGED_MS = 3 * 60_000;
 const MAX_FLAGGED = 200;
 
@@ -142,7 +142,7 @@ function workloadGauge(registry: Registry, name: string, help: string): Fallback
     },
   });
   return (namespace, workload) => {
-    // Prometheus would rename a label `namespace`, which it gives to the pod that it scrapes.
+    // Not `namespace`: Prometheus uses that label for the scraped pod, and would rename ours.
     flagged.set(`${namespace}/${workload}`, { labels: { workload_namespace: namespace, workload }, at: Date.now() });
   };
 }

@@ -11,8 +11,8 @@ export interface RequestChange {
 }
 
 /**
- * What one call did to a pod's requests in all, at its creation or by a resize. A new pod is measured from how it came,
- * and not from its record, so that a pod that the API server sends again is not counted twice.
+ * The net change that one admission made to a pod's requests, at creation or by a resize. A new pod is compared with
+ * the pod as received, not with its original sizes, so that a reinvocation is not counted twice.
  */
 export function requestChanges(
   { dryRun }: AdmissionRequest,

@@ -3,8 +3,8 @@ import { SourceMap } from 'node:module';
 import { messageOf, toFailure } from '../errors.ts';
 
 /**
- * A stack in terms of the source files. `--enable-source-maps` would do the same, but it parses every map at the
- * start, which each cold start would pay for.
+ * Maps a stack trace to the source files. `--enable-source-maps` would do the same, but it parses every source map at
+ * start-up, which slows each cold start.
  */
 export function readableStack(stack: string | undefined): string | undefined {
   return stack?.replace(/(file:\/\/\S+\.mjs):(\d+):(\d+)/g, (frame, file: string, line: string, column: string) => {
@@ -20,7 +20,7 @@ export function readableStack(stack: string | undefined): string | undefined {
   });
 }
 
-/** What a log line says of an error. Only a fault of our own has a stack. */
+/** The log fields for an error. Only an unexpected internal error has a stack trace. */
 export function errorFields(error: unknown): { error: string; stack?: string } {
   return { error: messageOf(error), stack: readableStack(toFailure(error).stack) };
 }
