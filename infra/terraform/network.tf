@@ -39,7 +39,7 @@ resource "aws_security_group" "functions" {
   vpc_id      = local.cluster.vpc_config[0].vpc_id
   tags        = var.tags
 
-  # The group cannot go until the functions' network interfaces have, so the rights that remove them outlive them.
+  # The group cannot go until the functions' network interfaces have, so the permissions to remove them must outlive them.
   depends_on = [aws_iam_role_policy.network]
 
   lifecycle {

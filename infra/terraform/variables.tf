@@ -315,7 +315,7 @@ variable "failure_policy" {
 }
 
 variable "reinvocation_policy" {
-  description = "IfNeeded makes room for a sidecar that a later webhook adds."
+  description = "IfNeeded sizes a pod again once a later webhook has added a sidecar."
   type        = string
   default     = "IfNeeded"
   nullable    = false
@@ -353,7 +353,7 @@ variable "mutation_policy" {
 }
 
 variable "manage_vpas" {
-  description = "Create the VPAs that auto-vpa asks for; the heartbeat or serve gets the right to write VPAs."
+  description = "Create the VPAs that auto-vpa asks for; the heartbeat or serve gets permission to write VPAs."
   type        = bool
   default     = false
   nullable    = false

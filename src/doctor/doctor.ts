@@ -115,7 +115,7 @@ async function runCheck({ name, needs, run }: Check, context: FactsRead): Promis
     const message = `could not be checked: ${messageOf(error)}`;
     return failedWith(error, 'forbidden') && !ESSENTIAL.includes(name)
       ? [note(message)]
-      : [fail(message, 'fix any failure above, or run doctor with more rights')];
+      : [fail(message, 'fix any failure above, or run doctor with more permissions')];
   }
 }
 

@@ -57,5 +57,5 @@ export async function checkPermissions(context: CheckContext<'webhook' | 'probed
     excess &&
       warn(`group ${ADMISSION_GROUP} may ${excess}, and its function is public`, 'remove the binding that grants it'),
   ];
-  return orOk(findings, 'both functions have the rights that they need');
+  return orOk(findings, 'both functions have the permissions that they need');
 }

@@ -70,7 +70,7 @@ export const WEBHOOK_SETTINGS = {
     reinvocationPolicy: {
       type: choice('IfNeeded', 'Never'),
       default: 'IfNeeded',
-      help: 'IfNeeded makes room for a sidecar that a later webhook adds',
+      help: 'IfNeeded sizes a pod again once a later webhook has added a sidecar',
     },
     timeoutSeconds: {
       type: integer(1, 30),
@@ -87,7 +87,7 @@ export const WEBHOOK_SETTINGS = {
     },
     manageVpas: {
       ...SWITCH,
-      help: 'create the VPAs that auto-vpa asks for; the heartbeat or serve gets the right to write VPAs',
+      help: 'create the VPAs that auto-vpa asks for; the heartbeat or serve gets permission to write VPAs',
       usedBy: [...INSTALLERS, 'serve', 'heartbeat'],
     },
     flowSchema: {

@@ -34,7 +34,7 @@ export function manifestsCommand(program: Command): void {
     .addOption(
       flag(
         '--service-account <namespace:name>',
-        'give the rights to this ServiceAccount too, for `serve` in a cluster; without --url, `serve` registers itself',
+        'give the permissions to this ServiceAccount too, for `serve` in a cluster; without --url, `serve` registers itself',
         toServiceAccount,
       ),
     )

@@ -145,7 +145,13 @@ function rivalry(candidate: Candidate, ref: OwnerRef, vpas: VpaIndex): Fixable[]
   const loss = ignored.find(({ name }) => name === candidate.name);
   if (loss?.reason !== 'outranked') return [];
   const message = `${targets(candidate)}, but so does VPA ${loss.by}, and only that one applies`;
-  return [{ code: 'two-vpas', message, fix: 'merge the two into one VPA, or set the updateMode of one to "Off"' }];
+  return [
+    {
+      code: 'two-vpas',
+      message,
+      fix: 'merge the two into one VPA, or set the updateMode of one to "Off" and give it no startup boost',
+    },
+  ];
 }
 
 function recommendation(object: Manifest, { name, recommendations }: Vpa, context: Context): Fixable[] {

@@ -17,7 +17,7 @@ function reportOf(vpa: Manifest, type: string, status = 'True'): string | undefi
 export function recommenderStopped(vpa: Manifest, live: Source['live']): Fixable | undefined {
   const unsupported = reportOf(vpa, 'ConfigUnsupported');
   if (unsupported) {
-    const fix = 'correct the targetRef, or give the recommender the right to read that target';
+    const fix = 'correct the targetRef, or give the recommender permission to read that target';
     return { code: 'config-unsupported', message: `the recommender reports ${unsupported}`, fix };
   }
   const unmatched = reportOf(vpa, 'NoPodsMatched');
