@@ -7,9 +7,11 @@ import { groupsOf } from '../kube/groups.ts';
 import type { Manifest } from '../kube/manifest.ts';
 import { groupOf } from '../kube/names.ts';
 import { BUILT_IN_OWNERS, builtInOwner } from '../kube/owner.ts';
+import { allow, onLeases } from '../manifests/rbac.ts';
 import { recommendsFor, usesExternalMetrics } from '../survey/recommender.ts';
-import { isTrue, serves } from '../survey/updater.ts';
+import { readsLease, serves } from '../survey/updater.ts';
 import type { Workload } from '../survey/workload.ts';
+import { asksForBoost } from '../vpa/upstream/boost.ts';
 import { VPA_GROUP, VPA_PLURAL, type Vpa } from '../vpa/vpa.ts';
 import {
   describePermissions,
@@ -18,7 +20,7 @@ import {
   permissionsIn,
   selectPermissions,
 } from './access.ts';
-import { boosts, CHECKPOINTS, IF_DOWN, titleOf, worksHere } from './components.ts';
+import { CHECKPOINTS, IF_DOWN, titleOf, worksHere } from './components.ts';
 import type { CheckContext } from './facts.ts';
 import { electionOf } from './leaders.ts';
 import { NO_USAGE } from './metrics.ts';
@@ -36,12 +38,6 @@ interface Need {
   /** The permissions are needed only for these workloads, so RoleBindings in their namespaces are enough. */
   readonly onlyFor?: readonly Workload[];
 }
-
-const rule = (group: string, resource: string, ...verbs: string[]): V1PolicyRule => ({
-  apiGroups: [group],
-  resources: [resource],
-  verbs,
-});
 
 /** The most missing permissions to name. Each costs an access review, and this many show the fault. */
 const MAX_NAMED = 12;
@@ -86,7 +82,7 @@ async function checkNeed({ writer }: CheckContext, component: Component, need: N
 }
 
 const onLease = ({ name, namespace }: LeaseRef, ...verbs: string[]): Pick<Need, 'rules' | 'namespace'> => ({
-  rules: [{ ...rule('coordination.k8s.io', 'leases', ...verbs), resourceNames: [name] }],
+  rules: [onLeases(verbs, [name])],
   namespace,
 });
 
@@ -95,7 +91,7 @@ async function electionNeeds({ api, deadline }: CheckContext, component: Compone
   if (!lease) return [];
   const { rules, namespace } = onLease(lease, 'get', 'update');
   const isMissing = !(await readLease(api, lease, deadline).catch(() => true));
-  const create = isMissing ? [rule('coordination.k8s.io', 'leases', 'create')] : [];
+  const create = isMissing ? [onLeases(['create'])] : [];
   return [
     { rules: [...rules, ...create], namespace, harm: `it cannot be elected leader through the Lease ${lease.name}` },
   ];
@@ -104,10 +100,10 @@ async function electionNeeds({ api, deadline }: CheckContext, component: Compone
 function commonNeeds({ role }: Component): Need[] {
   // A component does nothing until its informer caches of these resources have synced.
   const cached = (verb: string): V1PolicyRule[] => [
-    rule('', 'pods', verb),
-    rule(VPA_GROUP, VPA_PLURAL, verb),
-    role === 'updater' ? rule('', 'limitranges', verb) : rule(VPA_GROUP, CHECKPOINTS, verb),
-    ...BUILT_IN_OWNERS.map(({ apiVersion, plural }) => rule(groupOf(apiVersion), plural, verb)),
+    allow([verb], '', ['pods']),
+    allow([verb], VPA_GROUP, [VPA_PLURAL]),
+    role === 'updater' ? allow([verb], '', ['limitranges']) : allow([verb], VPA_GROUP, [CHECKPOINTS]),
+    ...BUILT_IN_OWNERS.map(({ apiVersion, plural }) => allow([verb], groupOf(apiVersion), [plural])),
   ];
   return [
     { rules: cached('list'), harm: IF_DOWN[role] },
@@ -122,7 +118,7 @@ async function scaleNeeds({ api, deadline }: CheckContext, served: readonly Work
     const [{ target }] = onlyFor;
     const kind = target && (await discoverKind(api, target, deadline).catch(() => undefined));
     if (!kind?.scalable) return [];
-    const rules = [rule(groupOf(kind.apiVersion), `${kind.plural}/scale`, 'get')];
+    const rules = [allow(['get'], groupOf(kind.apiVersion), [`${kind.plural}/scale`])];
     return { rules, harm: `it ignores the VPAs that target a ${kind.kind}`, onlyFor };
   });
   return (await Promise.all(needs)).flat();
@@ -134,15 +130,19 @@ function recommenderNeeds(recommender: Component, served: readonly Workload[]): 
   // With no VPA yet, only warn: RoleBindings may exist in the namespaces that will get VPAs.
   const where = served.length > 0 ? { onlyFor: served } : { isMinor: true };
   const needs = [
-    { rules: [rule(VPA_GROUP, `${VPA_PLURAL}/status`, 'patch')], harm: 'it cannot store a recommendation', ...where },
+    {
+      rules: [allow(['patch'], VPA_GROUP, [`${VPA_PLURAL}/status`])],
+      harm: 'it cannot store a recommendation',
+      ...where,
+    },
     {
       harm: `it ${NO_USAGE}`,
       ...(usesExternalMetrics(recommender)
-        ? { rules: external.map((metric) => rule(EXTERNAL_METRICS_GROUP, metric.toLowerCase(), 'list')), ...where }
-        : { rules: [rule(METRICS_GROUP, 'pods', 'list')] }),
+        ? { rules: external.map((metric) => allow(['list'], EXTERNAL_METRICS_GROUP, [metric.toLowerCase()])), ...where }
+        : { rules: [allow(['list'], METRICS_GROUP, ['pods'])] }),
     },
     flags.get('storage') !== 'prometheus' && {
-      rules: [rule(VPA_GROUP, CHECKPOINTS, 'create', 'patch')],
+      rules: [allow(['create', 'patch'], VPA_GROUP, [CHECKPOINTS])],
       harm: 'it loses its history when it restarts',
       ...where,
     },
@@ -154,9 +154,9 @@ function recommenderNeeds(recommender: Component, served: readonly Workload[]): 
 function updaterNeeds({ flags, lease }: Updater, served: readonly Workload[]): Need[] {
   const where = (holds: (vpa: Vpa) => boolean): Workload[] => served.filter(({ vpa }) => vpa && holds(vpa));
   const inPlace = ({ mode }: Vpa): boolean => mode.startsWith('InPlace');
-  const [evict, resize] = [[rule('', 'pods/eviction', 'create')], [rule('', 'pods/resize', 'patch')]];
+  const [evict, resize] = [[allow(['create'], '', ['pods/eviction'])], [allow(['patch'], '', ['pods/resize'])]];
   const needs = [
-    isTrue(flags.get('use-admission-controller-status') ?? 'true') && {
+    readsLease(flags) && {
       ...onLease(lease, 'get'),
       harm: 'it takes the webhook to be down, and does nothing',
     },
@@ -176,12 +176,12 @@ function updaterNeeds({ flags, lease }: Updater, served: readonly Workload[]): N
       harm: 'pods under InPlaceOrRecreate are evicted instead, and those under InPlace keep their sizes',
       onlyFor: where(inPlace),
     },
-    { rules: resize, harm: 'no startup boost ends', onlyFor: where((vpa) => boosts(vpa) && !inPlace(vpa)) },
+    { rules: resize, harm: 'no startup boost ends', onlyFor: where((vpa) => asksForBoost(vpa) && !inPlace(vpa)) },
     {
-      rules: [rule('', 'pods', 'patch')],
+      rules: [allow(['patch'], '', ['pods'])],
       harm: "it cannot record a resize, or the end of a boost, in the pod's annotations",
       isMinor: true,
-      onlyFor: where((vpa) => boosts(vpa) || inPlace(vpa)),
+      onlyFor: where((vpa) => asksForBoost(vpa) || inPlace(vpa)),
     },
   ];
   return needs.filter((need) => need !== false);

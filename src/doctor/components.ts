@@ -4,7 +4,8 @@ import type { Manifest } from '../kube/manifest.ts';
 import { fieldAt } from '../kube/template.ts';
 import { recommenderNameOf, recommenderOf } from '../survey/recommender.ts';
 import { serves, updaterSettingsOf } from '../survey/updater.ts';
-import { isVpa, type Vpa } from '../vpa/vpa.ts';
+import { asksForBoost } from '../vpa/upstream/boost.ts';
+import { isVpa } from '../vpa/vpa.ts';
 import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, note, ok, STEPS, someOf, warn } from './outcome.ts';
 
@@ -40,10 +41,6 @@ export function scopeKeyOf(component: Component): string {
 }
 
 export const CHECKPOINTS = 'verticalpodautoscalercheckpoints';
-
-export function boosts({ startupBoost, policies }: Vpa): boolean {
-  return !!startupBoost?.cpu || policies.some((policy) => policy.startupBoost?.cpu);
-}
 
 /** Every VPA is `Off` or `Initial`, with no boost to end. */
 function needsNoUpdater({ survey }: CheckContext): boolean {
@@ -153,7 +150,7 @@ export function checkCoverage({ upstream, survey, workloads = [] }: CheckContext
       'give the updater --feature-gates=InPlace=true',
     ),
     reportOn(
-      vpas.filter((vpa) => webhookBoosts && boosts(vpa) && vpa.updater?.endsBoosts === false),
+      vpas.filter((vpa) => webhookBoosts && asksForBoost(vpa) && vpa.updater?.endsBoosts === false),
       'the updater lacks the feature gate CPUStartupBoost, so it never ends the boosts of these VPAs',
       'give the updater --feature-gates=CPUStartupBoost=true',
     ),

@@ -3,7 +3,7 @@ import { isReviewed, type UpdaterReview, unreviewedUpdater } from '../installati
 import type { Updater } from '../installation/updater.ts';
 import type { Webhook } from '../installation/webhooks.ts';
 import { UPDATER_CONDITION, UPDATER_WEBHOOK_NAME } from '../manifests/names.ts';
-import { isTrue } from '../survey/updater.ts';
+import { readsLease } from '../survey/updater.ts';
 import { LEASE_NAME } from '../vpa/vpa.ts';
 import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, type Findings, fail, note, ok, REAPPLY, warn } from './outcome.ts';
@@ -74,7 +74,7 @@ export async function checkLease(context: CheckContext): Promise<Findings> {
   const { api, deadline, upstream, updaterNamespace } = context;
   const updaters = updatersOf(context);
   const checkOne = async ({ namespace, flags, lease, leaseIsGuessed }: Updater): Promise<Findings> => {
-    if (!isTrue(flags.get('use-admission-controller-status') ?? 'true')) return [IGNORES_LEASE];
+    if (!readsLease(flags)) return [IGNORES_LEASE];
     const unreviewed = unreviewedUpdater(updaters, { ...reviewOf(context), lease });
     const guess = `the updater's NAMESPACE may come from a ConfigMap or a Secret, and is taken to be ${namespace}`;
     return [judgeLease(await findLeases(api, deadline, lease.name), lease, unreviewed), leaseIsGuessed && note(guess)];

@@ -54,7 +54,7 @@ async function checkUsage(context: CheckContext, report: typeof fail): Promise<C
       (await api.list({ apiVersion: `${METRICS_GROUP}/v1beta1`, plural: 'pods' }, deadline, keyOf)).items,
     );
   } catch (error) {
-    if (!failedWith(error, 'server-error') && !failedWith(error, 'not-found')) throw error;
+    if (!failedWith(error, 'server-error', 'not-found')) throw error;
     return broken(messageOf(error));
   }
   if (measured.size === 0) return broken('the metrics API answers, but has the usage of no pod');

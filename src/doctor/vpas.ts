@@ -10,7 +10,7 @@ import { scopeOf } from '../settings/sizing.ts';
 import type { VpaFinding } from '../survey/check/diagnose.ts';
 import { type FindingCode, weightOf } from '../survey/finding.ts';
 import type { Source } from '../survey/source.ts';
-import { toCandidate } from '../vpa/match.ts';
+import { targetObjectOf } from '../survey/workloads.ts';
 import { isVpa } from '../vpa/vpa.ts';
 import type { CheckContext } from './facts.ts';
 import { type CheckOutcome, fail, ok, orOk, STEPS, someOf, warn } from './outcome.ts';
@@ -54,8 +54,7 @@ function outcomeOf(finding: VpaFinding, source: Source): (CheckOutcome & { code:
 
 /** The VPA's target wants no pod now, so there is nothing to measure. `auto-vpa` gives such workloads a VPA too. */
 function isIdle(vpa: Manifest, { reader }: Source): boolean {
-  const ref = toCandidate(vpa)?.target;
-  const target = ref && reader.find(vpa.metadata.namespace ?? '', { ...ref, apiVersion: ref.apiVersion ?? 'apps/v1' });
+  const target = targetObjectOf(vpa, reader);
   const wanted = fieldAt(target, 'spec.replicas') ?? fieldAt(target, 'status.desiredNumberScheduled');
   return wanted === 0 || target?.kind === 'CronJob';
 }

@@ -97,7 +97,7 @@ export function followInventory(api: ApiReads): InventoryReader {
   const mirrors = [NAMESPACES, ...ENROLLED_KINDS].map(follow);
   // Most clusters have no Argo Rollouts, and a hand-written role may lack permission to list them.
   const ifAbsent = (error: unknown): string[] => {
-    if (failedWith(error, 'not-found') || failedWith(error, 'forbidden')) return [];
+    if (failedWith(error, 'not-found', 'forbidden')) return [];
     throw error;
   };
   return async (terms) => {

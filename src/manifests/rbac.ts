@@ -18,7 +18,7 @@ import { TABLES } from './sizing-table.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
-function allow(verbs: string[], group: string, resources: string[], resourceNames?: string[]): V1PolicyRule {
+export function allow(verbs: string[], group: string, resources: string[], resourceNames?: string[]): V1PolicyRule {
   return { apiGroups: [group], resources, ...(resourceNames && { resourceNames }), verbs };
 }
 
@@ -31,7 +31,7 @@ function onOwners(verbs: string[], owners = BUILT_IN_OWNERS): V1PolicyRule[] {
 
 const onVpas = (verbs: string[]): V1PolicyRule => allow(verbs, VPA_GROUP, [VPA_PLURAL]);
 const onTables = (verbs: string[]): V1PolicyRule => allow(verbs, groupOf(TABLES.apiVersion), [TABLES.plural]);
-const onLeases = (verbs: string[], names?: string[]): V1PolicyRule =>
+export const onLeases = (verbs: string[], names?: string[]): V1PolicyRule =>
   allow(verbs, 'coordination.k8s.io', ['leases'], names);
 const onConfigurations = (verbs: string[], names?: string[]): V1PolicyRule =>
   allow(verbs, ADMISSION_API, ['mutatingwebhookconfigurations'], names);

@@ -11,6 +11,7 @@ import { survey } from '../survey/survey.ts';
 import { turnedOn } from '../survey/what-if.ts';
 import { readWorkload, type Workload } from '../survey/workload.ts';
 import { livePodsOf, workloadsOf } from '../survey/workloads.ts';
+import { asksForBoost } from '../vpa/upstream/boost.ts';
 import { type ReportOptions, rowOf, type WorkloadReport } from './row.ts';
 import { isSelected } from './selection.ts';
 
@@ -70,7 +71,7 @@ function needsReserving(workload: Manifest, reader: ObjectReader): boolean {
 
 /** What was assumed in counting a workload. */
 function notesOn({ namespace, name, object, template, replicas, vpa }: Workload, source: Source): Note[] {
-  const isBoosted = vpa && [vpa, ...vpa.policies].some((each) => each.startupBoost?.cpu);
+  const isBoosted = vpa && asksForBoost(vpa);
   const assumptions = notesFrom({
     'no-template': !template && `in ${namespace}, ${name} is not counted: it has no pod template, and no pod was read`,
     'replicas-assumed':

@@ -31,7 +31,7 @@ export async function whyNotToRestart(
     }
     return undefined;
   } catch (error) {
-    if (!failedWith(error, 'forbidden') && !failedWith(error, 'refused')) throw error;
+    if (!failedWith(error, 'forbidden', 'refused')) throw error;
     const said = error.message.replace(/^.*?\(403\): /, '');
     return left(
       `a dry run of its new pod is refused (${said}). This command restarts it anyway`,

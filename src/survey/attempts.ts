@@ -11,6 +11,7 @@ import type { RunningPod } from '../kube/running-pod.ts';
 import { fieldAt } from '../kube/template.ts';
 import { sizeLines } from '../vpa/annotations/record.ts';
 import { predictUpdater, type UpdaterInputs, type UpdaterPrediction } from '../vpa/upstream/predict-updater.ts';
+import { OLD_POD_MS } from '../vpa/upstream/updater-view.ts';
 import { isEnforcing } from '../vpa/vpa.ts';
 import { budgetRefusal } from './budgets.ts';
 import type { Statement } from './finding.ts';
@@ -128,6 +129,6 @@ export function similarityKeyOf({ pod, live }: { pod: Pod; live?: LivePod }): st
   if (!live) return '';
   const { controller, isScheduled, isReady, startedAt, oomKills, resize, annotations = [] } = live.running;
   const marks = [...annotations].filter(([key]) => /do-not-disrupt|safe-to-evict|^vpa/.test(key));
-  const age = startedAt && Math.floor(Math.log2(Math.max((Date.now() - startedAt) / (12 * 3_600_000), 1 / 16)));
+  const age = startedAt && Math.floor(Math.log2(Math.max((Date.now() - startedAt) / OLD_POD_MS, 1 / 16)));
   return [sizeLines(pod), controller?.name, isScheduled, isReady, age, oomKills.size, resize?.state, marks].join();
 }

@@ -24,6 +24,10 @@ export function isUnwatched(namespace: string, source: Pick<Source, 'live' | 'fi
 
 export const isTrue = (text = ''): boolean => parseBoolean(text) === true;
 
+/** Whether an updater with these flags stops while the webhook's Lease is not renewed. */
+export const readsLease = (flags: Updater['flags']): boolean =>
+  isTrue(flags.get('use-admission-controller-status') ?? 'true');
+
 /** An updater's settings, from its flags. If none was read, assumes the defaults and every feature gate needed. */
 export function updaterSettingsOf(updater: Updater | undefined): UpdaterSettings {
   if (!updater) return USUAL_UPDATER;

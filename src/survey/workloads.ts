@@ -8,7 +8,7 @@ import { builtInOwner, controllerRef, nameOf, type OwnerRef } from '../kube/owne
 import { parseRunningPod, type RunningPod } from '../kube/running-pod.ts';
 import { optional, tryParse } from '../kube/schema.ts';
 import type { Labels } from '../kube/selector.ts';
-import { fieldAt, isCore, podFromTemplate, refTo } from '../kube/template.ts';
+import { fieldAt, isCore, listAt, podFromTemplate, refTo } from '../kube/template.ts';
 import { oncePerKey } from '../once.ts';
 import { toCandidate } from '../vpa/match.ts';
 import { isVpa, VPA_API_VERSION, VPA_KIND } from '../vpa/vpa.ts';
@@ -81,8 +81,7 @@ export function labelsOf({ metadata }: Manifest): Labels {
 export const CONTAINER_LISTS = ['containers', 'initContainers'] as const;
 
 export function containersOf(pod: Manifest, list: (typeof CONTAINER_LISTS)[number]): unknown[] {
-  const containers = fieldAt(pod, `spec.${list}`);
-  return Array.isArray(containers) ? containers : [];
+  return listAt(pod, `spec.${list}`);
 }
 
 /** The names of a pod's containers and init containers. */
@@ -151,7 +150,7 @@ export function livePodsOf(workload: Manifest | undefined, reader: ObjectReader)
 /** The object that a VPA targets. */
 export function targetObjectOf(vpa: Manifest, reader: ObjectReader): Manifest | undefined {
   const target = toCandidate(vpa)?.target;
-  return target && reader.find(vpa.metadata.namespace ?? '', { apiVersion: 'apps/v1', ...target });
+  return target && reader.find(vpa.metadata.namespace ?? '', { ...target, apiVersion: target.apiVersion ?? 'apps/v1' });
 }
 
 export function vpaNamed(name: string, namespace: string, reader: ObjectReader): Manifest | undefined {

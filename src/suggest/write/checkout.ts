@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { addTo } from '../../kube/groups.ts';
-import { decode } from '../../kube/yaml.ts';
-import { type FileEntry, readBounded } from '../../offline/files.ts';
+import { type FileEntry, readText } from '../../offline/files.ts';
 import { isKustomization, type Kustomization, Kustomizations, realPathOf } from '../../offline/kustomizations.ts';
 
 // An overlay, a Flux Kustomization or an Argo CD Application anywhere in the git checkout may use a file that we edit.
@@ -18,7 +17,7 @@ export function checkoutOf(folder: string): string | undefined {
 
 export async function mentionsGitOps(entries: readonly FileEntry[]): Promise<boolean> {
   for (const { path, skipped } of entries)
-    if (!skipped && GITOPS_GROUP.test(await readBounded(path).then(decode, () => ''))) return true;
+    if (!skipped && GITOPS_GROUP.test(await readText(path).catch(() => ''))) return true;
   return false;
 }
 

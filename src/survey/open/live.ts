@@ -11,7 +11,7 @@ import { fieldAt } from '../../kube/template.ts';
 import { parseDuration } from '../../kube/time.ts';
 import { requestsOf } from '../risks/nodes.ts';
 import type { Live } from '../source.ts';
-import { isTrue } from '../updater.ts';
+import { readsLease } from '../updater.ts';
 
 /** Turns a failed read into a note. `loss` says what the output lacks as a result. */
 export type OrNote = <T>(loss: string, read: Promise<T>) => Promise<T | undefined>;
@@ -35,7 +35,7 @@ export async function readUpstream(
 }
 
 async function isHalted(api: ApiReads, { flags, lease, leaseIsGuessed }: Updater, deadline: number): Promise<boolean> {
-  if (leaseIsGuessed || !isTrue(flags.get('use-admission-controller-status') ?? 'true')) return false;
+  if (leaseIsGuessed || !readsLease(flags)) return false;
   const timeoutMs = parseDuration(flags.get('admission-controller-status-lease-timeout')) ?? LEASE_SECONDS * 1000;
   const stored = await readLease(api, lease, deadline);
   return !stored || stored.ageMs >= timeoutMs;

@@ -40,3 +40,8 @@ export function boostSteps(
 export function justBelow(limit: Quantity, format: Quantity['format']): Quantity {
   return limit.nanos > MILLI ? { nanos: limit.nanos - MILLI, format } : limit;
 }
+
+/** Whether the VPA, or any of its container policies, asks for a CPU boost. */
+export function asksForBoost({ startupBoost, policies }: Vpa): boolean {
+  return !!startupBoost?.cpu || policies.some((policy) => policy.startupBoost?.cpu);
+}
