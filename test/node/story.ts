@@ -68,7 +68,6 @@ export function createStory(namespace, given, { plane, history, gate, updater, l
     eventually,
     /** The updater's calls, each with its `kind`, its `pod`, and whether it was `allowed` or else the `reason`. */
     calls,
-    release: () => gate.release(namespace),
 
     async create() {
       await gate.hold(namespace);

@@ -119,7 +119,7 @@ export const TRIALS = {
     async tell(story, expect) {
       await story.untilPodsAre(...times(2, '30m/-, 50Mi/100Mi'));
       await story.recommend({ cpu: '10m', ...TOO_SMALL });
-      story.release();
+      await story.expectDisruption('resize');
       await story.untilPodsAre(...times(2, '10m/-, 15Mi/100Mi'));
       expect(story.lives().map(({ sizes }) => sizes)).toEqual(
         times(2, ['30m/-, 50Mi/100Mi', WRITTEN, '10m/-, 15Mi/100Mi']),
